@@ -58,7 +58,7 @@ class Engine:
     def graph(self) -> Graph:
         return build_graph(self._stack.enter_context(self.ledger.checkpoints()))
 
-    def begin(self, request: Request, settings: Settings) -> Report:
+    def begin(self, request: Request, settings: Settings, by: str | None = None) -> Report:
         start = self._start(request, settings)
         run = Run(
             id=start["run"],
@@ -68,7 +68,7 @@ class Engine:
             gms_url=None if settings.catalog else self._shown_url,
             workdir=str(Path.cwd()),
             policy_path=str(settings.policy) if settings.policy else None,
-            user=self.settings.user,
+            user=by or self.settings.user,
         )
         self.ledger.save(run)
         with self.ledger.lock(run.id):

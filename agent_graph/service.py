@@ -32,9 +32,12 @@ class Warrant:
     def close(self) -> None:
         self._engine.close()
 
-    def run(self, request: Request) -> Report:
-        """Raises WarrantError only if no run could start; any later failure is in the report."""
-        return self._engine.begin(request, self.settings)
+    def run(self, request: Request, *, by: str | None = None) -> Report:
+        """Raises WarrantError only if no run could start; any later failure is in the report.
+
+        `by` names the requester, where that is not the user of this process.
+        """
+        return self._engine.begin(request, self.settings, by)
 
     def resume(self, run_id: str, answer: str | None = None) -> Report:
         """Answer a run's question or, with no answer, continue a run that was cut off."""
