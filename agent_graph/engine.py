@@ -5,6 +5,7 @@ import secrets
 import shutil
 from collections.abc import Callable
 from contextlib import ExitStack
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
@@ -35,6 +36,14 @@ from guards.errors import InputError, WarrantError
 from guards.warrants.record import LEASE_SUFFIX
 
 _REPEATS: Final = (("reject", "rejected"), ("undo", "undone"))
+
+
+@dataclass(frozen=True)
+class StoredRun:
+    run: Run
+    report: Report
+    state: State
+    evidence: EvidenceStore
 
 
 class Engine:
@@ -131,6 +140,10 @@ class Engine:
         if run.report is None:
             raise InputError(f"run `{run.id}` has no report yet: try `warrant resume {run.id}`")
         return Report.model_validate_json(self.ledger.evidence().get(run.report))
+
+    def stored(self, run_id: str) -> StoredRun:
+        run = self.ledger.find(run_id)
+        return StoredRun(run, self.show(run.id), self.state(run), self.ledger.evidence())
 
     def state(self, run: Run) -> State:
         return cast(State, self.graph.get_state(_config(run.id)).values)

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from agent_graph.audit.ledger import Run
 from agent_graph.context import Context
-from agent_graph.engine import Engine
+from agent_graph.engine import Engine, StoredRun
 from agent_graph.report.model import Report
 from agent_graph.request import Request
 from agent_graph.settings import Settings, load_settings
@@ -115,6 +115,10 @@ class Warrant:
         context = self._engine.unrecorded()
         with context.connection.sharing_reads():
             yield context
+
+    def stored(self, run_id: str) -> StoredRun:
+        """Internal: all that a run left, for a front that shows more than its report."""
+        return self._engine.stored(run_id)
 
     def _folder_of(self, run_id: str) -> Path | None:
         try:
