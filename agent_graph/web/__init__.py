@@ -1,0 +1,1 @@
+"""The web front: pages and a JSON API on one shared `Warrant`."""

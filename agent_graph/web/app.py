@@ -1,0 +1,29 @@
+"""The application: its routes, and what stands in front of them."""
+
+from collections.abc import Sequence
+from importlib.metadata import version
+
+from fastapi import FastAPI
+from fastapi.staticfiles import StaticFiles
+
+from agent_graph.service import Warrant
+from agent_graph.web import sign_in
+from agent_graph.web.errors import handle_errors
+from agent_graph.web.gate import Gate
+from agent_graph.web.site import Site
+from agent_graph.web.users import User
+
+
+def create_app(warrant: Warrant, operator: User, hosts: Sequence[str] = ()) -> FastAPI:
+    """`hosts` are the names that it answers to besides loopback's.
+
+    A route needs a token by taking a `sign_in.Reader` or a `sign_in.Approver`.
+    """
+    # The documentation pages load from a CDN, and the description is served behind the token.
+    app = FastAPI(title="Warrant", version=version("datahub-warrant"), openapi_url=None)
+    app.state.site = Site(warrant, operator)
+    app.add_middleware(Gate, hosts=hosts)
+    handle_errors(app)
+    app.include_router(sign_in.router)
+    app.mount("/static", StaticFiles(packages=[("agent_graph.web", "static")]))
+    return app
