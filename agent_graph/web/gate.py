@@ -1,6 +1,9 @@
 """What is checked before any route sees a request, and the headers of every answer."""
 
+import re
 from collections.abc import Iterable
+from contextlib import suppress
+from ipaddress import IPv6Address
 from typing import Final
 
 from starlette.exceptions import HTTPException
@@ -8,7 +11,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from agent_graph.report.html import SERVED_POLICY
 from agent_graph.web.errors import json_error
-from guards.errors import WarrantError
+from guards.errors import InputError, WarrantError
 
 MAX_BODY_BYTES: Final = 2**20
 LOOPBACK_NAMES: Final = ("127.0.0.1", "localhost", "[::1]")
@@ -20,6 +23,15 @@ _HEADERS: Final = (
     (b"cross-origin-resource-policy", b"same-origin"),
     (b"cache-control", b"no-store"),
 )
+
+
+def host_name(given: str) -> str:
+    """Return a name or an address as a Host header has it, before the port."""
+    with suppress(ValueError):
+        return f"[{IPv6Address(given)}]"
+    if not re.fullmatch(r"[\w.-]+", given, re.ASCII):
+        raise InputError(f"`{given}` is not a host's name: give it with no scheme, port or `*`")
+    return given
 
 
 class Gate:

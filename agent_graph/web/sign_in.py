@@ -3,6 +3,7 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Body, Depends, Request, Response
+from fastapi.responses import RedirectResponse
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from agent_graph.web.site import Site, ThisSite
@@ -36,24 +37,29 @@ def require_approver(user: Reader) -> User:
 Approver = Annotated[User, Depends(require_approver)]
 
 
-def keep_signed_in(request: Request, response: Response, site: Site, token: str) -> None:
-    _known(site, token)
-    # Behind a proxy the scheme may be lost, but the browser names it in `Origin`.
-    secure = request.headers.get("origin", str(request.url)).startswith("https:")
-    # Not Strict: a link to a run, followed from another site, must open.
-    response.set_cookie(_cookie(request), token, httponly=True, samesite="lax", secure=secure)
+@router.get("/sign-in")
+def follow_link(request: Request, site: ThisSite, token: str = "") -> Response:
+    """The redirect takes the token out of the address bar."""
+    return _with_cookie(RedirectResponse("/", 303), token, request, site)
 
 
-@router.post("/session", status_code=204)
-def sign_in(
-    token: Annotated[str, Body(embed=True)], request: Request, response: Response, site: ThisSite
-) -> None:
-    keep_signed_in(request, response, site, token.strip())
+@router.post("/session")
+def sign_in(token: Annotated[str, Body(embed=True)], request: Request, site: ThisSite) -> Response:
+    return _with_cookie(Response(status_code=204), token.strip(), request, site)
 
 
 @router.delete("/session", status_code=204)
 def sign_out(request: Request, response: Response) -> None:
     response.delete_cookie(_cookie(request))
+
+
+def _with_cookie(response: Response, token: str, request: Request, site: Site) -> Response:
+    _known(site, token)
+    # Behind a proxy the scheme may be lost, but the browser names it in `Origin`.
+    secure = request.headers.get("origin", str(request.url)).startswith("https:")
+    # Not Strict: a link to a run, followed from another site, must open.
+    response.set_cookie(_cookie(request), token, httponly=True, samesite="lax", secure=secure)
+    return response
 
 
 def _known(site: Site, token: str | None) -> User:

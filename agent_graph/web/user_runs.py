@@ -1,0 +1,126 @@
+"""All that a web user can make the graph do. They never choose a path or a URL.
+
+A request is built here, so it has no job options, no Git repository and no folder of theirs.
+That leaves the goal's own words, in which the lease and drift jobs look for files and services.
+"""
+
+import re
+import secrets
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Final
+
+from fastapi import Depends
+
+from agent_graph.planner.rules.goals import read_goal
+from agent_graph.report.model import Report
+from agent_graph.request import Request
+from agent_graph.runners.output import file_sha256, inside
+from agent_graph.web.sign_in import Reader, require_approver
+from agent_graph.web.site import Site, ThisSite
+from agent_graph.web.users import User
+from guards.errors import InputError, WarrantError
+from guards.plan import Plan
+
+MAX_FIXTURE_ROWS: Final = 100_000
+_FILE_OR_URL: Final = re.compile(r"://|\.(?:sql|py|json|ya?ml)\b", re.IGNORECASE)
+_CATALOG_JOBS: Final = ("change", "fixtures", "incident", "model", "question")
+
+
+@dataclass(frozen=True)
+class UserRuns:
+    site: Site
+    user: User
+
+    def run(self, asked: Request) -> Report:
+        goal, previous = asked.goal or "", asked.previous
+        _refuse_many_rows(goal, previous)
+        request = Request(goal=goal, previous=previous)
+        with self.site.slots:
+            if _FILE_OR_URL.search(goal):
+                request = Request(plan=self._plan_alone(request))
+            out = str(self._files / secrets.token_hex(8))
+            return self.site.warrant.run(request.model_copy(update={"out": out}), by=self.user.name)
+
+    def resume(self, run_id: str, answer: str) -> Report:
+        stored = self.site.warrant.stored(run_id)
+        if not self.may_answer(stored.run.id):
+            message = f"only {stored.run.user} can answer, where they asked: state the goal again"
+            raise WarrantError(message, code="forbidden")
+        _refuse_many_rows(answer, Request.model_validate(stored.state["request"]).previous)
+        with self.site.slots:
+            return self.site.warrant.resume(stored.run.id, answer)
+
+    def may_answer(self, run_id: str) -> bool:
+        """An answer can be a new goal, which would inherit the run's requester and its paths."""
+        stored = self.site.warrant.stored(run_id)
+        return stored.run.user == self.user.name and self._is_ours(
+            stored.state["request"].get("out")
+        )
+
+    def approve(self, run_id: str, digest: str | None) -> Report:
+        with self.site.slots:
+            return self.site.warrant.approve(run_id, by=self._approver, digest=digest)
+
+    def reject(self, run_id: str) -> Report:
+        with self.site.slots:
+            return self.site.warrant.reject(run_id, by=self._approver)
+
+    def undo(self, run_id: str) -> Report:
+        with self.site.slots:
+            return self.site.warrant.undo(run_id, by=self._approver)
+
+    def has_downloads(self, report: Report) -> bool:
+        """Other runs' files lie in their owners' folders, which are not served."""
+        return self._is_ours(report.out)
+
+    def artifact(self, run_id: str, name: str) -> Path:
+        report = self.site.warrant.show(run_id)
+        listed = {artifact.path: artifact.sha256 for artifact in report.artifacts}
+        if name not in listed or not self.has_downloads(report):
+            message = f"run `{report.run}` has no such file to download: see its page"
+            raise WarrantError(message, code="not_found")
+        path = inside(Path(report.out or ""), name)
+        if file_sha256(path) != listed[name]:
+            message = f"`{name}` is no longer as the run built it: run the goal again"
+            raise WarrantError(message, code="not_found")
+        return path
+
+    @property
+    def _approver(self) -> str:
+        return require_approver(self.user).name
+
+    @property
+    def _files(self) -> Path:
+        return self.site.warrant.settings.home / "web"
+
+    def _is_ours(self, out: str | None) -> bool:
+        return Path(out or "").parent == self._files
+
+    def _plan_alone(self, request: Request) -> Plan:
+        """An incident may cite a ticket's URL. Its plan runs, and the goal is left behind."""
+        planned = self.site.warrant.plan(request)
+        if planned["job"] not in _CATALOG_JOBS:
+            raise WarrantError(
+                "the server opens no file or URL that a goal names: leave it out, or use "
+                "`warrant lease` or `warrant drift` on your own machine",
+                code="forbidden",
+            )
+        return Plan.model_validate(planned)
+
+
+def _refuse_many_rows(words: str, previous: Plan | None) -> None:
+    """Only the rules read a count, from these words or from the plan that they follow."""
+    counts = (read_goal(words, previous).options.get("rows"), previous and previous.rows)
+    if any(count and count > MAX_FIXTURE_ROWS for count in counts):
+        raise InputError(
+            f"the server builds up to {MAX_FIXTURE_ROWS:,} rows a table: ask for fewer, or use "
+            "`warrant fixtures` on your own machine"
+        )
+
+
+async def _user_runs(site: ThisSite, user: Reader) -> UserRuns:
+    return UserRuns(site, user)
+
+
+Runs = Annotated[UserRuns, Depends(_user_runs)]
