@@ -1,5 +1,6 @@
 """Commands that read what earlier runs left."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -27,14 +28,39 @@ def runs(
         print_runs(found, console())
 
 
-def show(front: Front, run_id: options.RunId) -> None:
+def show(
+    front: Front,
+    run_id: options.RunId,
+    html: Annotated[
+        bool, typer.Option("--html", help="Export the run's page as one file that needs no server.")
+    ] = False,
+) -> None:
     """Show a run's report in full, with every asset.
+
+    With --html, the page goes to warrant-RUN.html, here or in --out; or to stdout, if redirected.
 
     \b
     warrant show last
+    warrant show last --html > run.html
     """
+    if html and front.as_json:
+        raise typer.BadParameter("give --html or --json, not both")
     with front.warrant() as warrant:
-        front.show(warrant.show(run_id), full=True)
+        if not html:
+            front.show(warrant.show(run_id), full=True)
+            return
+        from agent_graph.run_page import run_page
+        from agent_graph.run_page.export import exported, save
+
+        page = run_page(warrant, run_id)
+    if front.out or sys.stdout.isatty():
+        print(save(page, Path(front.out or ".")))
+        return
+    try:
+        # As bytes, since the page declares UTF-8 whatever the locale is.
+        typer.echo(exported(page), nl=False)
+    except BrokenPipeError:
+        console().on_broken_pipe()
 
 
 def replay(front: Front, trace: Annotated[Path, typer.Argument(help="A .jsonl trace.")]) -> None:

@@ -7,7 +7,7 @@ from typing import Final
 from rich.console import Group, RenderableType
 from rich.text import Text
 
-from agent_graph.report.phrases import describe_urn
+from agent_graph.report.phrases import ACTIONS, describe_urn
 from agent_graph.report.text import Section, grid, indented, more, one_line, shortened
 from guards.case import AssetImpact, Basis
 from guards.words import listed
@@ -18,12 +18,6 @@ _BASES: Final[Mapping[Basis, str]] = {
     "inputs": "because their inputs are clear",
 }
 _OWNER_ROWS: Final = 8
-_ACTIONS: Final = {
-    "quarantine": "Stop: quarantine",
-    "require_review": "Hold until reviewed",
-    "monitor": "May run, but monitor",
-    "continue": "May continue",
-}
 
 
 def impact_sections(impact: Sequence[AssetImpact], most: int | None) -> Iterator[Section]:
@@ -57,7 +51,7 @@ def impact_sections(impact: Sequence[AssetImpact], most: int | None) -> Iterator
 def _by_action(
     impact: Sequence[AssetImpact], names: Mapping[str, str], most: int | None
 ) -> Iterator[Section]:
-    for action, title in _ACTIONS.items():
+    for action, title in ACTIONS.items():
         if not (entries := [entry for entry in impact if entry.action == action]):
             continue
         if most is None:

@@ -6,6 +6,13 @@ from typing import Any, Final
 from guards.urns import entity_type, name_of, platform_of
 from guards.words import listed
 
+ACTIONS: Final = {
+    "quarantine": "Stop: quarantine",
+    "require_review": "Hold until reviewed",
+    "monitor": "May run, but monitor",
+    "continue": "May continue",
+}
+PLANNERS: Final = {"ollama": "planned by Ollama", "rules": "planned by rules", "none": ""}
 _TOPICS: Final = {
     "owner": ("owners", "of"),
     "upstream": ("upstream", "of"),
@@ -35,3 +42,7 @@ def describe_plan(plan: Mapping[str, Any] | None) -> str:
     words.append(datasets and f"{'in' if plan.get('column') else 'for'} {datasets}")
     words.append(plan.get("rule") and f"where good rows satisfy {plan['rule']}")
     return " ".join(filter(None, words))
+
+
+def approve_command(run: str | None, digest: str | None) -> str:
+    return f"warrant approve {run} --digest {(digest or '')[:12]}"

@@ -9,7 +9,7 @@ from rich.text import Text
 
 from agent_graph.report.impact_view import impact_sections
 from agent_graph.report.model import REFUSED, Report
-from agent_graph.report.phrases import describe_plan, describe_urn
+from agent_graph.report.phrases import PLANNERS, approve_command, describe_plan, describe_urn
 from agent_graph.report.text import Section, grid, indented, one_line, plain_text, shortened
 from agent_graph.report.writes_view import delivery_rows, writes_section
 from guards.verdict import Finding
@@ -26,7 +26,6 @@ COLOURS: Final = {
     "not_run": "dim",
 }
 _ORIGINS: Final = {"live": "live DataHub", "local": "local catalog", "replay": "replay"}
-_PLANNERS: Final = {"ollama": "planned by Ollama", "rules": "planned by rules", "none": ""}
 _ROWS: Final = 12
 
 
@@ -42,7 +41,7 @@ def print_report(report: Report, console: Console, *, full: bool = False) -> Non
     if report.next_step:
         parts += [Text(), Text.assemble(("Next: ", "bold"), plain_text(report.next_step))]
     if report.approval and report.approval.state == "pending" and report.origin != "replay":
-        command = f"warrant approve {report.run} --digest {(report.digest or '')[:12]}"
+        command = approve_command(report.run, report.digest)
         parts.append(Text.assemble(("To record it: ", "bold"), command))
     if report.warrant:
         parts.append(Text.assemble(("Signed: ", "bold"), one_line(report.warrant)))
@@ -163,6 +162,6 @@ def _messages(findings: Sequence[Finding], listed_below: set[str], most: int | N
 
 def _footer(report: Report) -> Iterator[Text]:
     if report.run:
-        facts = (f"run {report.run}", _ORIGINS[report.origin or "local"], _PLANNERS[report.planner])
+        facts = (f"run {report.run}", _ORIGINS[report.origin or "local"], PLANNERS[report.planner])
         details = f"all details: warrant show {report.run}" if report.origin != "replay" else ""
         yield one_line(" · ".join(filter(None, (*facts, details))), "dim")

@@ -2,14 +2,16 @@
 
 import base64
 import hashlib
+import re
 from importlib.resources import files
 from typing import Final
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
-from agent_graph.report.phrases import describe_urn
-from guards.words import counted
+from agent_graph.report import phrases
+from agent_graph.report.text import plain_text
+from guards.words import counted, listed
 
 
 def _static(*names: str) -> Markup:
@@ -21,8 +23,20 @@ def _by_hash(text: str) -> str:
     return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
 
 
-_STYLE: Final = _static("style.css")
-_SCRIPT: Final = _static("page.js")
+def _printable(value: object) -> object:
+    """Escaping leaves the marks that reverse what follows, and so disguise a name."""
+    if isinstance(value, Markup) or not isinstance(value, str) or value.isprintable():
+        return value
+    return plain_text(value.expandtabs(4)).plain
+
+
+def _prose(text: str) -> Markup:
+    """Messages put names and commands between backticks."""
+    return Markup(re.sub("`([^`\n]+)`", r"<code>\1</code>", escape(_printable(text))))
+
+
+_STYLE: Final = _static("style.css", "run.css")
+_SCRIPT: Final = _static("page.js", "run.js")
 _CLOSED: Final = "default-src 'none'; base-uri 'none'; img-src data:"
 
 FILE_POLICY: Final = (
@@ -39,10 +53,16 @@ environment: Final = Environment(
     loader=PackageLoader(__name__),
     autoescape=True,
     undefined=StrictUndefined,
+    finalize=_printable,
     trim_blocks=True,
     lstrip_blocks=True,
 )
-environment.globals.update(page_style=_STYLE, page_script=_SCRIPT)
+environment.globals.update(page_style=_STYLE, page_script=_SCRIPT, phrases=phrases)
 environment.filters.update(
-    urn=describe_urn, counted=counted, words=lambda name: name.replace("_", " ")
+    urn=phrases.describe_urn,
+    counted=counted,
+    listed=listed,
+    prose=_prose,
+    number="{:,}".format,
+    words=lambda name: name.replace("_", " "),
 )

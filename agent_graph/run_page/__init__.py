@@ -1,0 +1,63 @@
+"""All that a run's page shows, gathered from what the run stored. It reads no catalog."""
+
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from agent_graph.report.model import Report
+from agent_graph.run_page.assets import Contact, Radius, contacts_of, radius_of
+from agent_graph.run_page.causes import Causes, causes_of
+from agent_graph.run_page.comparisons import Repair, Routes, repairs_of, routes_of
+from agent_graph.run_page.files import File, files_of
+from agent_graph.run_page.timeline import Step, timeline_of
+from agent_graph.service import Warrant
+from agent_graph.state import case_of, checks_of, judgement_of
+from guards.verdict import Check
+
+
+@dataclass(frozen=True)
+class RunPage:
+    report: Report
+    goal: str
+    user: str
+    started: datetime
+    timeline: list[Step]
+    summary: str = ""
+    """The verdict in a sentence. After a decision, the report's message is about the decision."""
+    checks: tuple[Check, ...] = ()
+    files: tuple[File, ...] = ()
+    radius: Radius | None = None
+    contacts: tuple[Contact, ...] = ()
+    causes: Causes | None = None
+    repairs: tuple[Repair, ...] = ()
+    routes: tuple[Routes, ...] = ()
+
+
+def run_page(warrant: Warrant, run_id: str) -> RunPage:
+    """Render `run.html`, or a template that extends it, with this as `page`, and its `origin`."""
+    stored = warrant.stored(run_id)
+    run, report, state = stored.run, stored.report, stored.state
+    page = RunPage(
+        report, run.goal, run.user, datetime.fromisoformat(run.started), timeline_of(stored)
+    )
+    if not state.get("judgement"):
+        return page
+    case, judgement = case_of(state, stored.evidence), judgement_of(state, stored.evidence)
+    files = files_of(stored, case)
+    edited = any(file.standing == "changed" for file in files)
+    proofs = (_outdated(check) if edited else check for check in checks_of(state))
+    return replace(
+        page,
+        summary=judgement.message if report.verdict else "",
+        checks=(*judgement.checks, *proofs),
+        files=files,
+        radius=radius_of(report.impact, case) if report.impact else None,
+        contacts=contacts_of(report.impact),
+        causes=causes_of(case, judgement) if report.verdict else None,
+        repairs=repairs_of(stored, case) if case.plan.job == "recovery" else (),
+        routes=routes_of(case, judgement) if case.plan.job == "drift" else (),
+    )
+
+
+def _outdated(check: Check) -> Check:
+    stale = Check(check.name, "stale", "it passed, but a file has been edited since")
+    return stale if check.state == "pass" else check

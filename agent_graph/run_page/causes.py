@@ -1,0 +1,50 @@
+"""The facts that decide a change or an incident, and the evidence most worth adding."""
+
+from dataclasses import dataclass
+from itertools import count
+from typing import Final
+
+from agent_graph.jobs import job_named
+from guards.case import Case, Judgement
+from guards.errors import InputError, WarrantError
+from guards.explain.explanation import DecidingFact, explain
+from guards.explain.missing import MissingEvidence, rank_missing
+from guards.rules import GUARD_FAILED
+
+MOST_ASSETS_JUDGED: Final = 6000
+"""Over all the guard's runs. A page opens at once, where `warrant explain` may take a minute."""
+_FEWEST_RUNS: Final = 20
+
+
+@dataclass(frozen=True)
+class Causes:
+    cut: tuple[DecidingFact, ...] | None
+    """None if it was not found, which leaves it to `warrant explain`."""
+    missing: list[MissingEvidence]
+    titles: dict[str, str]
+
+
+def causes_of(case: Case, judgement: Judgement) -> Causes | None:
+    if case.plan.job not in ("change", "incident") or not case.plan.datasets:
+        return None
+    titles = {urn: asset.title for urn, asset in case.snapshot.assets.items()}
+    return Causes(_cut(case, judgement), rank_missing(case, judgement.impact), titles)
+
+
+def _cut(case: Case, judgement: Judgement) -> tuple[DecidingFact, ...] | None:
+    judge, runs = job_named(case.plan.job).judge, count(1)
+    allowed = MOST_ASSETS_JUDGED // max(len(case.snapshot.assets), 1)
+
+    def within_limit(some: Case) -> Judgement:
+        if next(runs) > allowed:
+            raise InputError("too many facts decide this together")
+        return judge(some)
+
+    if allowed < _FEWEST_RUNS or any(f.rule == GUARD_FAILED for f in judgement.verdict.findings):
+        return None
+    try:
+        found = explain(case, within_limit, None)
+    except WarrantError:
+        return None
+    # A later release's guards may decide otherwise, and their cut would not explain this verdict.
+    return found.cut if found.decision == judgement.verdict.label else None

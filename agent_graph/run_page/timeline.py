@@ -1,0 +1,85 @@
+"""The trace, step by step: what each node asked of the outside, and how it ended."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from typing import Any, Final
+
+import orjson
+
+from agent_graph.audit.evidence import EvidenceStore
+from agent_graph.engine import StoredRun
+from agent_graph.state import Json
+from guards.words import counted
+
+_WORK: Final = {
+    "plan": "Read the request",
+    "clarify": "Took a person's answer",
+    "discover": "Looked up the names in the catalog",
+    "observe": "Gathered the evidence",
+    "judge": "The guards decided",
+    "build": "Built the files",
+    "prove": "Checked the files",
+    "deliver": "Delivered the files",
+    "propose": "Planned the writes",
+    "report": "Had the model explain the verdict",
+    "approve": "Took a person's decision",
+    "write_back": "Acted on the decision",
+}
+_WAITS: Final = {"clarify": "Waits for an answer", "approve": "Waits for a person to decide"}
+
+
+@dataclass(frozen=True)
+class Step:
+    node: str
+    work: str
+    state: str
+    """`done`, `error` or `pending`."""
+    detail: str = ""
+    calls: tuple[tuple[str, Counter[str]], ...] = ()
+    """By kind of exchange, how often each thing was asked."""
+
+
+def timeline_of(stored: StoredRun) -> list[Step]:
+    """Nodes that had nothing to do are left out."""
+    steps = [s for s in stored.state.get("steps", ()) if s["result"] or s["exchanges"]]
+    timeline = [_step(step, stored.evidence) for step in steps]
+    report = stored.report
+    is_open = report.approval and report.approval.state == "pending"
+    if node := "clarify" if report.outcome == "clarify" else "approve" if is_open else "":
+        timeline.append(Step(node, _WAITS[node], "pending"))
+    return timeline
+
+
+def exchanges_of(step: Json, evidence: EvidenceStore) -> list[Json]:
+    lines = evidence.get(step["exchanges"]).splitlines() if step["exchanges"] else []
+    return [orjson.loads(line) for line in lines]
+
+
+def _step(step: Json, evidence: EvidenceStore) -> Step:
+    node, result = step["node"], step["result"]
+    calls: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for exchange in exchanges_of(step, evidence):
+        failure = f" (failed: {exchange['error']['code']})" if "error" in exchange else ""
+        calls[exchange["kind"]][(_asked(exchange["request"]) or exchange["kind"]) + failure] += 1
+    error = result.get("error") or result.get("refusal")
+    state, detail = ("error", error["message"]) if error else ("done", _detail(result))
+    return Step(node, _WORK.get(node, node), state, detail, tuple(calls.items()))
+
+
+def _detail(result: Json) -> str:
+    if decision := result.get("decision"):
+        return f"{decision['action']}, by {decision['by']} at {decision['at']}"
+    if question := result.get("question"):
+        return str(question["message"])
+    nouns = {"checks": "check", "artifacts": "file", "results": "write"}
+    return ", ".join(counted(len(result[k]), noun) for k, noun in nouns.items() if result.get(k))
+
+
+def _asked(request: Any) -> str:
+    """Only the operation's name: the trace has the rest."""
+    if not isinstance(request, dict):
+        return ""
+    if "batchGet" in request:
+        return f"batchGet {request['batchGet']}"
+    names = (request.get(key) for key in ("tool", "graphql", "get", "workflow"))
+    return next((name for name in names if isinstance(name, str)), "")
