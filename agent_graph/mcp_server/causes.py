@@ -1,0 +1,221 @@
+"""Tools that run the guards again on a stored run's evidence. They read no catalog."""
+
+from typing import Annotated, Final, Literal
+
+from pydantic import Field
+
+from agent_graph.mcp_server.decision import Reason, reasons_of, tally
+from agent_graph.mcp_server.shapes import AssetName, Page, Paged, RunId, Shape
+from agent_graph.mcp_server.stored_case import stored_case
+from agent_graph.service import Warrant
+from guards.case import Judgement
+from guards.errors import InputError
+from guards.explain.missing import rank_missing
+from guards.explain.simulation import Action, Edit, facts_about, supposing
+from guards.words import listed
+
+MAX_EDITS: Final = 50
+MAX_VALUE_CHARACTERS: Final = 100_000
+_NOT_DOWNSTREAM: Final = "not downstream"
+_NOTICE: Final = (
+    "A simulation on the run's stored evidence. Nothing was changed or recorded, and it allows "
+    "nothing: make the facts true, then judge again."
+)
+
+
+class AboutAsset(Paged):
+    run: RunId
+    asset: AssetName | None = None
+
+
+class Deciding(Shape):
+    asset: str
+    urn: str
+    fact: str
+    without: str
+    """The decision from the rest of the cut."""
+    without_in_full: str
+    """The decision from all the other evidence. If it is unchanged, there is a second reason."""
+
+
+class Cut(Shape):
+    run: str
+    message: str
+    decision: str
+    facts: Page[Deciding]
+
+
+def get_causal_cut(warrant: Warrant, asked: AboutAsset) -> Cut:
+    """The facts that are enough for a run's verdict, and of which none can be spared.
+
+    For a change or an incident. With `asset`, for that downstream asset's result instead.
+    Other cuts may exist, so removing this one need not change the decision.
+    """
+    stored = stored_case(warrant, asked.run)
+    report = warrant.explain(stored.run, asked.asset and stored.urn_of(asked.asset))
+    facts = [
+        Deciding(
+            asset=stored.title(each["subject"]),
+            urn=each["subject"],
+            fact=each["fact"],
+            without=each["without"],
+            without_in_full=each["without_in_full"],
+        )
+        for each in report.details["cut"]
+    ]
+    decision = report.details["decision"]
+    return Cut(
+        run=stored.run, message=report.message, decision=decision, facts=Page.of(facts, asked)
+    )
+
+
+class AboutRun(Paged):
+    run: RunId
+
+
+class RankedGap(Shape):
+    asset: str
+    urn: str
+    why: str
+    weight: int
+    settles: int
+    """How many assets are in doubt for want of it."""
+    settles_names: str
+
+
+class Gaps(Shape):
+    run: str
+    gaps: Page[RankedGap]
+
+
+def rank_gaps(warrant: Warrant, asked: AboutRun) -> Gaps:
+    """The evidence that a change or an incident lacked, with the most worth adding first."""
+    stored = stored_case(warrant, asked.run)
+    gaps = [
+        RankedGap(
+            asset=stored.title(each.subject),
+            urn=each.subject,
+            why=each.message,
+            weight=each.weight,
+            settles=len(each.settles),
+            settles_names=listed([stored.title(urn) for urn in each.settles]),
+        )
+        for each in rank_missing(stored.case, stored.judgement.impact)
+    ]
+    return Gaps(run=stored.run, gaps=Page.of(gaps, asked))
+
+
+class Facts(Shape):
+    run: str
+    assets: str
+    facts: Page[str]
+    """Those that name the run's column come first."""
+
+
+def list_facts(warrant: Warrant, asked: AboutAsset) -> Facts:
+    """What a run knew of an asset and its siblings, worded for `simulate_context_change`.
+
+    With no `asset`, of the table that the run is about.
+    """
+    stored = stored_case(warrant, asked.run)
+    urns = [stored.urn_of(asked.asset)] if asked.asset else stored.case.plan.datasets
+    facts = [f for urn in urns for f in facts_about(stored.case, stored.judgement.impact, urn)]
+    column = (stored.case.plan.column or "").lower()
+    texts = sorted(dict.fromkeys(f.text for f in facts), key=lambda t: column not in t.lower())
+    assets = listed([stored.title(urn) for urn in urns])
+    return Facts(run=stored.run, assets=assets, facts=Page.of(texts, asked))
+
+
+class Supposed(Shape):
+    action: Action
+    asset: AssetName
+    value: str = Field(default="", max_length=MAX_VALUE_CHARACTERS)
+    """remove_fact: the fact, as `get_causal_cut` or `list_facts` words it. remove_asset: none.
+    set_sql: the reader's new SQL, compiled. add_edge: the column that it reads from its input.
+    add_label, add_owner, add_assertion, add_incident: a name."""
+    column: str = Field(default="", max_length=2000)
+    """The asset's own column that add_edge feeds, or that add_label marks."""
+
+
+class Supposition(Paged):
+    run: RunId
+    edits: Annotated[list[Supposed], Field(min_length=1, max_length=MAX_EDITS)]
+    """Applied in order, each to the asset and its siblings."""
+
+
+class Standing(Shape):
+    verdict: str
+    score: int | None
+    downstream: dict[str, int]
+
+
+class Compared(Shape):
+    asset: str
+    urn: str
+    was: str
+    would_be: str
+    reason: str | None
+
+
+class Simulation(Shape):
+    simulation: Literal[True]
+    notice: str
+    run: str
+    actual: Standing
+    simulated: Standing
+    rules_cleared: list[str]
+    simulated_reasons: Page[Reason]
+    assets: Page[Compared]
+    """The edited ones, then those whose result would move."""
+
+
+def simulate_context_change(warrant: Warrant, asked: Supposition) -> Simulation:
+    """What a stored change or incident would be judged if some facts were otherwise.
+
+    Use it to find out which fix is worth making. The result is a simulation, never a verdict.
+    `set_sql` answers for the run's own column only: judge a column that the new SQL drops as well.
+    """
+    stored = stored_case(warrant, asked.run)
+    edits = [Edit(e.action, stored.urn_of(e.asset), e.value, e.column) for e in asked.edits]
+    actual = stored.judgement
+    if stored.guard(stored.case).verdict != actual.verdict:
+        # The difference would be put down to the edits.
+        raise InputError(f"this release judges run `{stored.run}` otherwise: run its goal again")
+    simulated = stored.guard(supposing(stored.case, actual.impact, edits))
+    before, after = _results(actual), _results(simulated)
+    reasons = {entry.urn: entry.reason for entry in simulated.impact}
+    edited = [edit.urn for edit in edits if edit.urn in before]
+    moved = [urn for urn in before | after if before.get(urn) != after.get(urn)]
+    assets = [
+        Compared(
+            asset=stored.title(urn),
+            urn=urn,
+            was=before.get(urn, _NOT_DOWNSTREAM),
+            would_be=after.get(urn, _NOT_DOWNSTREAM),
+            reason=reasons.get(urn),
+        )
+        for urn in dict.fromkeys([*edited, *moved])
+    ]
+    return Simulation(
+        simulation=True,
+        notice=_NOTICE,
+        run=stored.run,
+        actual=_standing(actual),
+        simulated=_standing(simulated),
+        rules_cleared=sorted(_rules(actual) - _rules(simulated)),
+        simulated_reasons=reasons_of(simulated.verdict.findings),
+        assets=Page.of(assets, asked),
+    )
+
+
+def _results(judgement: Judgement) -> dict[str, str]:
+    return {entry.urn: entry.action or entry.exposure for entry in judgement.impact}
+
+
+def _rules(judgement: Judgement) -> set[str]:
+    return {finding.rule for finding in judgement.verdict.findings}
+
+
+def _standing(judgement: Judgement) -> Standing:
+    verdict = judgement.verdict
+    return Standing(verdict=verdict.label, score=verdict.score, downstream=tally(judgement.impact))
