@@ -83,7 +83,9 @@ def decision_of(
     candidates = (report.plan or {}).get("candidates", ())
     names = {entry.urn: entry.name for entry in report.impact} if paths else None
     page = Page[AssetImpact].of(sorted(shown, key=_urgency), window)
-    assets = Page(total=page.total, items=[_affected(entry, names) for entry in page.items])
+    assets = Page[Affected](
+        total=page.total, items=[_affected(entry, names) for entry in page.items]
+    )
     checks = sorted(report.checks, key=lambda check: check.state == "pass")
     return Decision(
         run=report.run,

@@ -55,8 +55,8 @@ def serve(warrant: Warrant) -> None:
 
         async def run() -> None:
             server = build_server(warrant)
-            async with stdio_server(stdout=anyio.wrap_file(protocol)) as streams:
-                await server.run(*streams, server.create_initialization_options())
+            async with stdio_server(stdout=anyio.wrap_file(protocol)) as (reads, writes):
+                await server.run(reads, writes, server.create_initialization_options())
 
         anyio.run(run)
 

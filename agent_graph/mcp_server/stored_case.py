@@ -10,6 +10,7 @@ from agent_graph.service import Warrant
 from agent_graph.state import case_of, judgement_of
 from guards.case import Case, Judgement
 from guards.errors import InputError
+from guards.urns import name_of
 from guards.words import listed
 
 
@@ -33,6 +34,7 @@ class StoredCase:
             asset
             for urn, asset in snapshot.assets.items()
             if wanted in (asset.title.lower(), asset.name.lower(), describe_urn(urn).lower())
+            or f".{name_of(urn).lower()}".endswith(f".{wanted}")
         ]
         fitting = [asset for asset in fitting if asset.title == name] or fitting
         if not fitting:

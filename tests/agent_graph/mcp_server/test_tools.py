@@ -69,8 +69,8 @@ def test_a_name_that_fits_several_is_never_guessed_at(catalog, open_warrant):
     assert "judged no change" in error(warrant, "rank_gaps", run="last")
     warrant.run(DROP)
     assert "fits several" in error(warrant, "list_facts", run="last", asset="a.totals")
-    assert "`mysql a.totals`" in error(warrant, "list_facts", run="last", asset="mysql totls")
-    cut = result(warrant, "get_causal_cut", run="last", asset="mysql a.totals")
+    assert "`mysql totals`" in error(warrant, "list_facts", run="last", asset="mysql totls")
+    cut = result(warrant, "get_causal_cut", run="last", asset="mysql totals")
     assert cut["decision"] == "unknown"
 
 
