@@ -2,16 +2,17 @@
 
 from dataclasses import dataclass, replace
 from datetime import datetime
+from itertools import groupby
 
-from agent_graph.report.model import Report
-from agent_graph.run_page.assets import Contact, Radius, contacts_of, radius_of
+from agent_graph.report.model import Report, ReportedWrite
+from agent_graph.run_page.assets import Contact, Radius, contacts_of, radius_of, reasons_of
 from agent_graph.run_page.causes import Causes, causes_of
 from agent_graph.run_page.comparisons import Repair, Routes, repairs_of, routes_of
 from agent_graph.run_page.files import File, files_of
 from agent_graph.run_page.timeline import Step, timeline_of
 from agent_graph.service import Warrant
 from agent_graph.state import case_of, checks_of, judgement_of
-from guards.verdict import Check
+from guards.verdict import Check, Finding
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class RunPage:
     timeline: list[Step]
     summary: str = ""
     """The verdict in a sentence. After a decision, the report's message is about the decision."""
+    reasons: tuple[list[Finding], ...] = ()
     checks: tuple[Check, ...] = ()
     files: tuple[File, ...] = ()
     radius: Radius | None = None
@@ -31,14 +33,27 @@ class RunPage:
     repairs: tuple[Repair, ...] = ()
     routes: tuple[Routes, ...] = ()
 
+    @property
+    def open_file(self) -> File | None:
+        """The first diff or, failing that, the first file at the top of the folder."""
+        readable = (file for file in self.files if file.lines)
+        return min(readable, key=lambda f: (not f.is_diff, "/" in f.artifact.path), default=None)
+
+    @property
+    def writes(self) -> list[list[ReportedWrite]]:
+        """In order, with the same write to many assets together, so that it hides no other."""
+        return [
+            list(same) for _, same in groupby(self.report.writes, lambda w: (w.state, w.summary))
+        ]
+
 
 def run_page(warrant: Warrant, run_id: str) -> RunPage:
     """Render `run.html`, or a template that extends it, with this as `page`, and its `origin`."""
     stored = warrant.stored(run_id)
     run, report, state = stored.run, stored.report, stored.state
-    page = RunPage(
-        report, run.goal, run.user, datetime.fromisoformat(run.started), timeline_of(stored)
-    )
+    # A subcommand states no goal, and a model's description is the nearest thing to one.
+    goal = state["request"].get("goal") or (report.plan or {}).get("description") or run.goal
+    page = RunPage(report, goal, run.user, datetime.fromisoformat(run.started), timeline_of(stored))
     if not state.get("judgement"):
         return page
     case, judgement = case_of(state, stored.evidence), judgement_of(state, stored.evidence)
@@ -48,6 +63,7 @@ def run_page(warrant: Warrant, run_id: str) -> RunPage:
     return replace(
         page,
         summary=judgement.message if report.verdict else "",
+        reasons=reasons_of(report.findings, report.impact),
         checks=(*judgement.checks, *proofs),
         files=files,
         radius=radius_of(report.impact, case) if report.impact else None,

@@ -3,12 +3,14 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Final
 
 from agent_graph.report.phrases import describe_urn
 from agent_graph.run_page.boxes import STATES, Box, boxes_of, state_of, urgency
 from agent_graph.run_page.layout import Picture, lay_out
 from guards.case import AssetImpact, Case
+from guards.verdict import Finding
 
 MOST_ROWS: Final = 2000
 
@@ -65,6 +67,15 @@ def contacts_of(impact: Sequence[AssetImpact]) -> tuple[Contact, ...]:
         Contact(owner, _counts(entries), [entry.name for entry in entries])
         for owner, entries in owned.items()
     )
+
+
+def reasons_of(
+    findings: Sequence[Finding], impact: Sequence[AssetImpact]
+) -> tuple[list[Finding], ...]:
+    """The findings of each rule, led by the one about the most urgent asset."""
+    places = {entry.urn: place for place, entry in enumerate(sorted(impact, key=urgency))}
+    groups = groupby(findings, lambda f: (f.rule, f.severity, f.waiver))
+    return tuple(sorted(same, key=lambda f: places.get(f.subject, -1)) for _, same in groups)
 
 
 def _counts(entries: Iterable[AssetImpact]) -> dict[str, int]:

@@ -16,8 +16,8 @@ STATES: Final = (
 )
 _MOST_UNFOLDED: Final = 60
 _TALLEST_COLUMN: Final = 18
+_TALLEST_FAR_COLUMN: Final = 4
 _NAMED_FIRST: Final = 8
-_NAMED_LATER: Final = 3
 _LAST_HOP: Final = 5
 
 
@@ -98,12 +98,19 @@ def _place_after_inputs(
         feeding = (box_of.get(urn) for entry in box.entries for urn in assets[entry.urn].inputs)
         box.inputs = {each: False for each in feeding if each and each is not box}
         box.inputs |= dict.fromkeys(_before(box, box_of)[-1:], True)
+    reached = [box for box in boxes if box.state == "source"]
+    for each in reached:
+        reached += [box for box in boxes if each in box.inputs and box not in reached]
+    reached += [box for box in boxes if box not in reached]
     while True:
         try:
             order = list(TopologicalSorter({box: box.inputs for box in boxes}).static_order())
             break
         except CycleError as cycle:
-            first, then = min(pairwise(cycle.args[1]), key=lambda link: link[1].inputs[link[0]])
+            # Only a link that leads back towards the start goes, so that no box is cut off.
+            first, then = next(
+                (a, b) for a, b in pairwise(cycle.args[1]) if reached.index(a) > reached.index(b)
+            )
             del then.inputs[first]
     for box in order:
         box.column = max((each.column + 1 for each in box.inputs), default=0)
@@ -117,8 +124,9 @@ def _folded(boxes: Sequence[Box], box_of: Mapping[str, Box], *, is_large: bool) 
         columns[box.column].append(box)
     shown = {box: box for box in boxes}
     for column, members in columns.items():
-        named = _NAMED_LATER if is_large and column > 1 else _NAMED_FIRST
-        if len(members) <= (named + 2 if is_large else _TALLEST_COLUMN):
+        is_far = is_large and column > 1
+        named = 0 if is_far else _NAMED_FIRST
+        if len(members) <= (_TALLEST_FAR_COLUMN if is_far else _TALLEST_COLUMN):
             continue
         tables = [box for box in members if box.state != "source"]
         tables.sort(key=lambda box: (urgency(box.entries[0])[:2], -behind[box]))
@@ -132,4 +140,10 @@ def _folded(boxes: Sequence[Box], box_of: Mapping[str, Box], *, is_large: bool) 
         for source, decides in inputs.items():
             merged = shown[box].inputs
             merged[shown[source]] = decides or merged.get(shown[source], False)
-    return list(dict.fromkeys(shown.values()))
+    kept = list(dict.fromkeys(shown.values()))
+    for fold in (box for box in kept if is_large and box.asset is None):
+        # A stack has an input in nearly every earlier box, and those links say nothing.
+        near = {box: True for box in fold.inputs if box.column == fold.column - 1}
+        alike = {box: True for box in near if box.state == fold.state}
+        fold.inputs = alike or near or fold.inputs
+    return kept

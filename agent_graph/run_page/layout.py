@@ -1,6 +1,6 @@
 """Places the boxes in columns, left to right, so that no link passes behind a box."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
@@ -15,6 +15,8 @@ _COLUMN_GAP: Final = 40
 _ROW_GAP: Final = 14
 _MARGIN: Final = 12
 _SWEEPS: Final = 6
+_MOST_COLUMNS: Final = 7
+"""More do not fit a laptop's screen."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +43,7 @@ class _Slot:
     column: int
     height: int
     middle: float = 0
+    """From the top."""
     before: list["_Slot"] = field(default_factory=list)
     after: list["_Slot"] = field(default_factory=list)
 
@@ -62,6 +65,10 @@ def lay_out(boxes: Sequence[Box]) -> Picture:
                     first.after.append(then)
                     then.before.append(first)
     _arrange(list(slots.values()))
+    _stand_up_trunk(list(slots.values()))
+    top = min(slot.middle - slot.height / 2 for slot in slots.values())
+    for slot in slots.values():
+        slot.middle += _MARGIN - top
     links = [Link(a, b, b.inputs[a], _curve(route)) for (a, b), route in routes.items()]
     own = {box: slots[box, box.column] for box in boxes}
     return Picture(
@@ -82,15 +89,28 @@ def _arrange(slots: Sequence[_Slot]) -> None:
     for sweep in range(_SWEEPS):
         for _, column in sorted(columns.items(), reverse=sweep % 2 == 1):
             for slot in column:
-                if near := (slot.before + slot.after if sweep else slot.before):
+                is_last = sweep == _SWEEPS - 1
+                if near := slot.after if is_last else slot.before + slot.after * (sweep > 0):
                     slot.middle = fmean(each.middle for each in near)
                 elif not sweep:
                     slot.middle = tallest / 2
             column.sort(key=lambda slot: slot.middle)
             _stack(column, tallest)
-    top = min(slot.middle - slot.height / 2 for slot in slots)
+
+
+def _stand_up_trunk(slots: Sequence[_Slot]) -> None:
+    """In too wide a picture, the single line that it starts with runs down the first column."""
+    sizes = Counter(slot.column for slot in slots)
+    if len(sizes) <= _MOST_COLUMNS:
+        return
+    last = next((column for column in range(len(sizes)) if sizes[column] > 1), len(sizes)) - 1
+    if last < 1:
+        return
+    foot = next(slot.middle for slot in slots if slot.column == last)
     for slot in slots:
-        slot.middle += _MARGIN - top
+        if slot.column < last:
+            slot.middle = foot - (last - slot.column) * (BOX_HEIGHT + 2 * _ROW_GAP)
+        slot.column = max(slot.column - last, 0)
 
 
 def _stack(column: Sequence[_Slot], room: int) -> None:
@@ -109,6 +129,11 @@ def _stack(column: Sequence[_Slot], room: int) -> None:
 
 
 def _curve(route: Sequence[_Slot]) -> str:
+    if route[0].column == route[-1].column:
+        upper, lower = round(route[0].middle), round(route[-1].middle)
+        return (
+            f"M{route[0].left + BOX_WIDTH // 2} {upper + BOX_HEIGHT // 2}V{lower - BOX_HEIGHT // 2}"
+        )
     parts = [f"M{route[0].left + BOX_WIDTH} {round(route[0].middle)}"]
     for first, then in pairwise(route):
         bend, start, end = then.left - _COLUMN_GAP // 2, round(first.middle), round(then.middle)

@@ -17,8 +17,8 @@ _WORK: Final = {
     "discover": "Looked up the names in the catalog",
     "observe": "Gathered the evidence",
     "judge": "The guards decided",
-    "build": "Built the files",
-    "prove": "Checked the files",
+    "build": "Built the package",
+    "prove": "Proved the package",
     "deliver": "Delivered the files",
     "propose": "Planned the writes",
     "report": "Had the model explain the verdict",
@@ -68,7 +68,7 @@ def _step(step: Json, evidence: EvidenceStore) -> Step:
 
 def _detail(result: Json) -> str:
     if decision := result.get("decision"):
-        return f"{decision['action']}, by {decision['by']} at {decision['at']}"
+        return f"{decision['action']}, by {decision['by']}"
     if question := result.get("question"):
         return str(question["message"])
     nouns = {"checks": "check", "artifacts": "file", "results": "write"}

@@ -32,7 +32,7 @@ def _printable(value: object) -> object:
 
 def _prose(text: str) -> Markup:
     """Messages put names and commands between backticks."""
-    return Markup(re.sub("`([^`\n]+)`", r"<code>\1</code>", escape(_printable(text))))
+    return Markup(re.sub("`([^`\n]+)`", r"<code>\1</code>", str(escape(_printable(text)))))
 
 
 _STYLE: Final = _static("style.css", "run.css")

@@ -14,7 +14,8 @@
     const rows = all(".assets tbody tr");
     for (const row of rows) {
       // Not the path, which would make every asset match the names before it.
-      const parts = [row.cells[0], row.cells[1], row.querySelector("summary"), row.cells[3]];
+      const parts = [row.cells[0], row.cells[1], row.querySelector("summary")];
+      parts.push(row.querySelector(".owners") ?? row.cells[3]);
       const text = parts.map((part) => part.textContent).join(" ").toLowerCase();
       row.hidden = Boolean(
         (box && row.dataset.box !== box) ||
