@@ -65,7 +65,9 @@ def verify_warrant(warrant: Warrant, asked: ToVerify) -> Verified:
         report = _verified(warrant, asked.warrant, asked.folder)
         record = _signed(report, context)
     verdict = _verdict(report.checks)
-    return Verified(verdict=verdict, message=report.message, record=record, checks=report.checks)
+    unchecked = "; ".join(f"{c.name} ({c.detail})" for c in report.checks if c.state == "not_run")
+    message = f"Not checked: {unchecked}." if verdict == "unconfirmed" else report.message
+    return Verified(verdict=verdict, message=message, record=record, checks=report.checks)
 
 
 class Newest(Shape):
@@ -126,11 +128,7 @@ def get_record_state(warrant: Warrant, asked: RecordOrRun) -> State:
         raise InputError("give either `warrant` or `run`")
     verified = verify_warrant(warrant, ToVerify(warrant=reference))
     state = record_state(verified.checks)
-    unchecked = (f"{c.name} ({c.detail})" for c in verified.checks if c.state == "not_run")
-    message = (
-        f"Not checked: {'; '.join(unchecked)}." if state == "unconfirmed" else verified.message
-    )
-    return State(state=state, message=message, record=verified.record)
+    return State(state=state, message=verified.message, record=verified.record)
 
 
 def _unsigned(run: Report) -> State:
