@@ -5,6 +5,7 @@ from datetime import datetime
 from itertools import groupby
 
 from agent_graph.report.model import Report, ReportedWrite
+from agent_graph.report.phrases import describe_plan
 from agent_graph.run_page.assets import Contact, Radius, contacts_of, radius_of, reasons_of
 from agent_graph.run_page.causes import Causes, causes_of
 from agent_graph.run_page.comparisons import Repair, Routes, repairs_of, routes_of
@@ -52,7 +53,9 @@ def run_page(warrant: Warrant, run_id: str) -> RunPage:
     stored = warrant.stored(run_id)
     run, report, state = stored.run, stored.report, stored.state
     # A subcommand states no goal, and a model's description is the nearest thing to one.
-    goal = state["request"].get("goal") or (report.plan or {}).get("description") or run.goal
+    plan = report.plan if report.outcome != "clarify" else None
+    stated = state["request"].get("goal") or (plan or {}).get("description")
+    goal = stated or describe_plan(plan) or run.goal
     page = RunPage(report, goal, run.user, datetime.fromisoformat(run.started), timeline_of(stored))
     if not state.get("judgement"):
         return page

@@ -43,7 +43,6 @@ class _Slot:
     column: int
     height: int
     middle: float = 0
-    """From the top."""
     before: list["_Slot"] = field(default_factory=list)
     after: list["_Slot"] = field(default_factory=list)
 
@@ -130,10 +129,8 @@ def _stack(column: Sequence[_Slot], room: int) -> None:
 
 def _curve(route: Sequence[_Slot]) -> str:
     if route[0].column == route[-1].column:
-        upper, lower = round(route[0].middle), round(route[-1].middle)
-        return (
-            f"M{route[0].left + BOX_WIDTH // 2} {upper + BOX_HEIGHT // 2}V{lower - BOX_HEIGHT // 2}"
-        )
+        x, half = route[0].left + BOX_WIDTH // 2, BOX_HEIGHT // 2
+        return f"M{x} {round(route[0].middle) + half}V{round(route[-1].middle) - half}"
     parts = [f"M{route[0].left + BOX_WIDTH} {round(route[0].middle)}"]
     for first, then in pairwise(route):
         bend, start, end = then.left - _COLUMN_GAP // 2, round(first.middle), round(then.middle)

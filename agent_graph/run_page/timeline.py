@@ -18,7 +18,7 @@ _WORK: Final = {
     "observe": "Gathered the evidence",
     "judge": "The guards decided",
     "build": "Built the package",
-    "prove": "Proved the package",
+    "prove": "Handed over the files",
     "deliver": "Delivered the files",
     "propose": "Planned the writes",
     "report": "Had the model explain the verdict",
@@ -63,7 +63,8 @@ def _step(step: Json, evidence: EvidenceStore) -> Step:
         calls[exchange["kind"]][(_asked(exchange["request"]) or exchange["kind"]) + failure] += 1
     error = result.get("error") or result.get("refusal")
     state, detail = ("error", error["message"]) if error else ("done", _detail(result))
-    return Step(node, _WORK.get(node, node), state, detail, tuple(calls.items()))
+    work = _WORK.get(node, node) if node != "prove" or "out" in result else "Kept the files back"
+    return Step(node, work, state, detail, tuple(calls.items()))
 
 
 def _detail(result: Json) -> str:
@@ -71,8 +72,10 @@ def _detail(result: Json) -> str:
         return f"{decision['action']}, by {decision['by']}"
     if question := result.get("question"):
         return str(question["message"])
-    nouns = {"checks": "check", "artifacts": "file", "results": "write"}
-    return ", ".join(counted(len(result[k]), noun) for k, noun in nouns.items() if result.get(k))
+    for key, noun in (("checks", "checks"), ("results", "writes")):
+        if states := Counter(each["state"].replace("_", " ") for each in result.get(key, ())):
+            return f"{noun}: " + ", ".join(f"{count:,} {name}" for name, count in states.items())
+    return counted(len(result["artifacts"]), "file") if result.get("artifacts") else ""
 
 
 def _asked(request: Any) -> str:
