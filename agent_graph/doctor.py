@@ -77,8 +77,9 @@ def _mcp_server(connection: Connection) -> str:
 
 
 def _home(settings: Settings) -> str:
-    Ledger(settings.home).close()
-    return str(settings.home)
+    with closing(Ledger(settings.home, settings.database)) as ledger:
+        shared = f", with the ledger in {ledger.database.place}" if settings.database else ""
+    return f"{settings.home}{shared}"
 
 
 def _policy(settings: Settings) -> str:

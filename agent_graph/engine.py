@@ -3,6 +3,7 @@
 import os
 import secrets
 import shutil
+import threading
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -13,7 +14,8 @@ from typing import Any, Final, cast
 
 import orjson
 from langchain_core.runnables import RunnableConfig
-from langgraph.types import Command
+from langgraph.checkpoint.base import BaseCheckpointSaver
+from langgraph.types import Command, StateSnapshot
 
 from agent_graph.audit.evidence import EvidenceStore
 from agent_graph.audit.ledger import Ledger, Run
@@ -31,10 +33,12 @@ from agent_graph.report.phrases import describe_plan
 from agent_graph.request import Decision, Request
 from agent_graph.settings import NO_TELEMETRY, Settings
 from agent_graph.signing import WARRANT_NAME, kept_path
-from agent_graph.state import Start, State
+from agent_graph.state import Json, Start, State
 from guards.errors import InputError, WarrantError
 from guards.warrants.record import LEASE_SUFFIX
 
+EVENT_SENDER: Final = "event"
+"""The requester of a run that an event started."""
 _REPEATS: Final = (("reject", "rejected"), ("undo", "undone"))
 
 
@@ -53,35 +57,72 @@ class Engine:
         self._progress = progress
         self._stack = ExitStack()
         self._connections: dict[tuple[str, ...], Connection] = {}
+        self.opening = threading.RLock()
+        """Threads share an engine, and each thing is opened once."""
+        self._ledger: Ledger | None = None
+        self._graph: Graph | None = None
 
     def close(self) -> None:
         self._stack.close()
 
-    @cached_property
+    @property
     def ledger(self) -> Ledger:
-        ledger = Ledger(self.settings.home)
-        self._stack.callback(ledger.close)
-        return ledger
+        with self.opening:
+            if self._ledger is None:
+                self._ledger = Ledger(self.settings.home, self.settings.database)
+                self._stack.callback(self._ledger.close)
+            return self._ledger
 
-    @cached_property
+    @property
     def graph(self) -> Graph:
-        return build_graph(self._stack.enter_context(self.ledger.checkpoints()))
+        with self.opening:
+            if self._graph is None:
+                checkpoints = self._stack.enter_context(self.ledger.database.checkpoints())
+                self._graph = build_graph(checkpoints)
+            return self._graph
 
     def begin(self, request: Request, settings: Settings, by: str | None = None) -> Report:
-        start = self._start(request, settings)
-        run = Run(
-            id=start["run"],
+        stated = self.stated(request)
+        goal = stated.get("goal") or describe_plan(stated.get("plan"))
+        run = self.new_run(goal, settings, by)
+        start = self._start(run.id, stated, settings)
+        self.ledger.save(run)
+        with self.ledger.lock(run.id):
+            return self._advance(run, start)
+
+    def take_up(self, run_id: str, stated: Json, *, afresh: bool) -> Report:
+        """Start a run that is in the ledger already, or continue it from where it stopped.
+
+        `afresh` drops what it did before, unless a decision on it stands.
+        """
+        with self.ledger.lock(run_id):
+            run, stopped = self.ledger.find(run_id), self.graph.get_state(_config(run_id))
+            if stopped.created_at and (not afresh or _is_decided(stopped)):
+                return self._advance(run, None)
+            start = self._start(run.id, stated, self.settings_of(run))
+            cast(BaseCheckpointSaver[Any], self.graph.checkpointer).delete_thread(run.id)
+            return self._advance(run, start)
+
+    def stated(self, request: Request) -> Json:
+        """The request as it may be stored."""
+        if not (request.goal or "").strip() and request.plan is None:
+            raise InputError('the goal is empty: try `warrant run "who owns the orders table?"`')
+        stated: Json = orjson.loads(
+            self._without_secrets(request.model_dump_json(exclude_defaults=True))
+        )
+        return stated
+
+    def new_run(self, goal: str, settings: Settings, by: str | None) -> Run:
+        return Run(
+            id=secrets.token_hex(5),
             started=datetime.now(UTC).isoformat(timespec="microseconds"),
-            goal=start["request"].get("goal") or describe_plan(start["request"].get("plan")),
+            goal=goal.replace("\0", ""),  # PostgreSQL's text cannot hold one.
             catalog=list(settings.catalog),
             gms_url=None if settings.catalog else self._shown_url,
             workdir=str(Path.cwd()),
             policy_path=str(settings.policy) if settings.policy else None,
             user=by or self.settings.user,
         )
-        self.ledger.save(run)
-        with self.ledger.lock(run.id):
-            return self._advance(run, start)
 
     def resume(self, run_id: str, answer: str | None = None) -> Report:
         run = self.ledger.find(run_id)
@@ -128,9 +169,8 @@ class Engine:
         context = self.unrecorded()
         config: RunnableConfig = {"recursion_limit": MAX_STEPS}
         stops = ["clarify", "observe", "report"]
-        values = self._planning_graph.invoke(
-            self._start(request, self.settings), config, context=context, interrupt_before=stops
-        )
+        start = self._start("unrecorded", self.stated(request), self.settings)
+        values = self._planning_graph.invoke(start, config, context=context, interrupt_before=stops)
         if error := values.get("error"):
             raise WarrantError(error["message"], code=error["code"])
         return plan_fields(cast(State, values)) or {}
@@ -138,8 +178,14 @@ class Engine:
     def show(self, run_id: str) -> Report:
         run = self.ledger.find(run_id)
         if run.report is None:
-            raise InputError(f"run `{run.id}` has no report yet: try `warrant resume {run.id}`")
-        return Report.model_validate_json(self.ledger.evidence().get(run.report))
+            command = "events" if run.user == EVENT_SENDER else "resume"
+            raise InputError(f"run `{run.id}` has no report yet: try `warrant {command} {run.id}`")
+        evidence = self.ledger.evidence()
+        report = Report.model_validate_json(evidence.get(run.report))
+        if self.settings.database:  # The trace may have been written on another machine.
+            trace = self._export(self.graph.get_state(_config(run.id)), evidence)
+            return report.model_copy(update={"trace": trace or report.trace})
+        return report
 
     def stored(self, run_id: str) -> StoredRun:
         run = self.ledger.find(run_id)
@@ -159,9 +205,10 @@ class Engine:
     def context(
         self, settings: Settings, evidence: EvidenceStore, workdir: Path, run_id: str
     ) -> Context:
-        if settings.catalog not in self._connections:
-            self._connections[settings.catalog] = Connection(settings)
-            self._stack.callback(self._connections[settings.catalog].close)
+        with self.opening:
+            if settings.catalog not in self._connections:
+                self._connections[settings.catalog] = Connection(settings)
+                self._stack.callback(self._connections[settings.catalog].close)
         return Context(
             settings=settings,
             connection=self._connections[settings.catalog],
@@ -187,13 +234,10 @@ class Engine:
         """A token may be pasted by mistake. A placeholder such as `test` is left as a word."""
         return self.settings.redact(text, shortest=8)
 
-    def _start(self, request: Request, settings: Settings) -> Start:
-        if not (request.goal or "").strip() and request.plan is None:
-            raise InputError('the goal is empty: try `warrant run "who owns the orders table?"`')
-        stated = self._without_secrets(request.model_dump_json(exclude_defaults=True))
+    def _start(self, run_id: str, stated: Json, settings: Settings) -> Start:
         return {
-            "run": secrets.token_hex(5),
-            "request": orjson.loads(stated),
+            "run": run_id,
+            "request": stated,
             "policy": policy_fields(load_policy(settings.policy)),
             "planner_choice": self.settings.planner,
         }
@@ -212,10 +256,8 @@ class Engine:
     def _record(self, run: Run, context: Context) -> Report:
         stopped = self.graph.get_state(_config(run.id))
         state = cast(State, stopped.values)
-        waiting_at = stopped.next[0] if stopped.next else None
-        trace = self.settings.home / "traces" / f"{run.id}.jsonl"
-        write_trace(trace, state, waiting_at, context.evidence)
-        report = compose(state, waiting_at, context.evidence, context.connection.origin, str(trace))
+        trace, origin = self._export(stopped, context.evidence), context.connection.origin
+        report = compose(state, _waiting_at(stopped), context.evidence, origin, trace)
         run.job = (report.plan or {}).get("job")
         if place := state.get("warrant_in"):
             beside = context.workdir / state.get("out", "") / WARRANT_NAME
@@ -229,6 +271,21 @@ class Engine:
         run.report = context.evidence.put(report.model_dump_json().encode())
         self.ledger.save(run)
         return report
+
+    def _export(self, stopped: StateSnapshot, evidence: EvidenceStore) -> str:
+        if "run" not in stopped.values:
+            return ""
+        trace = self.settings.home / "traces" / f"{stopped.values['run']}.jsonl"
+        write_trace(trace, stopped.values, _waiting_at(stopped), evidence)
+        return str(trace)
+
+
+def _waiting_at(stopped: StateSnapshot) -> str | None:
+    return stopped.next[0] if stopped.next else None
+
+
+def _is_decided(stopped: StateSnapshot) -> bool:
+    return "standing" in stopped.values or _waiting_at(stopped) == "write_back"
 
 
 def _config(run_id: str) -> RunnableConfig:

@@ -24,10 +24,17 @@ _MAX_BYTES: Final = 256 * 2**20
 
 def read_event(path: Path, manifest: Path | None = None) -> Event:
     """dbt's results need their `manifest`, which by default lies beside them."""
-    document = _json(path)
+    document = json_object(read_text(path, _MAX_BYTES), path)
+    if "results" in document:
+        beside = manifest or path.with_name("manifest.json")
+        document["manifest"] = json_object(read_text(beside, _MAX_BYTES), beside)
+    return event_in(document, path)
+
+
+def event_in(document: dict[str, Any], source: object) -> Event:
     try:
         if "results" in document:
-            return read_dbt_results(document, _json(manifest or path.with_name("manifest.json")))
+            return read_dbt_results(document, document["manifest"])
         if document.keys() & {"event", "entityType"}:
             return read_datahub_event(document)
     except (LookupError, TypeError, AttributeError, ValueError) as error:
@@ -35,21 +42,23 @@ def read_event(path: Path, manifest: Path | None = None) -> Event:
             f"it lacks {error}" if isinstance(error, KeyError) else "a value has the wrong form"
         )
         raise InputError(
-            f"`{path}` is not an event as DataHub or dbt writes it: {problem}"
+            f"`{source}` is not an event as DataHub or dbt writes it: {problem}"
         ) from None
-    event = validated(Event, document, path)
+    event = validated(Event, document, source)
     if not event.failures or not all(signal.dataset for signal in event.failures):
-        raise InputError(f"`{path}` names no `dataset`: say which table failed")
+        raise InputError(f"`{source}` names no `dataset`: say which table failed")
     return event
 
 
-def _json(path: Path) -> dict[str, Any]:
+def json_object(text: str | bytes, source: object) -> dict[str, Any]:
     try:
-        document = orjson.loads(read_text(path, _MAX_BYTES))
+        document = orjson.loads(text)
     except orjson.JSONDecodeError as error:
-        raise InputError(f"`{path}` is not valid JSON (line {error.lineno}): {error.msg}") from None
+        raise InputError(
+            f"`{source}` is not valid JSON (line {error.lineno}): {error.msg}"
+        ) from None
     if not isinstance(document, dict):
-        raise InputError(f"`{path}` must hold one event, as a JSON object")
+        raise InputError(f"`{source}` must hold one event, as a JSON object")
     return document
 
 

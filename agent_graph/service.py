@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from agent_graph.audit.ledger import Run
 from agent_graph.context import Context
@@ -12,6 +12,9 @@ from agent_graph.report.model import Report
 from agent_graph.request import Request
 from agent_graph.settings import Settings, load_settings
 from guards.errors import InputError
+
+if TYPE_CHECKING:
+    from agent_graph.event_queue.queue import EventQueue
 
 
 class Warrant:
@@ -22,6 +25,7 @@ class Warrant:
     ) -> None:
         self.settings = settings or load_settings()
         self._engine = Engine(self.settings, progress or (lambda _: None))
+        self._event_queue: EventQueue | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -119,6 +123,14 @@ class Warrant:
     def stored(self, run_id: str) -> StoredRun:
         """Internal: all that a run left, for a front that shows more than its report."""
         return self._engine.stored(run_id)
+
+    def event_queue(self) -> "EventQueue":
+        """Internal: for the fronts that receive events, work on them or list them."""
+        from agent_graph.event_queue.queue import EventQueue
+
+        with self._engine.opening:
+            self._event_queue = self._event_queue or EventQueue(self._engine)
+            return self._event_queue
 
     def _folder_of(self, run_id: str) -> Path | None:
         try:

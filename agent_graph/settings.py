@@ -43,6 +43,8 @@ _VARIABLES: Final = {
     "trusted_keys": "WARRANT_TRUSTED_KEYS",
     "webhook_url": "WARRANT_WEBHOOK_URL",
     "webhook_secret": "WARRANT_WEBHOOK_SECRET",
+    "event_secret": "WARRANT_EVENT_SECRET",
+    "database_url": "WARRANT_DATABASE_URL",
 }
 
 
@@ -82,6 +84,9 @@ class Settings(BaseModel):
     trusted_keys: Path | None = None
     webhook_url: str | None = None
     webhook_secret: SecretStr | None = None
+    event_secret: SecretStr | None = None
+    database_url: SecretStr | None = None
+    """PostgreSQL. Without it, the ledger is SQLite in the home folder."""
 
     @field_validator("home", "policy", "trusted_keys")
     @classmethod
@@ -100,6 +105,14 @@ class Settings(BaseModel):
             raise ValueError("the address must start with http:// or https://")
         return url
 
+    @field_validator("database_url")
+    @classmethod
+    def _postgres_address(cls, url: SecretStr | None) -> SecretStr | None:
+        scheme = url and urlsplit(url.get_secret_value()).scheme.partition("+")[0]
+        if url and scheme not in ("postgres", "postgresql"):
+            raise ValueError("give postgresql://USER@HOST/DATABASE, or leave it unset for SQLite")
+        return url
+
     @field_validator("now", mode="before")
     @classmethod
     def _iso_8601(cls, now: object) -> object:
@@ -114,6 +127,10 @@ class Settings(BaseModel):
     def _in_utc(cls, now: datetime | None) -> datetime | None:
         return now and (now if now.tzinfo else now.replace(tzinfo=UTC)).astimezone(UTC)
 
+    @property
+    def database(self) -> str | None:
+        return self.database_url.get_secret_value() if self.database_url else None
+
     def redact(self, text: str, *, shortest: int = 1) -> str:
         for secret in self._secrets():
             text = text.replace(secret, "[redacted]") if len(secret) >= shortest else text
@@ -126,6 +143,7 @@ class Settings(BaseModel):
         for url in (self.gms_url, self.mcp_url, self.ollama_host, self.webhook_url):
             parts = urlsplit(url or "")
             yield from filter(None, (parts.password, parts.query))
+        yield from filter(None, [urlsplit(self.database or "").password])
 
 
 def load_settings(

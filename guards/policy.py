@@ -101,6 +101,8 @@ class ApprovalPolicy(Section):
     expires_after_hours: Hours = 72
     second_person: bool = False
     """Whether the approver must be someone other than the requester."""
+    pre_approved: tuple[WriteKind, ...] = ()
+    """An event's writes are applied without a person if each is of one of these kinds."""
 
 
 class WritebackPolicy(Section):

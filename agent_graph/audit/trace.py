@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Final
+from uuid import uuid4
 
 import orjson
 
@@ -37,7 +38,7 @@ def write_trace(
     path: Path, state: Mapping[str, Any], waiting_at: str | None, evidence: EvidenceStore
 ) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_suffix(".partial")
+    partial = path.with_suffix(f".{uuid4().hex}.partial")  # Two readers may export it at once.
     previous = ""
     with partial.open("wb") as file:
         for line in _lines(state, waiting_at, evidence):

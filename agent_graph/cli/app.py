@@ -10,12 +10,16 @@ from agent_graph.cli import (
     change,
     doctor,
     drift,
+    events,
     fixtures,
     goals,
     incident,
     lease,
+    mcp,
     model,
     records,
+    serve,
+    users,
     warrants,
 )
 from agent_graph.cli.check import check
@@ -66,7 +70,11 @@ for function in (
     warrants.verify,
     warrants.revoke,
     warrants.key,
+    events.events,
+    events.worker,
     doctor.doctor,
+    serve.serve,
+    mcp.mcp,
 ):
     app.command()(command(function))
 app.add_typer(change.app, name="change")
@@ -74,3 +82,4 @@ app.add_typer(incident.app, name="incident")
 app.add_typer(lease.app, name="lease")
 app.add_typer(drift.demo, name="demo")
 app.add_typer(catalog.app, name="catalog")
+app.add_typer(users.app, name="users")

@@ -1,6 +1,7 @@
 """`warrant serve`: the web front."""
 
-from contextlib import suppress
+import signal
+from contextlib import ExitStack, suppress
 from typing import Annotated
 
 import typer
@@ -18,6 +19,9 @@ def serve(
         list[str] | None,
         typer.Option(metavar="NAME", help="Another name that it is reached by, as via a proxy."),
     ] = None,
+    worker: Annotated[
+        bool, typer.Option(help="Work on events here too, and not only in `warrant worker`.")
+    ] = True,
 ) -> None:
     """Serve the chat, the runs and the JSON API, and print a link that signs you in.
 
@@ -25,18 +29,25 @@ def serve(
     warrant serve --catalog demo
     """
     with PROGRESS.shown():
+        from agent_graph.logs import configure_logs
         from agent_graph.policy_file import load_policy
         from agent_graph.service import Warrant
         from agent_graph.web.app import create_app
+        from agent_graph.web.events import taking_events
         from agent_graph.web.gate import host_name
         from agent_graph.web.progress import report_progress
         from agent_graph.web.server import listen, server_for
         from agent_graph.web.users import Users, new_user
 
     settings = front.settings()
+    configure_logs(settings)
     shown = host_name(_EVERY_ADDRESS.get(host, host))
     hosts = [shown, *map(host_name, allow_host or ())]
-    with listen(host, port) as bound, Warrant(settings, report_progress) as warrant:
+    with (
+        listen(host, port) as bound,
+        Warrant(settings, report_progress) as warrant,
+        ExitStack() as stack,
+    ):
         # What would fail every request is reported now.
         load_policy(settings.policy)
         Users(settings.home).listed()
@@ -44,6 +55,7 @@ def serve(
         if settings.catalog or not settings.gms_url:  # A live catalog may be down for a while.
             with PROGRESS.shown(), warrant.reading() as context:
                 context.gms.config()
+        stack.enter_context(taking_events(warrant, works=worker))
         operator, token = new_user(settings.user, approver=True)
         app = create_app(warrant, operator, hosts)
         url = f"http://{shown}:{bound.getsockname()[1]}"
@@ -52,5 +64,7 @@ def serve(
             print_json({"format": 1, "outcome": "pass", "url": url, "link": link, "token": token})
         else:
             print(f"Open {link}\nIt signs you in as an approver. Press Ctrl-C to stop.", flush=True)
+        # uvicorn sends itself the signal again once it has stopped, and the worker must finish.
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
         with suppress(KeyboardInterrupt):
             server_for(app).run([bound])

@@ -1,14 +1,13 @@
 """The list of runs."""
 
 from collections.abc import Sequence
-from datetime import datetime
 from typing import Any
 
 from rich.console import Console
 
 from agent_graph.audit.ledger import Run
 from agent_graph.report.terminal import print_trimmed
-from agent_graph.report.text import grid, one_line
+from agent_graph.report.text import grid, local_time, one_line
 
 
 def run_fields(run: Run) -> dict[str, Any]:
@@ -24,7 +23,7 @@ def print_runs(runs: Sequence[Run], console: Console) -> None:
     rows = (
         [
             one_line(run.id, "cyan"),
-            one_line(f"{datetime.fromisoformat(run.started).astimezone():%Y-%m-%d %H:%M}", "dim"),
+            local_time(run.started),
             one_line(run.verdict or run.outcome or "unfinished"),
             one_line(run.approval or "", "dim"),
             one_line(run.goal),

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from datetime import datetime
 
 from rich.console import Group, RenderableType
 from rich.padding import Padding
@@ -21,6 +22,10 @@ def plain_text(value: object, style: str = "") -> Text:
 
 def one_line(value: object, style: str = "") -> Text:
     return plain_text(" ".join(str(value).split()), style)
+
+
+def local_time(moment: str, form: str = "%Y-%m-%d %H:%M") -> Text:
+    return Text(datetime.fromisoformat(moment).astimezone().strftime(form), style="dim")
 
 
 def grid(rows: Iterable[Iterable[Text]], *, kept_whole: int = 0) -> RenderableType:

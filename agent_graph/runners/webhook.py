@@ -5,6 +5,8 @@ from datetime import UTC, datetime
 from typing import Any
 
 import httpx
+from pydantic import SecretStr
+from standardwebhooks.webhooks import EmptyWebhookSecretError, Webhook
 
 from agent_graph.audit.recorder import Exchanges
 from agent_graph.settings import Settings
@@ -43,6 +45,13 @@ def send_webhook(
     exchanges.exchange("webhook", expected, perform)
 
 
+def signer(secret: SecretStr | None, variable: str) -> Webhook:
+    try:
+        return Webhook(secret.get_secret_value() if secret else "")
+    except (ValueError, EmptyWebhookSecretError):
+        raise UnavailableError(f"{variable} must be `whsec_` and base64") from None
+
+
 def _shown_url(settings: Settings) -> str | None:
     if settings.webhook_url and not settings.webhook_secret:
         raise InputError("WARRANT_WEBHOOK_URL is set, so set WARRANT_WEBHOOK_SECRET too")
@@ -50,14 +59,9 @@ def _shown_url(settings: Settings) -> str | None:
 
 
 def _signed_headers(settings: Settings, message_id: str, content: bytes) -> dict[str, str]:
-    from standardwebhooks import Webhook
-
     now = datetime.now(UTC)  # The real clock, since the receiver refuses an old signature.
-    secret = settings.webhook_secret.get_secret_value() if settings.webhook_secret else ""
-    try:
-        signature = Webhook(secret).sign(message_id, now, content.decode())
-    except (ValueError, RuntimeError):
-        raise UnavailableError("WARRANT_WEBHOOK_SECRET must be `whsec_` and base64") from None
+    webhook = signer(settings.webhook_secret, "WARRANT_WEBHOOK_SECRET")
+    signature = webhook.sign(message_id, now, content.decode())
     return {
         "content-type": "application/json",
         "webhook-id": message_id,

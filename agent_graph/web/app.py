@@ -7,7 +7,7 @@ from fastapi import FastAPI
 from fastapi.staticfiles import StaticFiles
 
 from agent_graph.service import Warrant
-from agent_graph.web import api, chat, pages, sign_in
+from agent_graph.web import api, chat, events, pages, sign_in
 from agent_graph.web.errors import handle_errors
 from agent_graph.web.gate import Gate
 from agent_graph.web.site import Site
@@ -24,7 +24,7 @@ def create_app(warrant: Warrant, operator: User, hosts: Sequence[str] = ()) -> F
     app.state.site = Site(warrant, operator)
     app.add_middleware(Gate, hosts=hosts)
     handle_errors(app)
-    for module in (sign_in, api, chat, pages):
+    for module in (events, sign_in, api, chat, pages):
         app.include_router(module.router)
     app.mount("/static", StaticFiles(packages=[("agent_graph.web", "static")]))
     return app

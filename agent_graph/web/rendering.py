@@ -7,7 +7,6 @@ from fastapi.responses import HTMLResponse
 from jinja2 import ChoiceLoader, PackageLoader
 
 from agent_graph.report.html import environment
-from agent_graph.report.phrases import describe_plan
 
 NAVIGATION: Final = (("/", "Chat"), ("/runs", "Runs"), ("/events", "Events"))
 
@@ -15,7 +14,6 @@ assert environment.loader
 templates: Final = environment.overlay(
     loader=ChoiceLoader([PackageLoader("agent_graph.web"), environment.loader])
 )
-templates.filters = templates.filters | {"plan": describe_plan}
 
 
 def render(request: Request, template: str, **values: Any) -> HTMLResponse:

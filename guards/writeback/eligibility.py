@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from fnmatch import fnmatchcase
+from typing import Final
 
 from guards.case import Case, Judgement
 from guards.rules import GUARD_FAILED
@@ -14,6 +15,8 @@ from guards.words import listed
 from guards.writeback.evidence import what_moved
 from guards.writeback.plan import Write, WritePlan
 
+PRE_APPROVER: Final = "the policy"
+"""The approver's name where no person approved."""
 _SHORTEST_DIGEST = 12
 
 
@@ -62,10 +65,30 @@ def refusals(plan: WritePlan, case: Case, approval: Approval, present: Present) 
         yield f"the run is over {policy.expires_after_hours} hours old"
     if policy.second_person and approval.by.casefold() == present.requester.casefold():
         yield f"the policy asks for a second person, and {approval.by} made the request"
+    if approval.by == PRE_APPROVER:
+        yield from against_pre_approval(plan, case)
     if present.policy_digest != plan.record.policy:
         yield "the policy changed"
     if present.changed_files:
         yield f"files changed: {listed(present.changed_files)}"
+
+
+def against_pre_approval(plan: WritePlan, case: Case) -> list[str]:
+    """Return why this plan needs a person. It is all or nothing."""
+    allowed = case.policy.approval.pre_approved
+    if not allowed:
+        return ["the policy pre-approves nothing"]
+    others = sorted({write.kind for write in plan.writes} - set(allowed))
+    barred = others and f"the policy does not pre-approve the kind {listed(others, len(others))}"
+    return [reason for reason in (barred, unread(case)) if reason]
+
+
+def unread(case: Case) -> str | None:
+    """Say what a failed or cut-short read left out of the evidence, if one did."""
+    if all(receipt.complete for receipt in case.snapshot.receipts):
+        return None
+    causes = "".join(f" ({gap.message})" for gap in case.snapshot.gaps[:1])
+    return f"some evidence could not be read{causes}"
 
 
 def evidence_refusals(plan: WritePlan, case: Case, snapshot_now: Snapshot) -> list[str]:

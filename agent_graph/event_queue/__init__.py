@@ -1,0 +1,1 @@
+"""Events that arrive over HTTP: stored once, queued with DBOS, and seen through by any worker."""

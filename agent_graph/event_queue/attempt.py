@@ -1,0 +1,113 @@
+"""One attempt at an event: judge it, apply what the policy pre-approves, and record the end."""
+
+from collections.abc import Sequence
+from typing import Final
+
+from agent_graph.audit.tables import ReceivedEvent
+from agent_graph.event_queue.queue import EventQueue, event_lock
+from agent_graph.failures import as_warrant_error
+from agent_graph.report.model import REFUSED, Report
+from agent_graph.state import case_of, write_plan_of
+from guards.errors import WarrantError
+from guards.words import listed
+from guards.writeback.eligibility import PRE_APPROVER, against_pre_approval, unread
+
+BACK_OFF_SECONDS: Final = (5, 15, 45, 135, 405)
+"""The waits between attempts. After the last attempt, the event is a dead letter."""
+_FAULTS_OF_THE_EVENT: Final = ("bad_input", "unknown_dataset", "removed_dataset", "unknown_column")
+_MOST_STARTS: Final = 5
+_MOST_REJUDGEMENTS: Final = 5
+
+
+class _HopelessError(WarrantError):
+    """Another attempt would fail in the same way."""
+
+
+def attempt(
+    queue: EventQueue, run_id: str, number: int, worker: str, back_off: Sequence[float]
+) -> None:
+    """Safe to call twice, even at once: only the event's current attempt does anything."""
+    with queue.ledger.lock(event_lock(run_id)):
+        event = queue.event_of(run_id)
+        if event.attempt != number or event.state in ("done", "dead"):
+            return
+        try:
+            stage, detail = _see_through(queue, event, worker)
+        except Exception as error:
+            failure, tried = as_warrant_error(error), number - event.first_attempt
+            if isinstance(failure, _HopelessError) or tried >= len(back_off):
+                queue.record(event, "dead", str(failure), "dead")
+            else:
+                wait = back_off[tried]
+                queue.try_again(event, f"{failure} (next attempt in {wait:g} s)", wait)
+        else:
+            queue.record(event, stage, detail, "done")
+
+
+def _see_through(queue: EventQueue, event: ReceivedEvent, worker: str) -> tuple[str, str]:
+    was_cut_off = event.state == "running"
+    if was_cut_off and _starts(queue, event) >= _MOST_STARTS:
+        raise _HopelessError(
+            f"{_MOST_STARTS} workers died while at it: look at their memory and logs"
+        )
+    queue.record(event, "resumed" if was_cut_off else "started", f"on {worker}", "running")
+    report = _judged(queue, event, afresh=not was_cut_off)
+    if report.approval is None:
+        return "finished", "nothing to write"
+    if report.approval.state == "pending" and (reasons := _needs_a_person(queue, event)):
+        return "waiting", f"for a person to approve, since {listed(reasons)}"
+    is_ours = report.approval.state == "pending" or report.approval.by == PRE_APPROVER
+    if is_ours and (report.error or report.approval.state == "pending"):
+        report = _pre_approve(queue, event)
+    if report.error:
+        raise WarrantError(report.message)
+    return "finished", report.message
+
+
+def _starts(queue: EventQueue, event: ReceivedEvent) -> int:
+    stages = (each for each in queue.stages([event.run]) if each.attempt == event.attempt)
+    return sum(stage.name in ("started", "resumed") for stage in stages)
+
+
+def _judged(queue: EventQueue, event: ReceivedEvent, *, afresh: bool) -> Report:
+    report = queue.engine.take_up(event.run, event.request, afresh=afresh)
+    if report.approval and report.approval.state != "pending":
+        return report
+    if report.error and not report.approval:
+        is_hopeless = report.error["code"] in _FAULTS_OF_THE_EVENT
+        raise (_HopelessError if is_hopeless else WarrantError)(report.message)
+    stored = queue.engine.stored(event.run)
+    if missing := unread(case_of(stored.state, stored.evidence)):
+        raise WarrantError(missing)
+    queue.record(event, "judged", report.verdict or "", "running")
+    return report
+
+
+def _needs_a_person(queue: EventQueue, event: ReceivedEvent) -> list[str]:
+    stored = queue.engine.stored(event.run)
+    plan, case = (
+        write_plan_of(stored.state, stored.evidence),
+        case_of(stored.state, stored.evidence),
+    )
+    return against_pre_approval(plan, case)
+
+
+def _pre_approve(queue: EventQueue, event: ReceivedEvent) -> Report:
+    """One event's incident moves the evidence of its neighbours, which are then judged again.
+
+    Those take turns, or a storm of events on one lineage would keep refusing each other.
+    """
+    report = queue.engine.decide(event.run, "approve", PRE_APPROVER, None)
+    if _is_refused(report):
+        with queue.ledger.lock("pre-approval"):
+            for _ in range(_MOST_REJUDGEMENTS):
+                _judged(queue, event, afresh=True)
+                report = queue.engine.decide(event.run, "approve", PRE_APPROVER, None)
+                if not _is_refused(report):
+                    break
+    return report
+
+
+def _is_refused(report: Report) -> bool:
+    is_open = report.approval is not None and report.approval.state == "pending"
+    return is_open and report.error is not None and report.error["code"] == REFUSED
