@@ -9,7 +9,6 @@ from agent_graph.inputs import validated
 from agent_graph.report.model import Report
 from agent_graph.request import Request
 from guards.errors import InputError
-from guards.plan import Plan
 
 EXAMPLES: Final = (
     "can I rename email to contact_email in the customers table?",
@@ -34,12 +33,15 @@ class Runner(Protocol):
 
     def resume(self, run_id: str, answer: str, /) -> Report: ...
 
+    def show(self, run_id: str, /) -> Report: ...
+
 
 class Dialogue(BaseModel):
     waiting: str | None = None
     """The run whose question the next line answers."""
     last_run: str | None = None
-    previous: Plan | None = None
+    previous: str | None = None
+    """The run whose plan a follow-up leans on. A page is not trusted with the plan itself."""
     noted: set[str] = set()
 
     def command_in(self, line: str, known: Collection[str]) -> tuple[str, str] | None:
@@ -61,14 +63,15 @@ class Dialogue(BaseModel):
     def pursue(self, line: str, runner: Runner) -> Report:
         # If this goal fails or is interrupted, `/approve` must not mean the one before it.
         self.last_run = None
-        request = validated(Request, {"goal": line, "previous": self.previous}, "the request")
+        previous = runner.show(self.previous).plan if self.previous else None
+        request = validated(Request, {"goal": line, "previous": previous}, "the request")
         waiting, self.waiting = self.waiting, None
         report = runner.resume(waiting, line) if waiting else runner.run(request)
         self.last_run = report.run
         if report.outcome == "clarify":
             self.waiting = report.run
         elif report.plan and report.plan["job"] != "clarify":
-            self.previous = Plan.model_validate(report.plan)
+            self.previous = report.run
         # That Ollama is absent needs saying once, not after every goal.
         notes = tuple(note for note in report.notes if note not in self.noted)
         self.noted.update(notes)

@@ -78,7 +78,7 @@ def list_runs(runs: Runs, limit: Limit = 20) -> RunList:
 
 @router.get("/{run}")
 def show_run(run: str, runs: Runs) -> Report:
-    return runs.site.warrant.show(run)
+    return runs.show(run)
 
 
 @router.post("/{run}/answer")

@@ -82,12 +82,10 @@ class _Conversation:
         return _reply("recent", self.user_runs.site.warrant.runs())
 
     def show(self, run: str) -> str:
-        return self._report(
-            self.user_runs.site.warrant.show(run or self.dialogue.last_run or "last")
-        )
+        return self._report(self.user_runs.show(run or self.dialogue.last_run or "last"))
 
     def approve(self, run: str) -> str:
-        shown = self.user_runs.site.warrant.show(self.dialogue.chosen(run))
+        shown = self.user_runs.show(self.dialogue.chosen(run))
         return _reply("decided", self.user_runs.approve(shown.run or "", shown.digest))
 
     def reject(self, run: str) -> str:

@@ -51,6 +51,9 @@ class UserRuns:
         with self.site.slots:
             return self.site.warrant.resume(stored.run.id, answer)
 
+    def show(self, run_id: str) -> Report:
+        return self.site.warrant.show(run_id)
+
     def may_answer(self, run_id: str) -> bool:
         """An answer can be a new goal, which would inherit the run's requester and its paths."""
         stored = self.site.warrant.stored(run_id)
@@ -75,7 +78,7 @@ class UserRuns:
         return self._is_ours(report.out)
 
     def artifact(self, run_id: str, name: str) -> Path:
-        report = self.site.warrant.show(run_id)
+        report = self.show(run_id)
         listed = {artifact.path: artifact.sha256 for artifact in report.artifacts}
         if name not in listed or not self.has_downloads(report):
             message = f"run `{report.run}` has no such file to download: see its page"
