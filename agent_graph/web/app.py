@@ -19,8 +19,14 @@ def create_app(warrant: Warrant, operator: User, hosts: Sequence[str] = ()) -> F
 
     A route needs a token by taking a `sign_in.Reader` or a `sign_in.Approver`.
     """
-    # The documentation pages load from a CDN, and the description is served behind the token.
-    app = FastAPI(title="Warrant", version=version("datahub-warrant"), openapi_url=None)
+    app = FastAPI(
+        title="Warrant",
+        version=version("datahub-warrant"),
+        # The documentation pages load from a CDN, and the description is served behind the token.
+        openapi_url=None,
+        # A span would hold the link's token.
+        telemetry={"tracing": False, "metrics": False, "logs": False},
+    )
     app.state.site = Site(warrant, operator)
     app.add_middleware(Gate, hosts=hosts)
     handle_errors(app)

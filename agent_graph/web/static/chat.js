@@ -18,13 +18,14 @@ function add(kind, content) {
 }
 
 function refresh() {
-  // Only the open question can be answered.
-  for (const group of transcript.querySelectorAll("[data-asks]")) {
-    const isOpen = group.dataset.asks === dialogue.waiting && group === [...transcript.querySelectorAll("[data-asks]")].at(-1);
+  // Only the open question can be answered, and one run may have asked several.
+  const questions = [...transcript.querySelectorAll("[data-asks]")];
+  for (const group of questions) {
+    const isOpen = group === questions.at(-1) && group.dataset.asks === dialogue.waiting;
     for (const button of group.querySelectorAll("button")) button.disabled = isBusy || !isOpen;
   }
   for (const button of composer.querySelectorAll("button")) button.disabled = isBusy;
-  input.placeholder = dialogue.waiting ? "Answer, or state a new goal" : "State a goal";
+  input.placeholder = dialogue.waiting ? "Your answer" : "State a goal";
   const turns = [...transcript.children].slice(-KEPT_TURNS).map((turn) => turn.outerHTML);
   // Should the page be left mid-run, `/approve` must not mean the run before it.
   sessionStorage.setItem(KEY, JSON.stringify({ turns, dialogue: isBusy ? { previous: dialogue.previous } : dialogue }));
@@ -68,6 +69,7 @@ async function say(line, shown = line) {
 
 composer.addEventListener("submit", (event) => {
   event.preventDefault();
+  if (isBusy) return;
   say(input.value.trim());
   input.value = "";
 });

@@ -13,6 +13,9 @@ export function notice(text, isError) {
   const line = document.createElement("p");
   line.className = `notice ${isError ? "error" : "pending"}`;
   line.role = isError ? "alert" : "status";
-  line.textContent = text;
+  // Messages put names and commands between backticks.
+  text.split(/`([^`]+)`/).forEach((part, place) => {
+    line.append(place % 2 ? Object.assign(document.createElement("code"), { textContent: part }) : part);
+  });
   return line;
 }
