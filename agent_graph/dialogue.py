@@ -63,10 +63,13 @@ class Dialogue(BaseModel):
     def pursue(self, line: str, runner: Runner) -> Report:
         # If this goal fails or is interrupted, `/approve` must not mean the one before it.
         self.last_run = None
-        previous = runner.show(self.previous).plan if self.previous else None
-        request = validated(Request, {"goal": line, "previous": previous}, "the request")
+        request = validated(Request, {"goal": line, "previous": self._plan(runner)}, "the request")
         waiting, self.waiting = self.waiting, None
-        report = runner.resume(waiting, line) if waiting else runner.run(request)
+        # The question may have been answered elsewhere, as on the run's own page.
+        if waiting and runner.show(waiting).outcome == "clarify":
+            report = runner.resume(waiting, line)
+        else:
+            report = runner.run(request)
         self.last_run = report.run
         if report.outcome == "clarify":
             self.waiting = report.run
@@ -76,3 +79,9 @@ class Dialogue(BaseModel):
         notes = tuple(note for note in report.notes if note not in self.noted)
         self.noted.update(notes)
         return report.model_copy(update={"notes": notes})
+
+    def _plan(self, runner: Runner) -> object:
+        try:
+            return runner.show(self.previous).plan if self.previous else None
+        except InputError:  # A page can outlive the ledger that held its runs.
+            return None
