@@ -1,0 +1,3 @@
+select *
+from shop.orders
+where not (order_total >= 0)

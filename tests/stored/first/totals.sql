@@ -1,0 +1,1 @@
+select order_id, order_total from shop.orders
