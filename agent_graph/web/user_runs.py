@@ -24,6 +24,7 @@ from guards.plan import Plan
 
 MAX_FIXTURE_ROWS: Final = 100_000
 _FILE_OR_URL: Final = re.compile(r"://|\.(?:sql|py|json|ya?ml)\b", re.IGNORECASE)
+_ODD_URN: Final = re.compile(r"urn:li:(?!\w+:)", re.IGNORECASE)
 _CATALOG_JOBS: Final = ("change", "fixtures", "incident", "model", "question")
 
 
@@ -34,6 +35,7 @@ class UserRuns:
 
     def run(self, asked: Request) -> Report:
         goal, previous = asked.goal or "", asked.previous
+        _refuse_odd_urn(goal)
         _refuse_many_rows(goal, previous)
         request = Request(goal=goal, previous=previous)
         with self.site.slots:
@@ -47,6 +49,7 @@ class UserRuns:
         if not self.may_answer(stored.run.id):
             message = f"only {stored.run.user} can answer, where they asked: state the goal again"
             raise WarrantError(message, code="forbidden")
+        _refuse_odd_urn(answer)
         _refuse_many_rows(answer, Request.model_validate(stored.state["request"]).previous)
         with self.site.slots:
             return self.site.warrant.resume(stored.run.id, answer)
@@ -110,6 +113,12 @@ class UserRuns:
                 code="forbidden",
             )
         return Plan.model_validate(planned)
+
+
+def _refuse_odd_urn(words: str) -> None:
+    """A URN's type becomes part of a path at DataHub, which is called with the server's token."""
+    if _ODD_URN.search(words):
+        raise InputError("a URN's type is one word, as in `urn:li:dataset:…`: check its spelling")
 
 
 def _refuse_many_rows(words: str, previous: Plan | None) -> None:

@@ -39,7 +39,8 @@ def test_a_goal_is_typed_clarified_read_approved_and_written(page, site):
     say(page, "rename email to contact_email")
     page.get_by_role("button", name="postgres:shop.customers").click()
     page.get_by_role("link", name="Review and approve").click()
-    page.wait_for_selector("#writes")
+    page.wait_for_selector("#downloads")
+    page.wait_for_load_state()
 
     report = site.warrant.show("last")
     drawn = "#lineage [data-urn][data-exposure]"
@@ -67,6 +68,7 @@ def test_a_goal_is_typed_clarified_read_approved_and_written(page, site):
     assert "contact_email" in download.value.path().read_text()
 
     page.get_by_role("link", name="Chat").click()
+    page.wait_for_selector(".reply")
     assert "customers is owned by" in say(page, "who owns it?").inner_text()
     assert site.warrant.show("last").plan["datasets"] == [CUSTOMERS]
     assert page.get_by_role("button", name="postgres:shop.customers").is_disabled()
@@ -96,6 +98,7 @@ def test_markup_in_names_and_goals_stays_text(page, serve, catalog):
     assert is_text()
     page.locator(".choices button").first.click()
     page.wait_for_selector("#lineage")
+    page.wait_for_load_state()
     assert site.warrant.show("last").plan["datasets"] == [source]
     assert is_text()
     page.goto(site.url)
@@ -113,18 +116,22 @@ def test_a_team_signs_in_and_a_refusal_is_shown_beside_the_button(page, serve, t
 
     def sign_in(token):
         page.get_by_label("Token").fill(token)
+        page.wait_for_load_state()
         page.keyboard.press("Enter")
 
     page.goto(f"{site.url}/runs/{run}")
     sign_in("wrong")
     assert "not valid" in page.get_by_role("alert").inner_text()
     sign_in(site.add_user("reader"))
-    assert "await an approver" in page.inner_text("#writes")
+    page.locator("#writes", has_text="await an approver").wait_for()
     assert page.locator("#writes button").count() == 0
 
+    page.wait_for_load_state()
     page.click(".account summary")
     page.get_by_role("button", name="Sign out").click()
     sign_in(site.token)
+    page.wait_for_selector("#downloads")
+    page.wait_for_load_state()
     page.get_by_role("button", name="Approve these writes").click()
     assert "asks for a second person" in page.inner_text("#writes [role=alert]")
     page.once("dialog", lambda dialog: dialog.accept())

@@ -60,6 +60,18 @@ def test_a_url_in_a_goal_or_an_answer_is_not_called(site, tmp_path):
             listener.accept()
 
 
+def test_a_urn_cannot_choose_the_path_that_datahub_is_asked_at(site):
+    words = "who owns `urn:li:../../other?x:name`"
+    asked = site.start("who owns payments")["run"]
+    for answer in (
+        site.post("/v1/runs", goal=words),
+        site.post(f"/v1/runs/{asked}/answer", answer=words),
+    ):
+        assert (answer.status_code, "one word" in answer.json()["message"]) == (400, True)
+    urn = "urn:li:dataset:(urn:li:dataPlatform:postgres,shop.orders,PROD)"
+    assert site.start(f"who owns {urn}")["verdict"] == "answered"
+
+
 def test_a_page_cannot_hand_in_a_plan_or_its_sql_as_the_chat_s_memory(site):
     previous = {"job": "incident", "datasets": ["orders"], "rule": "coupon is not null"}
     answer = site.post("/chat", line="what about status?", dialogue={"previous": previous})
