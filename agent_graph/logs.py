@@ -24,7 +24,12 @@ def configure_logs(settings: Settings) -> None:
         return {k: settings.redact(v) if isinstance(v, str) else v for k, v in record.items()}
 
     formatter = structlog.stdlib.ProcessorFormatter
-    steps = [formatter.remove_processors_meta, structlog.processors.format_exc_info, redact, render]
+    steps: list[Any] = [
+        formatter.remove_processors_meta,
+        structlog.processors.format_exc_info,
+        redact,
+        render,
+    ]
     handler = logging.StreamHandler()
     handler.setFormatter(formatter(foreign_pre_chain=stamps, processors=steps))
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)

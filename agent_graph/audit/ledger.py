@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from sqlalchemy import Engine, inspect
-from sqlalchemy.exc import DatabaseError, IntegrityError
+from sqlalchemy.exc import DatabaseError
 from sqlmodel import Session, SQLModel, col, select
 
 from agent_graph.audit.database import open_database
@@ -96,14 +97,13 @@ class _LedgerEvidence(EvidenceStore):
         self._engine = engine
 
     def _write(self, key: str, content: bytes) -> None:
-        with Session(self._engine) as session:
-            session.add(StoredEvidence(digest=key, content=content))
-            try:
-                session.commit()
-            except IntegrityError:  # The same digest is the same content.
-                session.rollback()
+        # The same digest is the same content, and PostgreSQL would log each repeat as an error.
+        dialect = import_module(f"sqlalchemy.dialects.{self._engine.name}")
+        once = dialect.insert(StoredEvidence).on_conflict_do_nothing()
+        with self._engine.begin() as connection:
+            connection.execute(once, {"digest": key, "content": content})
 
     def _read(self, key: str) -> bytes | None:
-        with Session(self._engine) as session:
-            stored = session.get(StoredEvidence, key)
-            return stored.content if stored else None
+        content = select(StoredEvidence.content).where(StoredEvidence.digest == key)
+        with self._engine.connect() as connection:
+            return connection.scalar(content)

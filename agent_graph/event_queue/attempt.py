@@ -14,7 +14,7 @@ from guards.writeback.eligibility import PRE_APPROVER, against_pre_approval, unr
 
 BACK_OFF_SECONDS: Final = (5, 15, 45, 135, 405)
 """The waits between attempts. After the last attempt, the event is a dead letter."""
-_FAULTS_OF_THE_EVENT: Final = ("bad_input", "unknown_dataset", "removed_dataset", "unknown_column")
+_FAULTS_OF_THE_EVENT: Final = ("bad_input", "unknown_dataset", "removed_dataset")
 _MOST_STARTS: Final = 5
 _MOST_REJUDGEMENTS: Final = 5
 
