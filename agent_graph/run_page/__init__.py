@@ -36,9 +36,10 @@ class RunPage:
 
     @property
     def open_file(self) -> File | None:
-        """The first diff or, failing that, the first file at the top of the folder."""
-        readable = (file for file in self.files if file.lines)
-        return min(readable, key=lambda f: (not f.is_diff, "/" in f.artifact.path), default=None)
+        """The first diff or, failing that, the first generated table."""
+        diffs = (file for file in self.files if file.is_diff)
+        tables = (file for file in self.files if file.artifact.path.endswith(".csv"))
+        return next(diffs, None) or next(tables, None)
 
     @property
     def writes(self) -> list[list[ReportedWrite]]:

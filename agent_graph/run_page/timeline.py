@@ -56,7 +56,7 @@ def exchanges_of(step: Json, evidence: EvidenceStore) -> list[Json]:
 
 
 def _step(step: Json, evidence: EvidenceStore) -> Step:
-    node, result = step["node"], step["result"]
+    node, result = str(step["node"]), step["result"]
     calls: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for exchange in exchanges_of(step, evidence):
         failure = f" (failed: {exchange['error']['code']})" if "error" in exchange else ""
