@@ -1,12 +1,14 @@
 """What a front asks of the graph."""
 
-from typing import Final, Literal
+from typing import Final, Literal, TypeVar
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, JsonValue
 
+from guards.errors import InputError
 from guards.plan import Plan
 
 MAX_GOAL_CHARACTERS: Final = 4000
+FoundT = TypeVar("FoundT")
 
 
 class Delivery(BaseModel):
@@ -46,3 +48,15 @@ class Request(BaseModel):
     out: str | None = None
     """The folder for the files that the job builds."""
     delivery: Delivery | None = None
+    confined: bool = False
+    """The goal is a remote user's, so no file or URL that it names may be opened."""
+
+    def named(self, found: dict[str, FoundT]) -> dict[str, FoundT]:
+        """Pass on the files and URLs that a job found in the goal, if it may open them."""
+        if self.confined and any(found.values()):
+            raise InputError(
+                "the server opens no file or URL that a goal names: use `warrant lease` or "
+                "`warrant drift` on your own machine",
+                code="forbidden",
+            )
+        return found

@@ -57,7 +57,7 @@ class DriftJob(Job):
     labels = LABELS
 
     def observe(self, plan: Plan, request: Request, policy: Policy, context: Context) -> Evidence:
-        stated = dict(_named_in(request.goal or "")) | request.inputs
+        stated = request.named(dict(_named_in(request.goal or ""))) | request.inputs
         if lacking := [
             f"--{key}" for key in ("workflows", "baseline", "changed") if key not in stated
         ]:

@@ -51,7 +51,8 @@ class LeaseJob(Job):
     rules = RULES
 
     def observe(self, plan: Plan, request: Request, policy: Policy, context: Context) -> Evidence:
-        inputs = validated(Inputs, request.inputs or _stated_in(request.goal or ""), "the request")
+        stated = request.inputs or request.named(_stated_in(request.goal or ""))
+        inputs = validated(Inputs, stated, "the request")
         if not inputs.take:
             return _observe_leases(inputs.leases or (".",), plan.datasets, context)
         if request.out or request.delivery:

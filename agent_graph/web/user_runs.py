@@ -1,7 +1,7 @@
 """All that a web user can make the graph do. They never choose a path or a URL.
 
 A request is built here, so it has no job options, no Git repository and no folder of theirs.
-That leaves the goal's own words, in which the lease and drift jobs look for files and services.
+It is `confined`, so the lease and drift jobs refuse the files and services that a goal names.
 """
 
 import re
@@ -23,9 +23,7 @@ from guards.errors import InputError, WarrantError
 from guards.plan import Plan
 
 MAX_FIXTURE_ROWS: Final = 100_000
-_FILE_OR_URL: Final = re.compile(r"://|\.(?:sql|py|json|ya?ml)\b", re.IGNORECASE)
 _ODD_URN: Final = re.compile(r"urn:li:(?!\w+:)", re.IGNORECASE)
-_CATALOG_JOBS: Final = ("change", "fixtures", "incident", "model", "question")
 
 
 @dataclass(frozen=True)
@@ -37,12 +35,10 @@ class UserRuns:
         goal, previous = asked.goal or "", asked.previous
         _refuse_odd_urn(goal)
         _refuse_many_rows(goal, previous)
-        request = Request(goal=goal, previous=previous)
+        out = str(self._files / secrets.token_hex(8))
+        request = Request(goal=goal, previous=previous, out=out, confined=True)
         with self.site.slots:
-            if _FILE_OR_URL.search(goal):
-                request = Request(plan=self._plan_alone(request))
-            out = str(self._files / secrets.token_hex(8))
-            return self.site.warrant.run(request.model_copy(update={"out": out}), by=self.user.name)
+            return self.site.warrant.run(request, by=self.user.name)
 
     def resume(self, run_id: str, answer: str) -> Report:
         stored = self.site.warrant.stored(run_id)
@@ -102,17 +98,6 @@ class UserRuns:
 
     def _is_ours(self, out: str | None) -> bool:
         return Path(out or "").parent == self._files
-
-    def _plan_alone(self, request: Request) -> Plan:
-        """An incident may cite a ticket's URL. Its plan runs, and the goal is left behind."""
-        planned = self.site.warrant.plan(request)
-        if planned["job"] not in _CATALOG_JOBS:
-            raise WarrantError(
-                "the server opens no file or URL that a goal names: leave it out, or use "
-                "`warrant lease` or `warrant drift` on your own machine",
-                code="forbidden",
-            )
-        return Plan.model_validate(planned)
 
 
 def _refuse_odd_urn(words: str) -> None:

@@ -10,7 +10,8 @@ SQL = "select order_id from shop.orders\n"
 
 def files_outside_home(tmp_path):
     found = (path.relative_to(tmp_path) for path in tmp_path.rglob("*") if path.is_file())
-    return {str(path) for path in found if path.parts[0] != "home"}
+    # DataHub's SDK keeps a file of its own in the user's folder, which here is this one.
+    return {str(path) for path in found if path.parts[0] not in ("home", ".datahub")}
 
 
 def test_a_request_has_no_field_for_a_path_or_a_url(site):
@@ -30,15 +31,17 @@ def test_a_request_has_no_field_for_a_path_or_a_url(site):
 def test_a_file_in_a_goal_is_not_read_or_leased(site, tmp_path):
     (tmp_path / "report.sql").write_text(SQL)
     take, verify = "take a lease on report.sql", f"is the lease of {tmp_path}/report.sql valid?"
-    assert site.post("/v1/runs", goal=take).status_code == 403
+    assert site.start(take)["error"]["code"] == "forbidden"
     assert files_outside_home(tmp_path) == {"report.sql"}
     # The same words do reach the file from the command line.
     assert site.warrant.run(Request(goal=take)).artifacts
     assert site.warrant.run(Request(goal=verify)).verdict == "valid"
-    assert site.post("/v1/runs", goal=verify).status_code == 403
+    assert site.start(verify)["error"]["code"] == "forbidden"
     assert "opens no file" in site.post("/chat", line=verify).text
     # Nor by a goal that names the file, and an answer that names the job.
-    assert site.post("/v1/runs", goal="hmm report.sql").status_code == 403
+    asked = site.start("hmm report.sql")["run"]
+    answered = site.post(f"/v1/runs/{asked}/answer", answer="verify my leases").json()
+    assert answered["error"]["code"] == "forbidden"
 
 
 def test_a_url_in_a_goal_or_an_answer_is_not_called(site, tmp_path):
@@ -47,7 +50,7 @@ def test_a_url_in_a_goal_or_an_answer_is_not_called(site, tmp_path):
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"
         goal = f"check orders for drift with {workflows} on baseline {url}/a and changed {url}/b"
         assert site.warrant.plan(Request(goal=goal))["job"] == "drift"
-        assert site.post("/v1/runs", goal=goal).status_code == 403
+        assert site.start(goal)["error"]["code"] == "forbidden"
 
         asked = site.start("who owns payments")
         answered = site.post(f"/v1/runs/{asked['run']}/answer", answer=goal).json()
