@@ -9,7 +9,7 @@ from agent_graph.context import Context
 from agent_graph.datahub.records import current_passport
 from agent_graph.report.model import Report
 from agent_graph.runners.output import publish, write_manifest, write_texts
-from agent_graph.signing import WARRANT_NAME, keep, kept_path, sign
+from agent_graph.signing import keep, kept_path, sign, warrant_path
 from guards.errors import InputError
 from guards.manifest import Package
 from guards.warrants.envelope import InvalidWarrantError, unseal
@@ -58,7 +58,7 @@ def bundle(explained: Report, out: str, context: Context) -> Report:
     )
     name = f"{explained.run}-bundle"
     place = keep(context, sign(context, record, run=name, at=context.now()), name, out)
-    path = Path(out, WARRANT_NAME) if place == "out" else kept_path(context.settings.home, name)
+    path = warrant_path(place, Path(out), context.settings.home, name)
     return explained.model_copy(
         update={"out": out, "artifacts": tuple(artifacts), "warrant": str(path)}
     )

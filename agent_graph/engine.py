@@ -1,4 +1,4 @@
-"""Moves runs through the graph, and keeps their ledger rows, reports and traces."""
+"""Moves runs through the graph: starts them, continues them and hands them decisions."""
 
 import os
 import secrets
@@ -20,22 +20,20 @@ from langgraph.types import Command, StateSnapshot
 from agent_graph.audit.evidence import EvidenceStore
 from agent_graph.audit.ledger import Ledger, Run
 from agent_graph.audit.recorder import Recorder
-from agent_graph.audit.trace import write_trace
 from agent_graph.context import Context
 from agent_graph.datahub.connection import Connection
 from agent_graph.graph import MAX_STEPS, Graph, build_graph
 from agent_graph.inputs import validated
 from agent_graph.policy_file import load_policy, policy_fields
 from agent_graph.report.approval import refused
-from agent_graph.report.compose import compose, plan_fields
+from agent_graph.report.compose import plan_fields
 from agent_graph.report.model import Report
 from agent_graph.report.phrases import describe_plan
 from agent_graph.request import Decision, Request
 from agent_graph.settings import NO_TELEMETRY, Settings
-from agent_graph.signing import WARRANT_NAME, kept_path
 from agent_graph.state import Json, Start, State
+from agent_graph.stops import export_trace, record_stop, waiting_at
 from guards.errors import InputError, WarrantError
-from guards.warrants.record import LEASE_SUFFIX
 
 EVENT_SENDER: Final = "event"
 """The requester of a run that an event started."""
@@ -182,9 +180,11 @@ class Engine:
             raise InputError(f"run `{run.id}` has no report yet: try `warrant {command} {run.id}`")
         evidence = self.ledger.evidence()
         report = Report.model_validate_json(evidence.get(run.report))
-        if self.settings.database:  # The trace may have been written on another machine.
-            trace = self._export(self.graph.get_state(_config(run.id)), evidence)
-            return report.model_copy(update={"trace": trace or report.trace})
+        # With a shared database, the trace may have been written on another machine.
+        stopped = self.graph.get_state(_config(run.id)) if self.settings.database else None
+        if stopped and "run" in stopped.values:
+            trace = export_trace(stopped, evidence, self.settings.home)
+            return report.model_copy(update={"trace": trace})
         return report
 
     def stored(self, run_id: str) -> StoredRun:
@@ -254,38 +254,11 @@ class Engine:
         return self._record(run, context)
 
     def _record(self, run: Run, context: Context) -> Report:
-        stopped = self.graph.get_state(_config(run.id))
-        state = cast(State, stopped.values)
-        trace, origin = self._export(stopped, context.evidence), context.connection.origin
-        report = compose(state, _waiting_at(stopped), context.evidence, origin, trace)
-        run.job = (report.plan or {}).get("job")
-        if place := state.get("warrant_in"):
-            beside = context.workdir / state.get("out", "") / WARRANT_NAME
-            path = beside if place == "out" else kept_path(self.settings.home, run.id)
-            report = report.model_copy(update={"warrant": str(path)})
-        elif leases := [each.path for each in report.artifacts if each.path.endswith(LEASE_SUFFIX)]:
-            path = context.workdir / state["out"] / leases[0]
-            report = report.model_copy(update={"warrant": str(path)})
-        run.outcome, run.verdict = report.outcome, report.verdict
-        run.approval = report.approval.state if report.approval else None
-        run.report = context.evidence.put(report.model_dump_json().encode())
-        self.ledger.save(run)
-        return report
-
-    def _export(self, stopped: StateSnapshot, evidence: EvidenceStore) -> str:
-        if "run" not in stopped.values:
-            return ""
-        trace = self.settings.home / "traces" / f"{stopped.values['run']}.jsonl"
-        write_trace(trace, stopped.values, _waiting_at(stopped), evidence)
-        return str(trace)
-
-
-def _waiting_at(stopped: StateSnapshot) -> str | None:
-    return stopped.next[0] if stopped.next else None
+        return record_stop(run, self.graph.get_state(_config(run.id)), context, self.ledger)
 
 
 def _is_decided(stopped: StateSnapshot) -> bool:
-    return "standing" in stopped.values or _waiting_at(stopped) == "write_back"
+    return "standing" in stopped.values or waiting_at(stopped) == "write_back"
 
 
 def _config(run_id: str) -> RunnableConfig:

@@ -92,12 +92,12 @@ class Warrant:
         from agent_graph.bundle import bundle
         from agent_graph.explain import explain
 
-        run, evidence = self._engine.ledger.find(run_id), self._engine.ledger.evidence()
-        report = explain(self._engine.state(run), evidence, self.show(run.id), asset)
+        stored = self.stored(run_id)
+        run, report = stored.run, explain(stored, asset)
         if out is None:
             return report
         context = self._engine.context(
-            self._engine.settings_of(run), evidence, Path.cwd(), f"{run.id}-bundle"
+            self._engine.settings_of(run), stored.evidence, Path.cwd(), f"{run.id}-bundle"
         )
         return bundle(report, out, context)
 

@@ -63,6 +63,11 @@ def keep(context: Context, envelope: str, run: str, out: str | None = None) -> s
     return context.exchanges.exchange("keep", sha256(envelope.encode()), save)
 
 
+def warrant_path(place: str, out: Path, home: Path, run: str) -> Path:
+    """Where a person finds the warrant that `keep` saved in `place`."""
+    return out / WARRANT_NAME if place == "out" else kept_path(home, run)
+
+
 def kept_path(home: Path, name: str) -> Path:
     return home / "warrants" / f"{name}.json"
 

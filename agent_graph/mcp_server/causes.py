@@ -6,8 +6,8 @@ from pydantic import Field
 
 from agent_graph.mcp_server.decision import Reason, reasons_of, tally
 from agent_graph.mcp_server.shapes import AssetName, Page, Paged, RunId, Shape
-from agent_graph.mcp_server.stored_case import stored_case
 from agent_graph.service import Warrant
+from agent_graph.stored_case import stored_case
 from guards.case import Judgement
 from guards.errors import InputError
 from guards.explain.missing import rank_missing
@@ -51,8 +51,8 @@ def get_causal_cut(warrant: Warrant, asked: AboutAsset) -> Cut:
     For a change or an incident. With `asset`, for that downstream asset's result instead.
     Other cuts may exist, so removing this one need not change the decision.
     """
-    stored = stored_case(warrant, asked.run)
-    report = warrant.explain(stored.run, asked.asset and stored.urn_of(asked.asset))
+    stored = stored_case(warrant.stored(asked.run))
+    report = warrant.explain(stored.run, asked.asset)
     facts = [
         Deciding(
             asset=stored.title(each["subject"]),
@@ -90,7 +90,7 @@ class Gaps(Shape):
 
 def rank_gaps(warrant: Warrant, asked: AboutRun) -> Gaps:
     """The evidence that a change or an incident lacked, with the most worth adding first."""
-    stored = stored_case(warrant, asked.run)
+    stored = stored_case(warrant.stored(asked.run))
     gaps = [
         RankedGap(
             asset=stored.title(each.subject),
@@ -117,7 +117,7 @@ def list_facts(warrant: Warrant, asked: AboutAsset) -> Facts:
 
     With no `asset`, of the table that the run is about.
     """
-    stored = stored_case(warrant, asked.run)
+    stored = stored_case(warrant.stored(asked.run))
     urns = [stored.urn_of(asked.asset)] if asked.asset else stored.case.plan.datasets
     facts = [f for urn in urns for f in facts_about(stored.case, stored.judgement.impact, urn)]
     column = (stored.case.plan.column or "").lower()
@@ -175,7 +175,7 @@ def simulate_context_change(warrant: Warrant, asked: Supposition) -> Simulation:
     Use it to find out which fix is worth making. The result is a simulation, never a verdict.
     `set_sql` answers for the run's own column only: judge a column that the new SQL drops as well.
     """
-    stored = stored_case(warrant, asked.run)
+    stored = stored_case(warrant.stored(asked.run))
     edits = [Edit(e.action, stored.urn_of(e.asset), e.value, e.column) for e in asked.edits]
     actual = stored.judgement
     if stored.guard(stored.case).verdict != actual.verdict:

@@ -8,7 +8,7 @@ from typing import Final
 from guards.case import Case, Judgement
 from guards.errors import InputError
 from guards.explain.cut import causal_cut
-from guards.explain.facts import Fact, around, facts_of, with_only
+from guards.explain.facts import Fact, around, facts_of, targets_of, with_only
 from guards.explain.missing import MissingEvidence, rank_missing
 
 MAX_ASSETS_JUDGED: Final = 2_000_000
@@ -36,15 +36,12 @@ class Explanation:
 def explain(case: Case, guard: Callable[[Case], Judgement], asset: str | None) -> Explanation:
     """Explain the verdict or, given a downstream asset's URN, that asset's result."""
     judgement = guard(case)
-    members = [m for urn in case.plan.datasets for m in case.snapshot.with_siblings(urn)]
-    targets = {member.urn for member in members}
-    affected = {entry.urn: {c.lower() for c in entry.columns} for entry in judgement.impact}
-    affected |= {urn: {(case.plan.column or "").lower()} for urn in targets}
-    snapshot = case.snapshot
+    snapshot, targets = case.snapshot, targets_of(case)
     if asset:
         nearby = around(snapshot, asset, judgement.impact).assets
-        snapshot = replace(snapshot, assets={**nearby, **{m.urn: m for m in members}})
-    facts = facts_of(snapshot, targets, affected)
+        members = {urn: snapshot.assets[urn] for urn in sorted(targets)}
+        snapshot = replace(snapshot, assets={**nearby, **members})
+    facts = facts_of(replace(case, snapshot=snapshot), judgement.impact)
     runs = count(1)
 
     def decide(some: Sequence[Fact]) -> str:

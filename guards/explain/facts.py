@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from guards.case import AssetImpact
+from guards.case import AssetImpact, Case
 from guards.snapshot import Asset, Snapshot
 from guards.urns import name_of
 from guards.words import counted, listed
@@ -23,10 +23,15 @@ class Fact:
     text: str
 
 
-def facts_of(
-    snapshot: Snapshot, targets: Collection[str], affected: Mapping[str, Collection[str]]
-) -> list[Fact]:
-    """`affected` holds the columns that the decision found affected, whose edges are told apart."""
+def targets_of(case: Case) -> set[str]:
+    return {member.urn for urn in case.plan.datasets for member in case.snapshot.with_siblings(urn)}
+
+
+def facts_of(case: Case, impact: Sequence[AssetImpact]) -> list[Fact]:
+    """`impact` has the columns that the decision found affected, whose edges are told apart."""
+    snapshot, targets = case.snapshot, targets_of(case)
+    affected = {entry.urn: {column.lower() for column in entry.columns} for entry in impact}
+    affected |= {urn: {(case.plan.column or "").lower()} for urn in targets}
     facts = [Fact(gap.subject, "gaps", (gap,), gap.message) for gap in snapshot.gaps]
     for urn, asset in snapshot.assets.items():
         facts += _lineage_facts(asset, affected, is_target=urn in targets)

@@ -6,7 +6,7 @@ from typing import Literal
 
 from guards.case import AssetImpact, Case
 from guards.errors import InputError
-from guards.explain.facts import Fact, facts_of, with_only
+from guards.explain.facts import Fact, facts_of, targets_of, with_only
 from guards.snapshot import Assertion, Asset, ColumnEdge, Incident, Label, Owner, Snapshot, Sql
 from guards.words import listed, single_line
 
@@ -28,7 +28,7 @@ class Edit:
 
 def facts_about(case: Case, impact: Sequence[AssetImpact], urn: str) -> list[Fact]:
     members = _members(case.snapshot, urn)
-    return [fact for fact in _facts(case, impact) if fact.subject in members]
+    return [fact for fact in facts_of(case, impact) if fact.subject in members]
 
 
 def supposing(case: Case, impact: Sequence[AssetImpact], edits: Sequence[Edit]) -> Case:
@@ -53,32 +53,21 @@ def _members(snapshot: Snapshot, urn: str) -> set[str]:
     return {each.urn for each in snapshot.with_siblings(urn)} if urn in snapshot.assets else {urn}
 
 
-def _targets(case: Case) -> set[str]:
-    return {member for urn in case.plan.datasets for member in _members(case.snapshot, urn)}
-
-
-def _facts(case: Case, impact: Sequence[AssetImpact]) -> list[Fact]:
-    targets = _targets(case)
-    affected = {entry.urn: {column.lower() for column in entry.columns} for entry in impact}
-    affected |= {urn: {(case.plan.column or "").lower()} for urn in targets}
-    return facts_of(case.snapshot, targets, affected)
-
-
 def _without_fact(case: Case, impact: Sequence[AssetImpact], edit: Edit) -> Snapshot:
-    facts, members = _facts(case, impact), _members(case.snapshot, edit.urn)
+    facts, members = facts_of(case, impact), _members(case.snapshot, edit.urn)
     named = single_line(edit.value)
     kept = [f for f in facts if f.subject not in members or single_line(f.text) != named]
     if len(kept) == len(facts):
         held = sorted({f"`{fact.text}`" for fact in facts if fact.subject in members})
         remedy = f"name one of {listed(held, 5)}" if held else "it has none to remove"
         raise InputError(f"`{named}` is not a fact about that asset: {remedy}")
-    return with_only(case.snapshot, _targets(case), kept)
+    return with_only(case.snapshot, targets_of(case), kept)
 
 
 def _edited(case: Case, edit: Edit) -> Mapping[str, Asset]:
     if edit.urn not in case.snapshot.assets:
         raise InputError(f"the run did not read `{edit.urn}`: only its gap can be removed")
-    if edit.action in ("remove_asset", "set_sql") and edit.urn in _targets(case):
+    if edit.action in ("remove_asset", "set_sql") and edit.urn in targets_of(case):
         raise InputError(f"`{edit.action}` is for a reader of the table: name a downstream asset")
     members = case.snapshot.with_siblings(edit.urn)
     if edit.column:

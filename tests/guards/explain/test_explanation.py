@@ -38,9 +38,8 @@ def test_each_cut_is_sufficient_and_minimal(nodes, guard, data):
     judgement = guard(case)
     subject = data.draw(st.sampled_from([None, *(entry.urn for entry in judgement.impact)]))
     found = explanation.explain(case, guard, subject)
-    affected = {entry.urn: set(entry.columns) for entry in judgement.impact} | {TARGET: {"a"}}
     named = {(fact.subject, fact.fact) for fact in found.cut}
-    cut = [f for f in facts_of(case.snapshot, {TARGET}, affected) if (f.subject, f.text) in named]
+    cut = [f for f in facts_of(case, judgement.impact) if (f.subject, f.text) in named]
 
     def decide(facts):
         reduced = replace(case, snapshot=with_only(case.snapshot, {TARGET}, facts))
