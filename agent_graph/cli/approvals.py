@@ -24,7 +24,7 @@ def approve(
         str | None, typer.Option(metavar="D", help="Refuse unless this is the plan's digest.")
     ] = None,
 ) -> None:
-    """Apply the writes that a run proposed, if its evidence still holds.
+    """Apply a run's proposed writes, if its evidence still holds.
 
     \b
     warrant approve last
@@ -56,7 +56,9 @@ def reject(front: Front, run_id: options.RunId, name: As = None) -> None:
 
 
 def undo(front: Front, run_id: options.RunId, name: As = None) -> None:
-    """Remove a run's tags, resolve its incidents and revoke its passport.
+    """Take back what an approval wrote.
+
+    Its tags are removed, its incidents resolved and its passport revoked.
 
     \b
     warrant undo last

@@ -8,23 +8,31 @@ from typing import Annotated
 
 import typer
 
+from agent_graph.cli import options
 from agent_graph.cli.front import PROGRESS, Front, command, console, print_json
+from agent_graph.cli.usage import group
 from agent_graph.local_catalog import load_into, serve_catalog
 
-app = typer.Typer(no_args_is_help=True, help="Load and serve the embedded catalog.")
+app = group(
+    "Load and serve the embedded catalog.",
+    "warrant catalog load ingest-output.json",
+    "warrant catalog serve --catalog demo",
+)
 
 _WITHOUT_A_FILE = ("local",)
 
 
 @app.command()
-@command
+@command(options.READING)
 def load(
     front: Front,
     files: Annotated[
         list[Path], typer.Argument(help="DataHub metadata files, or folders of them.")
     ],
 ) -> None:
-    """Keep metadata files in a catalog: the one that --catalog names, or else `local`.
+    """Keep metadata files in a catalog.
+
+    That is the one that --catalog names, or else `local`.
 
     \b
     warrant catalog load ingest-output.json
@@ -46,12 +54,12 @@ def load(
 
 
 @app.command()
-@command
+@command(options.READING)
 def serve(
     front: Front,
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")] = 8080,
 ) -> None:
-    """Serve a catalog on loopback, for `datahub ingest` and any MCP client.
+    """Serve a catalog on loopback, for `datahub ingest` and MCP clients.
 
     \b
     warrant catalog serve --catalog demo --port 8080

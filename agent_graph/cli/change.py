@@ -6,8 +6,13 @@ import typer
 
 from agent_graph.cli import options
 from agent_graph.cli.front import Front, command
+from agent_graph.cli.usage import group
 
-app = typer.Typer(no_args_is_help=True, help="May I rename, drop or retype this column?")
+app = group(
+    "Judge renaming, dropping or retyping a column.",
+    "warrant change drop orders coupon --catalog demo",
+    "warrant change rename raw_customers email mail --out plan --catalog demo",
+)
 
 Column = Annotated[str, typer.Argument(help="The column; a nested one is buyer.email.")]
 ProjectDir = Annotated[
@@ -17,7 +22,7 @@ ProjectDir = Annotated[
 
 
 @app.command()
-@command
+@command(options.BUILDING)
 def rename(
     front: Front,
     dataset: options.Dataset,
@@ -35,7 +40,7 @@ def rename(
 
 
 @app.command()
-@command
+@command(options.BUILDING)
 def drop(
     front: Front, dataset: options.Dataset, column: Column, project_dir: ProjectDir = None
 ) -> None:
@@ -48,7 +53,7 @@ def drop(
 
 
 @app.command()
-@command
+@command(options.BUILDING)
 def retype(
     front: Front,
     dataset: options.Dataset,

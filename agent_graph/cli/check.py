@@ -47,7 +47,7 @@ def check(
         int | None, Option(metavar="NUMBER", min=1, help="Keep a comment on this pull request.")
     ] = None,
 ) -> None:
-    """Find what a pull request changes in a dbt project or its migrations, and judge it.
+    """Judge a pull request to a dbt project or its migrations.
 
     \b
     warrant check --base main --catalog target/manifest.json

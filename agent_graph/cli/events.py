@@ -21,7 +21,7 @@ def events(
     limit: Annotated[int, typer.Option(min=1, max=10_000, help="How many to list.")] = 20,
     retry: Annotated[bool, typer.Option("--retry", help="Queue RUN's dead letter again.")] = False,
 ) -> None:
-    """List the events that the server received, and what became of them.
+    """List the events received, and what became of them.
 
     \b
     warrant events --state dead

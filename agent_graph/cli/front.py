@@ -4,16 +4,18 @@ import inspect
 import logging
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Set
 from contextlib import contextmanager
+from copy import copy
 from dataclasses import dataclass, fields
 from functools import wraps
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Annotated, Any, NoReturn, get_args
 
 import typer
 from rich.console import Console
 
 from agent_graph.cli import options
+from agent_graph.cli.usage import usage_line
 
 if TYPE_CHECKING:
     from agent_graph.report.model import Report
@@ -90,23 +92,37 @@ class Front:
             print_report(report, console(stderr=report.outcome == "error"), full=full)
 
 
-def command(function: Callable[..., None]) -> Callable[..., None]:
-    """Give a command the shared options, and hand them to it as its first argument."""
-    shared = inspect.signature(Front).parameters.values()
-    own = list(inspect.signature(function).parameters.values())[1:]
+def command(shown: Set[str]) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Give a command the shared options as its first argument, and list `shown` in its help."""
+    shared = [
+        each if each.name in shown else _hidden(each)
+        for each in inspect.signature(Front).parameters.values()
+    ]
 
-    @wraps(function)
-    def with_front(**arguments: Any) -> None:
-        if os.getenv("WARRANT_DEBUG"):
-            logging.basicConfig(level=logging.WARNING)
-            logging.getLogger("agent_graph").setLevel(logging.DEBUG)
-        front = Front(**{field.name: arguments.pop(field.name) for field in fields(Front)})
-        function(front, **arguments)
+    def decorate(function: Callable[..., None]) -> Callable[..., None]:
+        own = list(inspect.signature(function).parameters.values())[1:]
 
-    parameters = [each.replace(kind=each.KEYWORD_ONLY) for each in (*own, *shared)]
-    vars(with_front)["__signature__"] = inspect.Signature(parameters)
-    with_front.__annotations__ = {each.name: each.annotation for each in parameters}
-    return with_front
+        @wraps(function)
+        def with_front(**arguments: Any) -> None:
+            if os.getenv("WARRANT_DEBUG"):
+                logging.basicConfig(level=logging.WARNING)
+                logging.getLogger("agent_graph").setLevel(logging.DEBUG)
+            front = Front(**{field.name: arguments.pop(field.name) for field in fields(Front)})
+            function(front, **arguments)
+
+        parameters = [each.replace(kind=each.KEYWORD_ONLY) for each in (*own, *shared)]
+        vars(with_front)["__signature__"] = inspect.Signature(parameters)
+        with_front.__annotations__ = {each.name: each.annotation for each in parameters}
+        return with_front
+
+    return decorate
+
+
+def _hidden(parameter: inspect.Parameter) -> inspect.Parameter:
+    kind, option = get_args(parameter.annotation)
+    option = copy(option)
+    option.hidden = True
+    return parameter.replace(annotation=Annotated[kind, option])
 
 
 class _Progress:
@@ -163,9 +179,8 @@ def fail(error: Exception, *, as_json: bool) -> int:
     from guards.errors import InputError
 
     if hasattr(error, "format_message"):  # A usage error from the argument parser.
-        if not (usage := error.format_message()):
-            return 2
-        error = InputError(f"{usage[0].lower()}{usage[1:].rstrip('.')}: see --help", code="usage")
+        line = usage_line(error.format_message(), getattr(error, "ctx", None))
+        error = InputError(line, code="usage")
     report = error_report(as_warrant_error(error))
     Front(as_json=as_json).show(report)
     return report.exit_status

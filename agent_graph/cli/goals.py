@@ -72,9 +72,10 @@ def resume(
     run_id: options.RunId,
     answer: Annotated[str | None, typer.Argument(help="Your answer to its question.")] = None,
 ) -> None:
-    """Answer a run's question, or continue a run that was interrupted.
+    """Answer a run's question, or continue an interrupted run.
 
     \b
+    warrant resume last
     warrant resume last "the snowflake one"
     """
     front.converse(lambda warrant: warrant.resume(run_id, answer))

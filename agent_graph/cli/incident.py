@@ -7,12 +7,16 @@ import typer
 
 from agent_graph.cli import options
 from agent_graph.cli.front import PROGRESS, Front, command
+from agent_graph.cli.usage import group
 
-app = typer.Typer(no_args_is_help=True, help="Contain bad data, and judge its repair.")
+app = group(
+    "Contain bad data, and judge its repair.",
+    "warrant incident contain orders order_total --catalog demo",
+)
 
 
 @app.command()
-@command
+@command(options.BUILDING)
 def contain(
     front: Front,
     dataset: Annotated[str | None, typer.Argument(help="The table with bad values.")] = None,
@@ -49,7 +53,7 @@ def contain(
 
 
 @app.command()
-@command
+@command(options.JUDGING)
 def recover(
     front: Front,
     run_id: options.RunId,
@@ -67,7 +71,7 @@ def recover(
         str | None, typer.Option(metavar="SQL", help="If the containment was given none.")
     ] = None,
 ) -> None:
-    """Judge whether a repair restores the data, or only turns the test green.
+    """Tell a real repair from one that only turns the test green.
 
     \b
     warrant incident recover last --bad now.csv --trusted backup.csv --repair fix.sql --key id
@@ -78,9 +82,9 @@ def recover(
 
 
 @app.command()
-@command
+@command(options.READING)
 def coverage(front: Front) -> None:
-    """List the past incidents that `warrant check` replays, and the assets behind each.
+    """List the past incidents that `warrant check` replays.
 
     \b
     warrant incident coverage --catalog demo

@@ -4,13 +4,19 @@ from typing import Annotated
 
 import typer
 
+from agent_graph.cli import options
 from agent_graph.cli.front import Front, command
+from agent_graph.cli.usage import group
 
-app = typer.Typer(no_args_is_help=True, help="Record the metadata that code relies on; recheck it.")
+app = group(
+    "Record the metadata that code relies on, and recheck it.",
+    "warrant lease take models/revenue.sql --catalog demo",
+    "warrant lease verify --catalog demo",
+)
 
 
 @app.command()
-@command
+@command(options.JUDGING)
 def take(
     front: Front,
     files: Annotated[list[str], typer.Argument(metavar="FILE...", help="SQL, or any other file.")],
@@ -28,7 +34,7 @@ def take(
 
 
 @app.command()
-@command
+@command(options.JUDGING)
 def verify(
     front: Front,
     leases: Annotated[

@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Final, Literal
 
 import typer
 
@@ -43,6 +43,13 @@ PullRequest = Annotated[
     Literal["dry-run", "open"] | None,
     typer.Option("--pull-request", help="Open a draft on GitHub, or show what would be sent."),
 ]
+
+# Every command accepts all the shared options. Its help shows those that it acts on.
+JSON: Final = frozenset({"as_json"})
+READING: Final = JSON | {"catalog"}
+JUDGING: Final = READING | {"policy"}
+BUILDING: Final = JUDGING | {"out", "git_repo", "git_path", "pull_request"}
+
 Dataset = Annotated[
     str, typer.Argument(help="A URN or a name: orders, shop.orders, snowflake:orders.")
 ]

@@ -88,9 +88,10 @@ def explain(
     run_id: options.RunId,
     asset: Annotated[str | None, typer.Argument(help="A downstream asset's name or URN.")] = None,
 ) -> None:
-    """Show the facts that decide a change or an incident, and the evidence worth adding.
+    """Show the facts that decide a change or an incident.
 
-    With --out, sign a bundle of this and of every record that follows from the run.
+    It also ranks the evidence worth adding. With --out, it signs a bundle of this and of every
+    record that follows from the run.
 
     \b
     warrant explain last fct_revenue

@@ -23,7 +23,9 @@ def serve(
         bool, typer.Option(help="Work on events here too, and not only in `warrant worker`.")
     ] = True,
 ) -> None:
-    """Serve the chat, the runs and the JSON API, and print a link that signs you in.
+    """Serve the web page and the JSON API.
+
+    It prints a link that signs you in.
 
     \b
     warrant serve --catalog demo

@@ -4,15 +4,20 @@ from typing import Annotated
 
 import typer
 
+from agent_graph.cli import options
 from agent_graph.cli.front import Front, command, console, print_json
+from agent_graph.cli.usage import group
 
-app = typer.Typer(no_args_is_help=True, help="Name the people who may use `warrant serve`.")
+app = group(
+    "Name the people who may use `warrant serve`.",
+    "warrant users add NAME --approver",
+)
 
 Name = Annotated[str, typer.Argument(help="As it will stand in runs and approvals.")]
 
 
 @app.command()
-@command
+@command(options.JSON)
 def add(
     front: Front,
     name: Name,
@@ -36,7 +41,7 @@ def add(
 
 
 @app.command("list")
-@command
+@command(options.JSON)
 def list_users(front: Front) -> None:
     """List the users, and who of them may approve.
 
@@ -57,7 +62,7 @@ def list_users(front: Front) -> None:
 
 
 @app.command()
-@command
+@command(options.JSON)
 def remove(front: Front, name: Name) -> None:
     """End a user's access at once, even on a running server.
 

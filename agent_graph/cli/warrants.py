@@ -14,7 +14,10 @@ def verify(
     front: Front,
     warrant: Annotated[str, typer.Argument(metavar="FILE", help=f"{_EITHER} Or a manifest.json.")],
 ) -> None:
-    """Check a warrant offline and, given a catalog, its evidence too.
+    """Check a signed record and the files that it names.
+
+    That needs no network. Given a catalog, it checks the evidence too. --out names the folder of
+    the files, if they have moved.
 
     \b
     warrant verify migration/warrant.json
@@ -33,7 +36,7 @@ def revoke(
         str | None, typer.Option(metavar="FILE", help="The warrant that takes its place.")
     ] = None,
 ) -> None:
-    """Revoke or supersede a warrant, on this machine and in the catalog.
+    """Revoke or supersede a warrant, here and in the catalog.
 
     \b
     warrant revoke migration/warrant.json --reason "the migration was dropped"

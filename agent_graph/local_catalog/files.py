@@ -16,7 +16,7 @@ from guards.gate.manifest import is_manifest
 
 MAX_FILE_BYTES = 256 * 2**20
 
-_DEMO = Path(__file__).with_name("demo.json")
+DEMO_FILE = Path(__file__).with_name("demo.json")
 _REMEDY = "give a file that `datahub ingest` wrote with a `file` sink"
 
 
@@ -33,7 +33,7 @@ def locate(source: str) -> Path | None:
     if not source:
         raise InputError("the catalog's name is empty: give `demo`, `local`, a file or a folder")
     if source in ("demo", "local"):
-        return _DEMO if source == "demo" else None
+        return DEMO_FILE if source == "demo" else None
     return Path(source).absolute()
 
 

@@ -1,0 +1,6 @@
+sources:
+  - name: raw
+    database: warehouse
+    tables:
+      - name: raw_customers
+      - name: raw_orders
