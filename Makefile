@@ -6,7 +6,7 @@ INSTALL = $(BIN)/python -m pip install --quiet --compile --constraint constraint
 .PHONY: demo test lint benchmarks traces
 
 demo: .venv/.installed
-	@$(BIN)/warrant run --catalog demo "can I drop orders.coupon?"; test $$? -eq 1
+	@$(BIN)/warrant demo
 
 test: .venv/.installed-dev
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --quiet
