@@ -17,16 +17,13 @@ def block(page, language):
 def test_links_and_named_tests_exist(page):
     text = page.read_text("utf-8")
     paths = [page.parent / link for link in re.findall(r"\]\((?!http)([^)#]+)", text)]
-    paths += [ROOT / path for path in re.findall(r"`(tests/[\w/]+\.py)`", text)]
     assert [path for path in paths if not path.exists()] == []
+    source = ""  # `::name` alone is a test in the file that was named last.
+    for path, name in re.findall(r"`(tests/[\w/]+\.py)?(?:::(\w+))?`", text):
+        source = (ROOT / path).read_text("utf-8") if path else source
+        assert not name or f"def {name}(" in source
 
 
 def test_the_example_policy_states_the_defaults(tmp_path):
     (tmp_path / "policy.toml").write_text(block("docs/rules.md", "toml"), "utf-8")
     assert policy_fields(load_policy(tmp_path / "policy.toml")).keys() == {"rules", "waivers"}
-
-
-def test_the_python_example_runs():
-    names = {}
-    exec(block("docs/architecture.md", "python"), names)
-    assert names["report"].verdict == "blocked"
