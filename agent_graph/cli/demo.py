@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from agent_graph import interrupts
 from agent_graph.cli import options
 from agent_graph.cli.drift import drift
 from agent_graph.cli.front import PROGRESS, Front, command, console, fail, print_json
@@ -77,10 +78,10 @@ def _report_of(root: Any, arguments: list[str]) -> "Report":
 
     with redirect_stdout(io.StringIO()) as printed:
         try:
-            status = root.main([*arguments, "--json"], "warrant", standalone_mode=False)
+            root.main([*arguments, "--json"], "warrant", standalone_mode=False)
         except Exception as error:
-            status = fail(error, as_json=True)
-    if status == 130:
+            fail(error, as_json=True)
+    if interrupts.presses():
         raise KeyboardInterrupt
     return Report.model_validate_json(printed.getvalue())
 

@@ -1,5 +1,6 @@
 """What every command does around the graph: settings, progress, questions, output, exit status."""
 
+import atexit
 import inspect
 import logging
 import os
@@ -14,6 +15,7 @@ from typing import TYPE_CHECKING, Annotated, Any, NoReturn, get_args
 import typer
 from rich.console import Console
 
+from agent_graph import interrupts
 from agent_graph.cli import options
 from agent_graph.cli.usage import usage_line
 
@@ -54,8 +56,14 @@ class Front:
         with PROGRESS.shown():
             from agent_graph.service import Warrant
 
-        with Warrant(self.settings(), PROGRESS.update) as warrant:
+        warrant = Warrant(self.settings(), PROGRESS.update)
+        try:
             yield warrant
+        finally:
+            if sys.exception() and interrupts.presses():
+                atexit.register(warrant.close)  # Now, it would wait for the call that was cut off.
+            else:
+                warrant.close()
 
     def run(self, **request: Any) -> NoReturn:
         """Run a Request with these fields, show the report, and exit with its status."""

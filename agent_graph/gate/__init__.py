@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Final
 
+from agent_graph import interrupts
 from agent_graph.failures import as_warrant_error
 from agent_graph.gate.changes import judge_changes
 from agent_graph.gate.incidents import replay_incidents
@@ -51,7 +52,8 @@ def check(warrant: Warrant, pull_request: PullRequest) -> Report:
         context.gms.config()
         for part in PARTS:
             try:
-                results += part(warrant, pull_request)
+                with interrupts.honoured():
+                    results += part(warrant, pull_request)
             except Exception as error:  # What the other parts found is still worth reading.
                 results.append(error_report(as_warrant_error(error)))
         # A run turns a failed read into a gap, which `--fail-on` could forgive. An outage is not.

@@ -6,6 +6,7 @@ from typing import Protocol
 from langgraph.errors import GraphBubbleUp
 from langgraph.runtime import Runtime
 
+from agent_graph import interrupts
 from agent_graph.context import Context
 from agent_graph.failures import as_warrant_error
 from agent_graph.state import State, Update
@@ -20,7 +21,8 @@ def traced(node: Callable[[State, Context], Update]) -> GraphNode:
         context = runtime.context
         context.exchanges.begin(node.__name__)
         try:
-            update = node(state, context)
+            with interrupts.honoured():
+                update = node(state, context)
         except GraphBubbleUp:
             raise
         except Exception as error:
