@@ -86,6 +86,7 @@ def queries(sql):
         ([], {"owners": ()}, ("low_risk", 15, ["missing-owner"])),
         ([], {"assertions": ()}, ("low_risk", 10, ["no-assertion"])),
         ([], {"primary_key": ("note",)}, ("review_required", 0, ["key-column"])),
+        ([], {"columns": (replace(NOTE, is_key=True),)}, ("review_required", 0, ["key-column"])),
     ],
 )
 def test_each_rule_fires_and_has_a_near_miss(others, facts, expected):
@@ -104,7 +105,54 @@ def test_points_block_only_a_column_that_something_reads():
     assert judge(**risky, queries=queries("select * from shop.orders")).label == "blocked"
 
 
+def test_a_waived_reader_does_not_turn_points_into_a_block():
+    waiver = {"rule": "breaking-lineage", "reason": "retired", "expires": "2999-01-01"}
+    risky = {"age": 99, "labels": (PII,), "owners": (), "policy": {"waivers": [waiver]}}
+    assert outline(judge(READER, **risky))[:2] == ("review_required", 70)
+
+
+def test_a_fresh_sibling_does_not_make_up_for_a_stale_one():
+    twin = replace(TABLE, urn=urn("orders", "dbt"), platform="dbt", siblings=(ORDERS,))
+    ingested = {ORDERS: NOW, twin.urn: NOW - timedelta(days=3)}
+    evidence = snapshot(replace(TABLE, siblings=(twin.urn,)), twin, ingested_at=ingested)
+    plan = Plan(job="change", datasets=(ORDERS,), column="note", operation="drop")
+    (finding,) = judge_change(Case(plan, evidence, Policy(), NOW)).verdict.findings
+    assert finding.message == "the table was last ingested 3 days ago"
+
+
+@pytest.mark.parametrize(
+    ("sql", "counts"),
+    [
+        ("", True),
+        ("select * from shop.elsewhere", True),
+        ("select note from, broken (", True),
+        ("select id from, broken (", False),
+        ("insert into shop.orders (id, note) select id, 'x' from shop.orders", True),
+        ("select o.id, e.note from shop.orders o join shop.elsewhere e on o.id = e.id", False),
+    ],
+)
+def test_a_query_that_cannot_be_followed_counts_if_it_could_mean_the_column(sql, counts):
+    assert judge(queries=queries(sql)).score == (20 if counts else 0)
+
+
+def test_a_query_may_name_the_table_as_only_one_sibling_does():
+    twin = asset(urn("orders_alias", "dbt"), siblings=(ORDERS,))
+    for sql, score in (("select note from", 20), ("select id as note from", 0)):
+        uses = queries(f"{sql} shop.orders_alias")
+        assert judge(twin, siblings=(twin.urn,), queries=uses).score == score
+
+
+def test_no_message_says_that_nothing_reads_a_column_when_evidence_is_missing():
+    clear = asset(STG, "id", edges=[(ORDERS, "id", "id")])
+    plan = Plan(job="change", datasets=(ORDERS,), column="note", operation="drop")
+    for gaps in ((), (Gap(ORDERS, "cut"),)):
+        judged = judge_change(Case(plan, snapshot(TABLE, clear, gaps=gaps), Policy(), NOW))
+        assert ("No downstream asset reads" in judged.message) == (not gaps)
+
+
 def test_a_widening_retype_is_allowed_and_the_reverse_is_not():
+    used = {"primary_key": ("note",), "queries": queries("select note from shop.orders")}
+    assert outline(judge(operation="retype", to="varchar(40)", **used)) == ("low_risk", 0, [])
     assert judge(READER, operation="retype", to="varchar(40)").label == "low_risk"
     assert judge(READER, operation="retype", to="varchar(10)").label == "blocked"
 
@@ -126,6 +174,17 @@ def test_a_widening_retype_is_allowed_and_the_reverse_is_not():
         ("tsql", "real", "float"),
         ("clickhouse", "Int64", "Nullable(Int64)"),
         ("redshift", "TEXT", "VARCHAR(MAX)"),
+        ("tsql", "varchar(20)", "nvarchar(20)"),
+        ("tsql", "nvarchar(20)", "nvarchar(40)"),
+        ("tsql", "int", "bigint"),
+        ("duckdb", "varchar(20)", "varchar(40)"),
+        ("postgres", "char", "varchar(2)"),
+        ("postgres", "numeric(18)", "bigint"),
+        ("postgres", "numeric(10,2)", "numeric(11,2)"),
+        ("postgres", "numeric(10,2)", "numeric(11,3)"),
+        ("snowflake", "NUMBER(37,0)", "SMALLINT"),
+        ("bigquery", "NUMERIC(10,0)", "INT"),
+        ("clickhouse", "Nullable(Int32)", "Nullable(Int64)"),
     ],
 )
 def test_widening_goes_one_way(dialect, narrow, wide):
@@ -141,6 +200,15 @@ def test_widening_goes_one_way(dialect, narrow, wide):
         ("bigint", "float8"),
         ("?", "text"),
         ("date", "timestamp"),
+        ("text", "?"),
+        ("text", "int"),
+        ("int", "real"),
+        ("numeric(19)", "bigint"),
+        ("timestamp", "timestamp(3)"),
+        ("timestamp(3)", "timestamptz(6)"),
+        ("time(3)", "timestamp(6)"),
+        ("bit(3)", "bit(6)"),
+        ("char(3)", "char(6)"),
     ],
 )
 def test_another_kind_of_type_is_not_wider(old, new):
@@ -152,6 +220,16 @@ def test_another_kind_of_type_is_not_wider(old, new):
 )
 def test_a_rename_onto_an_existing_column_is_refused(to, refused):
     assert judge(operation="rename", to=to).label == ("blocked" if refused else "low_risk")
+
+
+@pytest.mark.parametrize(
+    ("to", "refused"), [("email", True), ("buyer.email", True), ("id", False), ("phone", False)]
+)
+def test_a_nested_field_is_renamed_within_its_struct(to, refused):
+    table = replace(TABLE, columns=asset(ORDERS, "id buyer buyer.name buyer.email").columns)
+    plan = Plan(job="change", datasets=(ORDERS,), column="buyer.name", operation="rename", to=to)
+    verdict = judge_change(Case(plan, snapshot(table), Policy(), NOW)).verdict
+    assert verdict.label == ("blocked" if refused else "low_risk")
 
 
 def test_a_type_that_the_warehouse_lacks_is_bad_input():
@@ -193,6 +271,11 @@ def test_no_policy_makes_missing_evidence_safe():
     policy = {"rules": rules, "waivers": waivers}
     assert judge(gaps=(Gap(ORDERS, "cut"),), policy=policy).label == "review_required"
     assert judge(BLIND, policy=policy).label == "review_required"
+
+
+def test_no_policy_allows_a_rename_onto_a_name_that_is_taken():
+    waiver = {"rule": "name-taken", "reason": "hurry", "expires": "2999-01-01"}
+    assert judge(operation="rename", to="id", policy={"waivers": [waiver]}).label == "blocked"
 
 
 @pytest.mark.parametrize("rule", RULES, ids=lambda rule: rule.id)

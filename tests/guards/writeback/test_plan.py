@@ -12,8 +12,15 @@ from guards.policy import Policy
 from guards.verdict import Check, Finding, Verdict
 from guards.warrants.record import Record
 from guards.writeback.eligibility import reasons_against
-from guards.writeback.marks import description_block, with_block, without_blocks
-from guards.writeback.plan import NewIncident, Proposal, Tag, plan_writes
+from guards.writeback.marks import (
+    PROTECTIONS,
+    TAG_PREFIX,
+    description_block,
+    is_taken_off,
+    with_block,
+    without_blocks,
+)
+from guards.writeback.plan import NewIncident, Proposal, Result, Tag, plan_writes, undoing
 from tests.support.snapshots import NOW, asset, snapshot, urn
 
 ORDERS, GONE = urn("orders"), urn("gone")
@@ -59,6 +66,42 @@ def test_a_plan_is_eligible_only_with_its_proofs_its_guards_and_live_targets():
     assert reasons_against(plan, CASE, crashed, []) == ["a guard failed"]
     for target in (GONE, urn("never_read")):
         assert reasons_against(planned(tags=(Tag(target, "Held"),)), CASE, PASSED, [])
+
+
+def test_an_incident_skips_a_deleted_dataset_on_its_way_upstream():
+    assets = snapshot(*ASSETS.assets.values(), asset(MODEL, inputs=[GONE, FEATURE]))
+    proposal = Proposal("containment", "", (), (), incidents=(NewIncident(MODEL, "", "", "", ""),))
+    record = Record(kind="containment", request={}, own_incidents=("urn:li:incident:1",))
+    plan = plan_writes(proposal, record, replace(CASE, snapshot=assets), PASSED, defined=())
+    assert plan.writes[-1].value["asset"] == ORDERS
+
+
+def test_undoing_takes_back_tags_and_incidents_and_revokes_only_a_passport():
+    plan = planned(tags=(Tag(ORDERS, "Held"),), incidents=(NewIncident(ORDERS, "", "", "", ""),))
+    taken_back = [("tag_removal", ORDERS), ("incident_resolution", "urn:li:incident:1")]
+    *releases, notice = undoing(plan)
+    assert [(write.kind, write.urn) for write in releases] == taken_back
+    assert notice.urn.endswith(f"{plan.record.id}-withdrawn")
+    containment = replace(plan, record=Record(kind="containment", request={}))
+    assert list(undoing(containment)) == releases
+
+
+def test_a_record_that_protects_is_listed_on_its_table():
+    plan = planned(protects=True)
+    assert (plan.writes[-1].urn, plan.writes[-1].value) == (ORDERS, {PROTECTIONS: plan.record.id})
+
+
+def test_a_quarantine_stays_while_another_incident_holds_the_asset():
+    quarantine, hold = TAG_PREFIX + "Quarantine", TAG_PREFIX + "Hold-1"
+    assert is_taken_off(quarantine, [quarantine, hold])  # So no removal is sent.
+    assert not is_taken_off(quarantine, [quarantine, "urn:li:tag:PII"])
+    assert not is_taken_off(hold, [quarantine, hold])
+    assert is_taken_off(hold, [quarantine])
+
+
+def test_only_a_write_that_was_read_back_holds():
+    states = ("proposed", "applied", "skipped", "failed", "unverified")
+    assert [state for state in states if Result(state).holds] == ["applied", "skipped"]
 
 
 @pytest.mark.parametrize("change", [{"status": "x"}, {"valid_hours": 1}, {"note": ("a", "b")}])
