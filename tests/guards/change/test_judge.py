@@ -105,6 +105,13 @@ def test_points_block_only_a_column_that_something_reads():
     assert judge(**risky, queries=queries("select * from shop.orders")).label == "blocked"
 
 
+def test_the_policy_s_thresholds_count_from_their_own_value():
+    used = {"queries": queries("select note from shop.orders")}
+    for threshold, label in ((20, "blocked"), (21, "low_risk")):
+        policy = {"change": {"block_at": threshold, "review_at": threshold}}
+        assert judge(**used, policy=policy).label == label
+
+
 def test_a_waived_reader_does_not_turn_points_into_a_block():
     waiver = {"rule": "breaking-lineage", "reason": "retired", "expires": "2999-01-01"}
     risky = {"age": 99, "labels": (PII,), "owners": (), "policy": {"waivers": [waiver]}}
@@ -125,6 +132,7 @@ def test_a_fresh_sibling_does_not_make_up_for_a_stale_one():
     [
         ("", True),
         ("select * from shop.elsewhere", True),
+        ("select note from shop.elsewhere", True),
         ("select note from, broken (", True),
         ("select id from, broken (", False),
         ("insert into shop.orders (id, note) select id, 'x' from shop.orders", True),

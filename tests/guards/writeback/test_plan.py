@@ -117,6 +117,11 @@ def test_a_block_converges_and_leaves_human_text_alone(human, about, text):
     assert without_blocks(once) == human.strip()
 
 
+def test_a_block_about_another_column_is_kept():
+    first, second = (description_block(about, "is going", RECORD_ID) for about in "ab")
+    assert with_block(with_block("", first), second) == f"{first}\n\n{second}"
+
+
 @given(MARKUP)
 def test_text_stays_text_in_markdown(text):
     line = " ".join(text.split())
