@@ -6,8 +6,7 @@ from contextlib import ExitStack, contextmanager
 from copy import deepcopy
 from typing import TYPE_CHECKING, Any, Literal
 
-from agent_graph.datahub.gms import graphql_error
-from agent_graph.datahub.paging import GHOSTS_OPTION
+from agent_graph.datahub.gms import graphql_error, unknown_option
 from agent_graph.datahub.transport import GmsTransport
 from agent_graph.local_catalog import serve_catalog
 from agent_graph.settings import Settings
@@ -71,8 +70,7 @@ class Connection:
                 self._stack.callback(self._transport.close)
             transport = self._transport
         reply = self._shared([path, body], lambda: transport.send(path, body, retry=retry))
-        # GraphQL sends its errors with status 200. An older server's is answered by asking again.
-        if (problem := graphql_error(reply)) and GHOSTS_OPTION not in problem:
+        if (problem := graphql_error(reply)) and not unknown_option(reply):
             self.last_failure = UnavailableError(
                 f"DataHub failed: {problem}", code="catalog_failed"
             )
@@ -115,4 +113,7 @@ class Connection:
 
     def _token(self) -> str | None:
         token = self._settings.gms_token
-        return token.get_secret_value() if token and self.origin == "live" else None
+        text = token.get_secret_value() if token and self.origin == "live" else None
+        if text and not (text.isascii() and text.isprintable()):
+            raise InputError("DATAHUB_GMS_TOKEN has a character that no token has: copy it again")
+        return text

@@ -20,6 +20,7 @@ from mcp import ClientSession, McpError, StdioServerParameters, stdio_client
 from mcp.types import CONNECTION_CLOSED
 
 from agent_graph.datahub.tools import ALLOWED_TOOLS, REQUIRED_TOOLS
+from agent_graph.datahub.transport import ASK_DOCTOR, with_retries
 from agent_graph.settings import NO_TELEMETRY, Settings
 from guards.errors import UnavailableError
 
@@ -47,7 +48,11 @@ class McpSession:
             result = self.portal.call(self._call, name, arguments)
         except Exception as error:
             code = "mcp_closed" if _is_closed(error) else "mcp_failed"
-            raise UnavailableError(f"`{name}` failed: {_cause(error)}", code=code) from None
+            cause = _cause(error).removeprefix(f"Error calling tool '{name}': ")
+            raise UnavailableError(f"`{name}` failed: {_with_remedy(cause)}", code=code) from None
+        for item in result if isinstance(result, list) else ():
+            if isinstance(item, dict) and item.get("error"):
+                item["error"] = _with_remedy(str(item["error"]))
         # Some tools report a refusal inside a reply that the protocol calls a success.
         if isinstance(result, dict) and (result.get("error") or result.get("success") is False):
             refusal = result.get("error") or result.get("message")
@@ -79,7 +84,7 @@ def open_mcp_session(
             tools = connection.__enter__()
         except Exception as error:
             message = f"cannot start a session with the MCP server ({_cause(error)})"
-            raise UnavailableError(f"{message}: run `warrant doctor`", code="mcp_failed") from None
+            raise UnavailableError(f"{message}: {ASK_DOCTOR}", code="mcp_failed") from None
         try:
             if missing := sorted(REQUIRED_TOOLS - set(tools)):
                 raise UnavailableError(
@@ -167,8 +172,12 @@ async def _in_process(
         retry_max_times=0,  # Warrant bounds its own retries.
         client_mode=ClientMode.SDK,
     )
+    datahub = DataHubClient(config=config)
+    # The SDK has no public way to bound the wait that a `Retry-After` asks for.
+    http: Any = datahub._graph._session
+    http.request = with_retries(http.request)
     # The client is bound to this session's task, so one process can hold several catalogs.
-    with with_datahub_client(DataHubClient(config=config)):
+    with with_datahub_client(datahub):
         async with Client(mcp) as client:
             yield client.session
 
@@ -177,6 +186,12 @@ def _is_closed(error: Exception) -> bool:
     if isinstance(error, McpError):
         return error.error.code == CONNECTION_CLOSED or "terminated" in error.error.message
     return isinstance(error, anyio.ClosedResourceError | anyio.BrokenResourceError)
+
+
+def _with_remedy(cause: str) -> str:
+    line = " ".join(cause.split())[:300]
+    # The transport's own errors begin so, and already end with one.
+    return line if line.startswith("DataHub ") else f"{line}: {ASK_DOCTOR}"
 
 
 def _cause(error: BaseException) -> str:

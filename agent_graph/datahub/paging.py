@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from typing import Any, Final, Literal
 
-from agent_graph.datahub.gms import Entity, Gms
+from agent_graph.datahub.gms import GHOSTS_OPTION, Entity, Gms
 from guards.canonical import digest
 from guards.errors import UnavailableError
 from guards.snapshot import Gap, Receipt
@@ -13,7 +13,6 @@ from guards.urns import entity_type
 Direction = Literal["UPSTREAM", "DOWNSTREAM"]
 Row = dict[str, Any]
 
-GHOSTS_OPTION: Final = "includeGhostEntities"
 PAGE_SIZE: Final = 500
 MAX_ROWS: Final = 200_000
 """The most that one list may hold. It ends a scroll that a server never ends."""
@@ -108,6 +107,9 @@ class Pages:
 
         what = f"direct {direction.lower()} lineage"
         rows = self._lists(what, urns, fetch, "lineage", "relationships")
+        for urn, found in rows.items():
+            if not all(row["entity"] for row in found):  # Its type is unknown to GraphQL.
+                self.gaps.add(Gap(urn, f"its {what} has an asset that DataHub does not name"))
         return {
             urn: sorted({row["entity"]["urn"] for row in found if row["entity"]})
             for urn, found in rows.items()

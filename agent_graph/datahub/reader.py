@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
+from typing import Final
 
 from agent_graph.datahub import aspects
 from agent_graph.datahub.assembly import Stored, assemble, field_spellings, ingestion_times
@@ -10,6 +11,9 @@ from agent_graph.datahub.paging import Direction, Pages, Row
 from guards.errors import UnavailableError
 from guards.snapshot import Asset, Gap, Read, ReadKind, Snapshot
 from guards.urns import entity_type, in_lower_case, key_parts
+
+_NOT_SEARCHED: Final = ("dataProcessInstance",)
+"""In the graph, but not among the types that DataHub searches by default."""
 
 
 class Reader:
@@ -132,6 +136,7 @@ class Reader:
         found: set[str] = set()
         # The index names most assets at once, so this loop runs by the page and not by the hop.
         frontier = self._read_assets(listed)
+        self._report_withheld(listed - roots)
         while frontier:
             found |= frontier
             frontier = self._read_assets(self._hop(frontier, direction)) - found
@@ -149,12 +154,19 @@ class Reader:
                 self._stored.inputs[consumer].add(source)
         return {other for others in neighbours.values() for other in others}
 
+    def _report_withheld(self, listed: set[str]) -> None:
+        """Lineage search lists only what is stored, so an empty read of it is not an absence."""
+        for urn in listed:
+            if self._stored.assets[urn] == {}:
+                self._stored.assets[urn] = None
+                self.add_gap(urn, "lineage search lists it, and DataHub gave none of its metadata")
+
     def _report_unindexed(self, roots: set[str], found: set[str], listed: set[str]) -> None:
         if any(gap.subject in roots for gap in self._pages.gaps):
             return  # A list that was cut short already has its gap.
         for urn in found - listed:
             sources = self._stored.inputs[urn] & listed
-            if self._is_live(urn) and sources:
+            if self._is_live(urn) and sources and entity_type(urn) not in _NOT_SEARCHED:
                 message = "the graph lists it as a consumer and lineage search does not yet"
                 self.add_gap(urn, message)
 

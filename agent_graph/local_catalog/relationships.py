@@ -65,9 +65,10 @@ def lineage_graph(catalog: Catalog, urn: str) -> LineageGraph:
     return catalog.derived("asset lineage", lambda: _asset_graph(catalog))
 
 
-def referrers(catalog: Catalog, relationship: str, urn: str) -> list[str]:
+def referrers(catalog: Catalog, relationship: str, urn: str, *, removed: bool = False) -> list[str]:
     """Return the live entities that point at the URN, such as the incidents on a dataset."""
-    return catalog.derived(relationship, lambda: _index(catalog, relationship)).get(urn, [])
+    index = catalog.derived((relationship, removed), lambda: _index(catalog, relationship, removed))
+    return index.get(urn, [])
 
 
 def pluck(value: Any, *path: str) -> list[Any]:
@@ -79,11 +80,11 @@ def pluck(value: Any, *path: str) -> list[Any]:
     return found
 
 
-def _index(catalog: Catalog, relationship: str) -> dict[str, list[str]]:
+def _index(catalog: Catalog, relationship: str, removed: bool) -> dict[str, list[str]]:
     name, *path = _REFERENCES[relationship]
     index: dict[str, list[str]] = {}
     for urn, aspects in catalog.entities.items():
-        if name in aspects and not catalog.is_removed(urn):
+        if name in aspects and (removed or not catalog.is_removed(urn)):
             value = aspects[name].value
             targets = asserted_entities(value) if name == "assertionInfo" else pluck(value, *path)
             for target in set(targets):

@@ -4,7 +4,6 @@ A request is built here, so it has no job options, no Git repository and no fold
 It is `confined`, so the lease and drift jobs refuse the files and services that a goal names.
 """
 
-import re
 import secrets
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,7 +22,6 @@ from guards.errors import InputError, WarrantError
 from guards.plan import Plan
 
 MAX_FIXTURE_ROWS: Final = 100_000
-_ODD_URN: Final = re.compile(r"urn:li:(?!\w+:)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -33,7 +31,6 @@ class UserRuns:
 
     def run(self, asked: Request) -> Report:
         goal, previous = asked.goal or "", asked.previous
-        _refuse_odd_urn(goal)
         _refuse_many_rows(goal, previous)
         out = str(self._files / secrets.token_hex(8))
         request = Request(goal=goal, previous=previous, out=out, confined=True)
@@ -45,7 +42,6 @@ class UserRuns:
         if not self.may_answer(stored.run.id):
             message = f"only {stored.run.user} can answer, where they asked: state the goal again"
             raise WarrantError(message, code="forbidden")
-        _refuse_odd_urn(answer)
         _refuse_many_rows(answer, Request.model_validate(stored.state["request"]).previous)
         with self.site.slots:
             return self.site.warrant.resume(stored.run.id, answer)
@@ -98,12 +94,6 @@ class UserRuns:
 
     def _is_ours(self, out: str | None) -> bool:
         return Path(out or "").parent == self._files
-
-
-def _refuse_odd_urn(words: str) -> None:
-    """A URN's type becomes part of a path at DataHub, which is called with the server's token."""
-    if _ODD_URN.search(words):
-        raise InputError("a URN's type is one word, as in `urn:li:dataset:…`: check its spelling")
 
 
 def _refuse_many_rows(words: str, previous: Plan | None) -> None:

@@ -70,7 +70,7 @@ def test_a_urn_cannot_choose_the_path_that_datahub_is_asked_at(site):
         site.post("/v1/runs", goal=words),
         site.post(f"/v1/runs/{asked}/answer", answer=words),
     ):
-        assert (answer.status_code, "one word" in answer.json()["message"]) == (400, True)
+        assert (answer.json()["outcome"], "one word" in answer.json()["message"]) == ("error", True)
     urn = "urn:li:dataset:(urn:li:dataPlatform:postgres,shop.orders,PROD)"
     assert site.start(f"who owns {urn}")["verdict"] == "answered"
 

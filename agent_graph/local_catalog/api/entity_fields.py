@@ -113,7 +113,11 @@ def _documents(catalog: Catalog, urn: str, arguments: Json) -> Json:
 
 
 def _assertions(catalog: Catalog, urn: str, arguments: Json) -> Json:
-    return page(referrers(catalog, "Asserts", urn), arguments, "assertions", 200)
+    """As in DataHub, `total` counts the soft-deleted ones even when the list leaves them out."""
+    found = page(referrers(catalog, "Asserts", urn, removed=True), arguments, "assertions", 200)
+    if not arguments.get("includeSoftDeleted"):
+        found["assertions"] = list(filter(catalog.is_live, found["assertions"]))
+    return found
 
 
 def _incidents(catalog: Catalog, urn: str, arguments: Json) -> Json:
