@@ -8,7 +8,7 @@ import orjson
 
 from agent_graph.datahub.discovery import Discovery
 from agent_graph.datahub.gms import Gms, aspect_of
-from agent_graph.inputs import read_text, validated
+from agent_graph.inputs import read_text, respelt, validated
 from agent_graph.planner.draft import draft_of
 from agent_graph.planner.grounding.plans import Unsure, ground
 from guards.errors import InputError
@@ -44,7 +44,8 @@ def event_in(document: dict[str, Any], source: object) -> Event:
         raise InputError(
             f"`{source}` is not an event as DataHub or dbt writes it: {problem}"
         ) from None
-    event = validated(Event, document, source)
+    # A lone failure stands beside `format` and `id`.
+    event = validated(Event, respelt(respelt(document, Event), Signal), source)
     if not event.failures or not all(signal.dataset for signal in event.failures):
         raise InputError(f"`{source}` names no `dataset`: say which table failed")
     return event

@@ -14,7 +14,7 @@ from agent_graph.settings import Settings
 from guards.errors import InputError
 from guards.warrants.envelope import key_text
 
-_PUBLIC_KEY = re.compile(r"-----BEGIN PUBLIC KEY-----.*?-----END PUBLIC KEY-----", re.DOTALL)
+_PUBLIC_KEY = re.compile(r"-----BEGIN PUBLIC KEY-----[^-]*+(?:-----END PUBLIC KEY-----)?")
 
 
 def signing_key(home: Path) -> Ed25519PrivateKey:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Final
 
-from agent_graph.inputs import read_text
+from agent_graph.inputs import read_bytes, read_text
 from agent_graph.request import Request
 from agent_graph.signing import write_whole
 from guards.errors import InputError
@@ -13,6 +13,8 @@ from guards.plan import Plan
 from guards.warrants.readable import text_sha256
 from guards.warrants.record import LEASE_SUFFIX, PREDICATE_TYPE
 
+MAX_LEASES: Final = 10_000
+MAX_LEASED_BYTES: Final = 256 * 2**20
 # They hold other projects' files, or copies of this one's.
 _NOT_SOURCE: Final = ("dbt_packages", "node_modules", "target", "venv")
 
@@ -41,6 +43,7 @@ def read_leases(workdir: Path, names: Iterable[str]) -> list[dict[str, Any]]:
         else:
             message = f"there is no lease in `{workdir / name}`: run `warrant lease take FILE`"
             raise InputError(message, code="no_lease")
+    check_count(len(paths))
     files = {relative(workdir, path).removesuffix(LEASE_SUFFIX) for path in paths}
     return [
         {
@@ -52,11 +55,13 @@ def read_leases(workdir: Path, names: Iterable[str]) -> list[dict[str, Any]]:
     ]
 
 
+def check_count(leases: int) -> None:
+    if leases > MAX_LEASES:
+        raise InputError(f"that is over {MAX_LEASES:,} leases in one run: give a folder at a time")
+
+
 def leased_sha256(path: Path) -> str | None:
-    try:
-        return text_sha256(path.read_bytes()) if path.is_file() else None
-    except OSError as error:
-        raise InputError(f"cannot read `{path}` ({error.strerror}): check the path") from None
+    return text_sha256(read_bytes(path, MAX_LEASED_BYTES)) if path.is_file() else None
 
 
 def relative(workdir: Path, path: Path) -> str:

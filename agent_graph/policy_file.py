@@ -4,7 +4,7 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
-from agent_graph.inputs import parse_toml, read_text, validated
+from agent_graph.inputs import parse_toml, read_text, respelt, validated
 from agent_graph.jobs import JOBS, job_named
 from guards.errors import InputError
 from guards.policy import Policy
@@ -14,11 +14,12 @@ from guards.verdict import SEVERITY
 def load_policy(path: Path | None) -> Policy:
     if path is None:
         return Policy()
-    values = parse_toml(read_text(path), path)
+    values = respelt(parse_toml(read_text(path), path), Policy)
     if values.get("version", 1) != 1:
         raise InputError(f"`{path}` has version {values['version']!r}: this release reads 1")
     policy = validated(Policy, values, path)
     if policy.rules or policy.waivers:
+        policy = _with_lower_case_rules(policy, path)
         _check_rules(policy, path)
     return policy
 
@@ -26,6 +27,14 @@ def load_policy(path: Path | None) -> Policy:
 def policy_fields(policy: Policy) -> dict[str, Any]:
     """Only what differs from the defaults, so that a comment or a restated default is no change."""
     return policy.model_dump(mode="json", exclude_defaults=True)
+
+
+def _with_lower_case_rules(policy: Policy, path: Path) -> Policy:
+    rules = {name.lower(): override for name, override in policy.rules.items()}
+    if len(rules) < len(policy.rules):
+        raise InputError(f"`{path}` names a rule twice, in two letter cases: keep one")
+    waivers = tuple(each.model_copy(update={"rule": each.rule.lower()}) for each in policy.waivers)
+    return policy.model_copy(update={"rules": rules, "waivers": waivers})
 
 
 def _check_rules(policy: Policy, path: Path) -> None:

@@ -2,12 +2,15 @@
 
 from typing import Final, Literal, TypeVar
 
-from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, JsonValue
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, JsonValue, field_validator
 
 from guards.errors import InputError
 from guards.plan import Plan
 
 MAX_GOAL_CHARACTERS: Final = 4000
+MAX_DATASETS: Final = 10_000
+MAX_NAME_CHARACTERS: Final = 4000
+MAX_TEXT_CHARACTERS: Final = 100_000
 FoundT = TypeVar("FoundT")
 
 
@@ -50,6 +53,23 @@ class Request(BaseModel):
     delivery: Delivery | None = None
     confined: bool = False
     """The goal is a remote user's, so no file or URL that it names may be opened."""
+
+    @field_validator("plan")
+    @classmethod
+    def _within_limits(cls, plan: Plan | None) -> Plan | None:
+        if plan is None:
+            return None
+        if len(plan.datasets) > MAX_DATASETS:
+            raise ValueError(f"it names over {MAX_DATASETS:,} datasets: give fewer")
+        if any(len(name or "") > MAX_NAME_CHARACTERS for name in (*plan.datasets, plan.column)):
+            raise ValueError(f"a name is over {MAX_NAME_CHARACTERS:,} characters: check it")
+        if any(
+            len(text or "") > MAX_TEXT_CHARACTERS for text in (plan.to, plan.rule, plan.description)
+        ):
+            raise ValueError(f"a text is over {MAX_TEXT_CHARACTERS:,} characters: shorten it")
+        if any(abs(number or 0) >= 2**63 for number in (plan.rows, plan.seed)):
+            raise ValueError("a number does not fit in 64 bits: give a smaller one")
+        return plan
 
     def named(self, found: dict[str, FoundT]) -> dict[str, FoundT]:
         """Pass on the files and URLs that a job found in the goal, if it may open them."""

@@ -5,14 +5,16 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, Final, Literal
+from typing import Any, Final, Literal, get_args
 from urllib.parse import urlsplit
 
 import yaml
 from pydantic import BaseModel, ConfigDict, Field, SecretStr, field_validator
 
-from agent_graph.inputs import parse_toml, read_text, validated
+from agent_graph.inputs import parse_toml, read_text, respelt, validated
+from agent_graph.redaction import secrets_in_command, secrets_in_url
 from guards.errors import InputError
+from guards.yaml_limits import bounded
 
 PlannerChoice = Literal["auto", "ollama", "rules"]
 
@@ -61,28 +63,28 @@ class ProjectFile(BaseModel):
 
 
 class Settings(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
+    model_config = ConfigDict(frozen=True, extra="forbid", hide_input_in_errors=True)
 
     home: Path = Field(default_factory=lambda: Path.home() / ".warrant")
     catalog: tuple[str, ...] = ()
     """Sources for the embedded catalog. When there are any, no live catalog is used."""
-    gms_url: str | None = None
+    gms_url: str | None = Field(default=None, repr=False)
     gms_token: SecretStr | None = None
-    mcp_command: str | None = None
-    mcp_url: str | None = None
+    mcp_command: str | None = Field(default=None, repr=False)
+    mcp_url: str | None = Field(default=None, repr=False)
     mcp_token: SecretStr | None = None
     timeout: float = Field(default=60, gt=0, le=24 * 3600)
     """Seconds allowed for one call to DataHub."""
     planner: PlannerChoice = "auto"
-    ollama_host: str = "http://127.0.0.1:11434"
+    ollama_host: str = Field(default="http://127.0.0.1:11434", repr=False)
     model: str | None = None
     policy: Path | None = None
     now: datetime | None = None
     github_token: SecretStr | None = None
-    github_api_url: str = "https://api.github.com"
+    github_api_url: str = Field(default="https://api.github.com", repr=False)
     user: str = Field(default_factory=lambda: _login_name())
     trusted_keys: Path | None = None
-    webhook_url: str | None = None
+    webhook_url: str | None = Field(default=None, repr=False)
     webhook_secret: SecretStr | None = None
     event_secret: SecretStr | None = None
     database_url: SecretStr | None = None
@@ -101,14 +103,18 @@ class Settings(BaseModel):
     @field_validator("gms_url", "mcp_url", "github_api_url", "webhook_url")
     @classmethod
     def _web_address(cls, url: str | None) -> str | None:
-        if url and urlsplit(url).scheme not in ("http", "https"):
+        if url and url.partition("://")[0].lower() not in ("http", "https"):
             raise ValueError("the address must start with http:// or https://")
+        try:
+            _ = urlsplit(url or "").port
+        except ValueError:  # Its message would quote a part of the password.
+            raise ValueError("check the host and the port, and percent-encode a password") from None
         return url
 
     @field_validator("database_url")
     @classmethod
     def _postgres_address(cls, url: SecretStr | None) -> SecretStr | None:
-        scheme = url and urlsplit(url.get_secret_value()).scheme.partition("+")[0]
+        scheme = url and url.get_secret_value().partition(":")[0].partition("+")[0].lower()
         if url and scheme not in ("postgres", "postgresql"):
             raise ValueError("give postgresql://USER@HOST/DATABASE, or leave it unset for SQLite")
         return url
@@ -132,18 +138,19 @@ class Settings(BaseModel):
         return self.database_url.get_secret_value() if self.database_url else None
 
     def redact(self, text: str, *, shortest: int = 1) -> str:
-        for secret in self._secrets():
+        # The longest first, since one may lie inside another.
+        for secret in sorted(set(self._secrets()), key=lambda each: (-len(each), each)):
             text = text.replace(secret, "[redacted]") if len(secret) >= shortest else text
         return text
 
     def _secrets(self) -> Iterator[str]:
-        for _, value in self:
-            if isinstance(value, SecretStr) and value.get_secret_value():
-                yield value.get_secret_value()
-        for url in (self.gms_url, self.mcp_url, self.ollama_host, self.webhook_url):
-            parts = urlsplit(url or "")
-            yield from filter(None, (parts.password, parts.query))
-        yield from filter(None, [urlsplit(self.database or "").password])
+        for name, value in self:
+            text = value.get_secret_value() if isinstance(value, SecretStr) else value
+            if isinstance(value, SecretStr) and text:
+                yield text
+            if text and name.endswith(("_url", "_host")):
+                yield from secrets_in_url(text)
+        yield from secrets_in_command(self.mcp_command or "")
 
 
 def load_settings(
@@ -167,13 +174,22 @@ def load_settings(
     if not values.get("catalog") and "gms_url" not in values:
         values = _datahubenv(Path.home() / ".datahubenv") | values
     try:
-        return validated(Settings, values, "the settings")
+        return validated(Settings, respelt(values, Settings), "the settings")
     except InputError as error:
         message = str(error).replace("`the settings`, ", "")
         for name, variable in _VARIABLES.items():
             if name in environment and not flags.get(name):
                 message = message.replace(f"`{name}`", f"`{variable}`")
         raise InputError(message) from None
+
+
+def secret_variables() -> set[str]:
+    """The variables of the settings that can hold a secret."""
+    return {
+        _VARIABLES[name]
+        for name, field in Settings.model_fields.items()
+        if not field.repr or SecretStr in get_args(field.annotation)
+    }
 
 
 def _login_name() -> str:
@@ -203,7 +219,7 @@ def _project_file(start: Path) -> dict[str, Any]:
     path = next((path for path in candidates if path.is_file()), None)
     if path is None:
         return {}
-    project = validated(ProjectFile, parse_toml(read_text(path), path), path)
+    project = validated(ProjectFile, respelt(parse_toml(read_text(path), path), ProjectFile), path)
     values = project.model_dump(exclude_none=True)
     sources = [project.catalog] if isinstance(project.catalog, str) else project.catalog
     values["catalog"] = [_source(source, path.parent) for source in sources]
@@ -216,8 +232,12 @@ def _datahubenv(path: Path) -> dict[str, Any]:
     if not path.is_file():
         return {}
     try:
-        gms: Mapping[str, str] = yaml.safe_load(read_text(path))["gms"]
+        gms: Mapping[str, str] = yaml.safe_load(bounded(read_text(path)))["gms"]
         return {"gms_url": gms["server"], "gms_token": gms.get("token") or None}
-    except (yaml.YAMLError, KeyError, TypeError):
+    except (yaml.YAMLError, ValueError) as error:
         # The parser's own message would quote the line, which may hold the token.
-        raise InputError(f"`{path}` names no `gms.server`: run `datahub init` again") from None
+        mark = getattr(error, "problem_mark", None)
+        problem = f"is not valid YAML at line {mark.line + 1}" if mark else "is not valid YAML"
+    except (KeyError, TypeError):
+        problem = "names no `gms.server`"
+    raise InputError(f"`{path}` {problem}: run `datahub init` again")

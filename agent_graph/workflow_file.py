@@ -8,20 +8,24 @@ from typing import Any, Final
 import yaml
 from pydantic import ValidationError
 
+from agent_graph.inputs import respelt
 from guards.drift.trips import without_secrets
 from guards.drift.workflows import Workflows, loose_ends
 from guards.errors import InputError
+from guards.yaml_limits import FAST_LOADER, YamlLimitError, bounded
 
-_MAX_NODES: Final = 200_000
-_JSON_SCALAR: Final = re.compile(r"true|false|-?(0|[1-9]\d*)(\.\d+)?(e[-+]?\d+)?", re.IGNORECASE)
+MAX_VALUES: Final = 200_000
+_JSON_SCALAR: Final = re.compile(
+    r"true|false|-?(0|[1-9]\d{0,300})(\.\d+)?(e[-+]?\d+)?", re.IGNORECASE
+)
 
 
-class _Loader(yaml.SafeLoader):
+class _Loader(FAST_LOADER):  # type: ignore[misc]
     """Requests are sent as JSON, so a date, `NO`, `01234` and `12:30` stay as they were typed."""
 
 
 def _scalar(loader: yaml.SafeLoader, node: yaml.Node) -> Any:
-    is_json = _JSON_SCALAR.fullmatch(node.value)
+    is_json = isinstance(node.value, str) and _JSON_SCALAR.fullmatch(node.value)
     return yaml.SafeLoader.yaml_constructors[node.tag](loader, node) if is_json else node.value
 
 
@@ -44,12 +48,18 @@ def traceable(text: str, path: str) -> str:
 
 def parse_workflows(text: str, path: str) -> Workflows:
     try:
-        root = yaml.compose(text, _Loader)
-        _check_nodes(root, path)
-        workflows = Workflows.model_validate(yaml.load(text, _Loader))
-    except (yaml.YAMLError, RecursionError) as error:
+        root = yaml.compose(bounded(text, MAX_VALUES), _Loader)
+        if root is None:
+            raise InputError(f"`{path}` is empty: list its `workflows`, as in docs/drift.md")
+        _check_keys(root, path)
+        workflows = Workflows.model_validate(respelt(_values(root), Workflows))
+    except YamlLimitError as error:
+        raise InputError(f"`{path}` {error}") from None
+    except yaml.YAMLError as error:
         mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", None)
         line = f", line {mark.line + 1}" if mark else ""
+        if mark and text[mark.index : mark.index + 1] == "\t":
+            problem = "indent with spaces, not tabs"
         raise InputError(f"in `{path}`{line}: not valid YAML ({problem or 'unreadable'})") from None
     except ValidationError as error:
         errors = error.errors(include_input=False)
@@ -70,8 +80,15 @@ def parse_workflows(text: str, path: str) -> Workflows:
     return workflows
 
 
-def _check_nodes(root: yaml.Node | None, path: str) -> None:
-    """Aliases let a small file stand for a vast one, and of two equal keys YAML drops the first."""
+def _values(root: yaml.Node) -> Any:
+    try:
+        return _Loader("").construct_document(root)
+    except (ValueError, LookupError):
+        raise yaml.MarkedYAMLError(problem="a value does not fit its `!!` tag") from None
+
+
+def _check_keys(root: yaml.Node, path: str) -> None:
+    """Of two equal keys, YAML drops the first."""
     pending = [root]
     for node in pending:
         if isinstance(node, yaml.MappingNode):
@@ -84,15 +101,16 @@ def _check_nodes(root: yaml.Node | None, path: str) -> None:
                 seen.add(key.value)
         elif isinstance(node, yaml.SequenceNode):
             pending += node.value
-        if len(pending) > _MAX_NODES:
-            raise InputError(f"`{path}` holds over {_MAX_NODES:,} values: split it")
 
 
 def _line(node: yaml.Node | None, place: Sequence[str | int]) -> int:
     line = 1
     for part in place:
         if isinstance(node, yaml.MappingNode):
-            key, node = next((pair for pair in node.value if pair[0].value == part), (None, None))
+            key, node = next(
+                (pair for pair in node.value if str(pair[0].value).lower() == str(part).lower()),
+                (None, None),
+            )
             line = key.start_mark.line + 1 if key else line
         elif isinstance(node, yaml.SequenceNode) and isinstance(part, int):
             node = item = node.value[part]

@@ -5,6 +5,8 @@ from typing import Final
 from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
+from guards.sql.parsing import MAX_SQL_CHARACTERS, PARSER_FAULTS, node_budget
+
 _DIALECTS: Final = {
     "athena": "athena",
     "bigquery": "bigquery",
@@ -38,9 +40,13 @@ def dialect_of(*platforms: str) -> str:
 
 
 def parse_type(native_type: str, dialect: str) -> exp.DataType | None:
+    if len(native_type) > MAX_SQL_CHARACTERS:
+        return None
     try:
-        parsed = exp.DataType.build(native_type, dialect=dialect)
-    except (SqlglotError, ValueError, RecursionError):
+        parsed = exp.DataType.build(
+            native_type, dialect=dialect, max_nodes=node_budget(native_type)
+        )
+    except (SqlglotError, *PARSER_FAULTS):
         return None
     return None if parsed.is_type(exp.DataType.Type.UNKNOWN) else parsed
 
@@ -48,4 +54,4 @@ def parse_type(native_type: str, dialect: str) -> exp.DataType | None:
 def type_parameters(parsed: exp.DataType) -> list[int]:
     """Return the length, or the precision and scale."""
     names = (part.name for part in parsed.expressions if isinstance(part, exp.DataTypeParam))
-    return [int(name) for name in names if name.isdigit()]
+    return [int(name) for name in names if name.isdecimal() and len(name) < 20]

@@ -3,14 +3,15 @@
 import re
 from collections.abc import Iterable
 
-_V2_TOKEN = re.compile(r"\[(?:version|type|key)=.*?\](?:\.|$)")
+_V2_TOKEN = re.compile(r"\[(?:version|type|key)=.*?(\](?:\.|$)|\Z)", re.DOTALL)
 
 
 def column_name(field_path: str) -> str:
     """Drop the type tokens of a v2 field path: `[version=2.0].[type=string].email` is `email`."""
     if not field_path.startswith("[version="):
         return field_path
-    return _V2_TOKEN.sub("", field_path).rstrip(".")
+    # A token that never ends is matched too, and kept, so that the rest is searched only once.
+    return _V2_TOKEN.sub(lambda token: "" if token[1] else token[0], field_path).rstrip(".")
 
 
 def matching_names(name: str, names: Iterable[str]) -> list[str]:

@@ -66,7 +66,7 @@ class SensitivePolicy(Section):
 class IncidentPolicy(Section):
     staging_labels: tuple[Text, ...] = ("staging",)
     staging_names: tuple[Text, ...] = ("stg_*", "staging_*")
-    """Patterns for the last part of a table's name, in lower case."""
+    """Patterns for the last part of a table's name, in any letter case."""
     critical_labels: tuple[Text, ...] = ("critical", "tier 1")
     dbt_warnings: Literal["low", "high", "ignore"] = "low"
     """The severity of a dbt test that only warned."""

@@ -28,15 +28,15 @@ def key_parts(urn: str) -> list[str]:
     key = urn.split(":", 3)[-1]
     if not (key.startswith("(") and key.endswith(")")):
         return [key]
-    parts: list[str] = []
+    parts: list[list[str]] = []
     depth = 0
     for piece in key[1:-1].split(","):
         if depth > 0:
-            parts[-1] += f",{piece}"
+            parts[-1].append(piece)
         else:
-            parts.append(piece)
+            parts.append([piece])
         depth += piece.count("(") - piece.count(")")
-    return parts
+    return [",".join(pieces) for pieces in parts]
 
 
 def dataset_key(urn: str) -> DatasetKey:
@@ -73,11 +73,11 @@ def split_field_urn(urn: str) -> tuple[str, str] | None:
 def platform_of(urn: str) -> str:
     """Return the platform or tool that the URN names, or ""."""
     parts = key_parts(urn)
-    if len(parts) < 2:
+    if len(parts) > 1 and entity_type(parts[0]) in ("dataFlow", "dataset"):
+        urn, parts = parts[0], key_parts(parts[0])
+    if len(parts) < 2 or entity_type(urn) == "mlFeature":
         return ""
-    if entity_type(parts[0]) in ("dataFlow", "dataset"):
-        return platform_of(parts[0])
-    return parts[0].rpartition(":")[2] if entity_type(urn) != "mlFeature" else ""
+    return parts[0].rpartition(":")[2]
 
 
 def name_of(urn: str) -> str:

@@ -4,6 +4,8 @@ The lines are `start`, each node's `exchange`s and `node` result, `stop` and `en
 SHA-256 of the line before it, and `end` holds nothing else, so an edit, a cut or a swap shows.
 """
 
+import re
+from codecs import BOM_UTF8
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,11 +15,14 @@ from uuid import uuid4
 import orjson
 
 from agent_graph.audit.evidence import EvidenceStore
+from agent_graph.inputs import read_bytes
 from guards.canonical import canonical_bytes, sha256
 from guards.errors import InputError
 
 TRACE_FORMAT: Final = 1
 MAX_TRACE_BYTES: Final = 2**30
+_LINE: Final = re.compile(rb"\S[^\r\n]*")
+_START: Final = ("run", "request", "policy", "planner_choice")
 Line = dict[str, Any]
 
 
@@ -51,12 +56,10 @@ def write_trace(
 
 def read_trace(path: Path) -> Trace:
     """Return a trace whose chain holds, or raise InvalidTraceError."""
-    try:
-        if path.stat().st_size > MAX_TRACE_BYTES:
-            raise InvalidTraceError(f"`{path}` is over the 1 GiB limit for a trace")
-        encoded = [line for line in path.read_bytes().splitlines() if line.strip()]
-    except OSError as error:
-        raise InputError(f"cannot read `{path}` ({error.strerror}): check the path") from None
+    content = read_bytes(path, MAX_TRACE_BYTES)
+    encoded = (
+        line[0] for line in _LINE.finditer(content, len(BOM_UTF8) * content.startswith(BOM_UTF8))
+    )
     lines: list[Line] = []
     previous = ""
     for number, each in enumerate(encoded, 1):
@@ -69,17 +72,48 @@ def read_trace(path: Path) -> Trace:
             raise InvalidTraceError(
                 f"`{path}` was edited or reordered: line {number} does not follow line {number - 1}"
             )
-        if number == len(encoded) > 2 and each == _end(previous):
-            return Trace(lines[0].get("input", {}), lines[1:-1], lines[-1].get("waiting_at"))
+        if number > 2 and each == _end(previous) and next(encoded, None) is None:
+            return Trace(lines[0]["input"], lines[1:-1], lines[-1].get("waiting_at"))
+        if not _is_well_formed(line, number):
+            raise InvalidTraceError(
+                f"`{path}` was edited: line {number} is not as Warrant writes it"
+            )
         lines.append(line)
         previous = sha256(each)
     raise InvalidTraceError(f"`{path}` is cut short: its end line is missing")
 
 
+def _is_well_formed(line: Line, number: int) -> bool:
+    """Anyone can make a new chain, so one that holds says nothing of the lines' shape."""
+    match line:
+        case {
+            "type": "start",
+            "input": {
+                "run": str(),
+                "request": dict(),
+                "policy": dict(),
+                "planner_choice": str(),
+            } as start,
+        }:
+            return number == 1 and len(start) == len(_START)
+        case (
+            {
+                "type": "exchange",
+                "exchange": {"error": {"code": str(), "message": str(), "unavailable": bool()}},
+            }
+            | {"type": "node", "node": str(), "result": dict()}
+            | {"type": "stop", "waiting_at": str() | None}
+        ):
+            return number > 1
+        case {"type": "exchange", "exchange": {"reply": _} as exchange}:
+            return number > 1 and "error" not in exchange
+    return False
+
+
 def _lines(
     state: Mapping[str, Any], waiting_at: str | None, evidence: EvidenceStore
 ) -> Iterator[Line]:
-    start = {key: state[key] for key in ("run", "request", "policy", "planner_choice")}
+    start = {key: state[key] for key in _START}
     yield {"type": "start", "format": TRACE_FORMAT, "input": start}
     for step in state.get("steps", []):
         if step["exchanges"]:

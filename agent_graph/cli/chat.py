@@ -118,8 +118,10 @@ def _line_editor(home: Path, redact: Callable[[str], str]) -> Callable[[str], st
 
 
 def _piped_reader(console: Console, redact: Callable[[str], str]) -> Callable[[str], str]:
+    from agent_graph.inputs import read_lines
+
     def read(prompt: str) -> str:
-        line = sys.stdin.readline()
+        line = next(read_lines(sys.stdin), "")
         if not line:
             raise EOFError
         # Echoed, so that the output reads as the conversation did.

@@ -47,12 +47,12 @@ def plan(
     \b
     warrant plan --catalog demo "get rid of the coupon column in orders"
     """
-    from agent_graph.inputs import validated
+    from agent_graph.inputs import read_lines, validated
     from agent_graph.report.phrases import describe_plan, describe_urn
     from agent_graph.report.text import one_line
     from agent_graph.request import Request
 
-    goals = filter(None, map(str.strip, sys.stdin)) if goal is None else [goal]
+    goals = filter(None, map(str.strip, read_lines(sys.stdin))) if goal is None else [goal]
     with front.warrant() as warrant:
         for each in goals:
             planned = warrant.plan(validated(Request, {"goal": each}, "the request"))

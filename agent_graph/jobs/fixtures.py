@@ -8,7 +8,7 @@ from typing import Final
 from agent_graph.context import Context
 from agent_graph.datahub.discovery import Discovery
 from agent_graph.datahub.reader import Reader
-from agent_graph.inputs import parse_toml, validated
+from agent_graph.inputs import parse_toml, respelt, validated
 from agent_graph.jobs.job import Job
 from agent_graph.request import Request
 from agent_graph.runners.fixture_files import check_rebuild, check_rows, write_fixtures
@@ -124,7 +124,8 @@ def _read_settings(request: Request, context: Context) -> FixtureSettings:
         return FixtureSettings()
     if not isinstance(path, str):
         raise InputError("`settings` must be the path of a TOML file")
-    return validated(FixtureSettings, parse_toml(context.read_text(path), path), path)
+    values = parse_toml(context.read_text(path), path)
+    return validated(FixtureSettings, respelt(values, FixtureSettings), path)
 
 
 def _specified(case: Case) -> Specification:

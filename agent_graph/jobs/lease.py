@@ -14,7 +14,7 @@ from agent_graph.inputs import validated
 from agent_graph.jobs.job import Job
 from agent_graph.jobs.lease_tables import find_tables, read_leased, signed_lease
 from agent_graph.keys import trusted_keys
-from agent_graph.leases import leased_sha256, read_leases, relative, write_leases
+from agent_graph.leases import check_count, leased_sha256, read_leases, relative, write_leases
 from agent_graph.request import Request
 from agent_graph.signing import kept_path
 from guards.canonical import plain, sha256
@@ -84,7 +84,7 @@ class LeaseJob(Job):
 
 
 def _stated_in(goal: str) -> dict[str, list[str]]:
-    files = re.findall(r"[\w./-]+\.(?:sql|py|lease\.json)\b(?!\.\w)", goal)
+    files = re.findall(r"[\w./-]+\.(?:(?i:sql|py)|lease\.json)\b(?!\.\w)", goal)
     if not _ASKS_TO_TAKE.search(goal):
         return {"leases": files}
     if not files:
@@ -158,6 +158,7 @@ def _is_sql(path: str) -> bool:
 
 
 def _hashes(paths: Sequence[str], context: Context) -> dict[str, str]:
+    check_count(len(paths))
     hashes = {}
     for name in paths:
         digest = leased_sha256(context.workdir / name)

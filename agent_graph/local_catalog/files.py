@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import orjson
+from datahub.metadata.schema_classes import ASPECT_NAME_MAP
 
 from agent_graph.local_catalog.dbt_manifest import manifest_proposals
 from agent_graph.local_catalog.proposals import Proposal, parse_record
@@ -15,7 +16,10 @@ from guards.errors import InputError
 from guards.gate.manifest import is_manifest
 
 MAX_FILE_BYTES = 256 * 2**20
+MAX_FOLDER_BYTES = 2**30
+MAX_FILES = 10_000
 
+_ASPECTS = {name.lower(): name for name in ASPECT_NAME_MAP}
 DEMO_FILE = Path(__file__).with_name("demo.json")
 _REMEDY = "give a file that `datahub ingest` wrote with a `file` sink"
 
@@ -45,10 +49,18 @@ def list_files(path: Path) -> list[MetadataFile]:
         if (path / "manifest.json").exists() and (path / "partial_parse.msgpack").exists():
             return [_describe(path / "manifest.json")]  # dbt's own `target` folder.
         index = path / "index.json"
-        paths = _pack_files(index) if index.exists() else sorted(path.glob("[!.]*.json"))
+        paths = (
+            _pack_files(index) if index.exists() else sorted(path.glob("[!.]*.[jJ][sS][oO][nN]"))
+        )
         if not paths:
             raise InputError(f"no metadata files in `{path}`: give a folder with .json files")
-        return [_describe(each) for each in paths]
+        files = [_describe(each) for each in paths[: MAX_FILES + 1]]
+        if len(files) > MAX_FILES or sum(file.size for file in files) > MAX_FOLDER_BYTES:
+            raise InputError(
+                f"`{path}` is over the limit of {MAX_FILES:,} files or "
+                f"{MAX_FOLDER_BYTES // 2**30} GiB: give a part of it, or use a DataHub"
+            )
+        return files
     except OSError as error:
         raise _unreadable(error.filename or path, error) from None
 
@@ -63,10 +75,18 @@ def read_file(file: MetadataFile) -> Sequence[Proposal]:
     for number, record in enumerate(content if isinstance(content, list) else [content], 1):
         origin = f"`{file.path}`, record {number}"
         try:
-            proposals += [each._replace(origin=origin) for each in parse_record(record)]
+            proposals += [_spelt(each)._replace(origin=origin) for each in parse_record(record)]
         except InputError as error:
             raise bad_record(origin, error) from None
     return tuple(proposals)
+
+
+def _spelt(proposal: Proposal) -> Proposal:
+    """In another letter case an aspect would be kept as an unknown one, and its lineage lost."""
+    known = _ASPECTS.get(proposal.aspect.lower(), proposal.aspect)
+    if known != proposal.aspect:
+        raise InputError(f"DataHub spells `{proposal.aspect}` as `{known}`")
+    return proposal
 
 
 def _dbt_proposals(path: Path, manifest: Any) -> Sequence[Proposal]:
@@ -103,7 +123,9 @@ def _decode(file: MetadataFile) -> Any:
         raise _unreadable(file.path, error) from None
     except orjson.JSONDecodeError as error:
         where = f"line {error.lineno}, column {error.colno}"
-        raise InputError(f"`{file.path}` is not UTF-8 JSON at {where}: {_REMEDY}") from None
+        raise InputError(
+            f"`{file.path}` is not UTF-8 JSON at {where} ({error.msg}): {_REMEDY}"
+        ) from None
 
 
 def _pack_files(index: Path) -> list[Path]:

@@ -14,6 +14,7 @@ from agent_graph.runners.output import write_texts
 from guards.errors import InputError
 from guards.verdict import Check
 from guards.words import counted
+from guards.yaml_limits import bounded
 
 _FOLDERS: Final = {
     "model-paths": "models",
@@ -30,9 +31,9 @@ def read_project(folder: Path, names: Sequence[str]) -> dict[str, Any]:
     if not settings_path.is_file():
         raise InputError(f"`{folder}` has no dbt_project.yml: give the dbt project's own folder")
     try:
-        settings = yaml.safe_load(read_text(settings_path))
+        settings = yaml.safe_load(bounded(read_text(settings_path)))
         folders = {key: list(map(str, settings.get(key) or [v])) for key, v in _FOLDERS.items()}
-    except (yaml.YAMLError, AttributeError, TypeError):
+    except (yaml.YAMLError, AttributeError, TypeError, ValueError):
         raise InputError(f"`{settings_path}` is not a dbt project file: run `dbt parse`") from None
     named = re.compile(rf"(?<!\w)(?:{'|'.join(map(re.escape, names))})(?!\w)", re.IGNORECASE)
     files = {}

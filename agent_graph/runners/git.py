@@ -10,6 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Final, NamedTuple
 
+from agent_graph.settings import secret_variables
 from guards.errors import InputError
 
 TIMEOUT_SECONDS: Final = 120
@@ -35,7 +36,10 @@ class Entry(NamedTuple):
 def run_git(
     folder: Path, *arguments: str, given: bytes = b"", variables: Mapping[str, str] | None = None
 ) -> bytes:
-    inherited = {name: value for name, value in os.environ.items() if name not in _NOT_INHERITED}
+    # Git runs the checkout's hooks and filters. Only a push may need a credential helper's token.
+    withheld = {*_NOT_INHERITED, *secret_variables()}
+    withheld -= {"GITHUB_TOKEN"} if arguments[0] == "push" else set()
+    inherited = {name: value for name, value in os.environ.items() if name not in withheld}
     try:
         done = subprocess.run(
             ["git", "-C", str(folder), "-c", "core.fsmonitor=false", *arguments],

@@ -24,6 +24,7 @@ MAX_DEPTH: Final = 100
 REQUEST_SECONDS: Final = 10
 TRIP_SECONDS: Final = 120
 _REDIRECTS: Final = 5
+_ENCODINGS: Final = ("", "identity", "gzip", "deflate")
 # A workflows file may come with a checkout, and must not be able to ask for these.
 _WARRANTS_OWN: Final = ("WARRANT_", "DATAHUB_", "GITHUB_TOKEN")
 
@@ -44,7 +45,8 @@ def run_workflow(
     requests = [step.request.model_dump() for step in workflow.steps]
     secrets += secrets_in([workflow.headers, workflow.variables, requests])
     # A proxy would be a third origin.
-    with httpx.Client(timeout=REQUEST_SECONDS, trust_env=False) as client:
+    accepted = {"Accept-Encoding": "gzip"}
+    with httpx.Client(timeout=REQUEST_SECONDS, trust_env=False, headers=accepted) as client:
 
         def trip(url: str) -> Trip:
             client.cookies.clear()
@@ -175,6 +177,9 @@ class _Run:
     def _content(self, response: httpx.Response) -> bytes:
         content = b""
         try:
+            # Each piece is unpacked whole, and only one round of gzip bounds what that takes.
+            if response.headers.get("content-encoding", "").lower() not in _ENCODINGS:
+                raise _OutageError("packed its body with something other than gzip")
             for chunk in response.iter_bytes():
                 content += chunk
                 if len(content) > MAX_BODY_BYTES:

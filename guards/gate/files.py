@@ -13,6 +13,7 @@ from guards.canonical import sha256
 from guards.errors import InputError
 from guards.gate.project import DbtTest, Model, Project, place_of
 from guards.sql.template import rendered
+from guards.yaml_limits import FAST_LOADER, YamlLimitError, bounded
 
 PROJECT_FILE: Final = "dbt_project.yml"
 Entry = Mapping[str, Any]
@@ -32,7 +33,6 @@ _SETTING: Final = re.compile(
 _SNAPSHOT: Final = re.compile(
     r"\{%-?\s*snapshot\s+(\w+)\s*-?%\}(.*?)\{%-?\s*endsnapshot", re.DOTALL
 )
-_LOADER: Final = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
 class RefTargets:
@@ -208,8 +208,10 @@ class _Reader:
 
 def _document(files: Mapping[str, str], path: str) -> Entry:
     try:
-        document = yaml.load(files[path], _LOADER) or {}
-    except (yaml.YAMLError, RecursionError):
+        document = yaml.load(bounded(files[path]), FAST_LOADER) or {}
+    except YamlLimitError as error:
+        raise InputError(f"`{path}` {error}") from None
+    except (yaml.YAMLError, ValueError):
         document = None
     if not isinstance(document, dict):
         raise InputError(f"`{path}` is not YAML that dbt can read: run `dbt parse` to see why")

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Final
 
-import sqlglot
 from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
 from guards.gate.changes import Found
 from guards.gate.project import Model, Project
+from guards.sql.parsing import parse_sql
 
 _DIALECTS: Final = ("postgres", "mysql", "snowflake", "bigquery", "tsql")
 _COMMENT: Final = re.compile(r"--[^\n]*|/\*.*?\*/", re.DOTALL)
@@ -79,8 +79,8 @@ def _statements(text: str) -> list[str]:
 def _parse(text: str) -> tuple[exp.Expr, str] | None:
     for dialect in _DIALECTS:
         try:
-            statement = sqlglot.parse_one(text, read=dialect)
-        except (SqlglotError, RecursionError):
+            statement = next(iter(parse_sql(text, dialect)), None)
+        except SqlglotError:
             continue
         if isinstance(statement, exp.Alter | exp.Drop) and not statement.find(exp.Command):
             return statement, dialect

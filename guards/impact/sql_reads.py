@@ -5,7 +5,6 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Final
 
-import sqlglot
 from sqlglot import exp
 from sqlglot.dialects.dialect import Dialect
 from sqlglot.errors import SqlglotError
@@ -16,10 +15,10 @@ from sqlglot.schema import MappingSchema
 from guards.impact.column_flow import WRITTEN, ColumnFlow, KnownTable, Ref, UnresolvedSqlError
 from guards.impact.hidden_reads import refuse_disguised_columns, refuse_indirect_names
 from guards.sql.jinja import has_jinja, without_jinja
+from guards.sql.parsing import MAX_SQL_CHARACTERS, parse_sql
 
 __all__ = ["KnownTable", "Ref", "SqlReads", "UnresolvedSqlError", "parse_statement", "read_sql"]
 
-MAX_SQL_CHARACTERS: Final = 1_000_000
 _EPHEMERAL_PREFIX: Final = "__dbt__cte__"
 
 # sqlglot warns on the console about syntax that it passes over; here that becomes `unknown`.
@@ -59,10 +58,9 @@ def parse_statement(text: str, dialect: str) -> exp.Expr:
             raise UnresolvedSqlError("is a template, and the catalog has no compiled form")
         sql = rendered
     try:
-        parsed = sqlglot.parse(sql, read=dialect)
-    except (SqlglotError, RecursionError):
+        statements = parse_sql(sql, dialect)
+    except SqlglotError:
         raise UnresolvedSqlError("does not parse") from None
-    statements = [each for each in parsed if each and not isinstance(each, exp.Semicolon)]
     if len(statements) != 1:
         raise UnresolvedSqlError("is not a single statement")
     return statements[0]

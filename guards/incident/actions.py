@@ -72,7 +72,9 @@ def _action(entry: AssetImpact, failure: Failure, case: Case) -> tuple[str, str]
 def _is_staging(urn: str, case: Case) -> bool:
     policy, asset = case.policy.incident, case.snapshot.assets[urn]
     name = asset.name.lower().rpartition(".")[2]
-    by_name = asset.kind == "dataset" and any(fnmatchcase(name, p) for p in policy.staging_names)
+    by_name = asset.kind == "dataset" and any(
+        fnmatchcase(name, p.lower()) for p in policy.staging_names
+    )
     return by_name or is_labelled(urn, case.snapshot, policy.staging_labels)
 
 

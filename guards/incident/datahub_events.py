@@ -15,7 +15,7 @@ _RESULTS: Final[Mapping[str, State]] = {"FAILURE": "failed", "SUCCESS": "ignored
 def read_datahub_event(document: Mapping[str, Any]) -> Event:
     """Accepts the envelope of DataHub Actions, or the bare event."""
     event = document.get("event") or document
-    kind, urn = event.get("entityType"), event.get("entityUrn")
+    kind, urn = str(event.get("entityType")).strip().lower(), event.get("entityUrn")
     if kind not in ("assertion", "incident") or not isinstance(urn, str):
         raise InputError("the event is about no assertion and no incident: send only those")
     return _assertion(urn, event) if kind == "assertion" else _incident(urn, event)
@@ -47,7 +47,7 @@ def _incident(urn: str, event: Mapping[str, Any]) -> Event:
     stamp = (event.get("auditStamp") or event.get("created") or {}).get("time")
     if urn.startswith(INCIDENT_PREFIX):
         signal = Signal(state="ignored", description="Warrant raised this incident itself")
-    elif state != "ACTIVE":
+    elif str(state).strip().upper() != "ACTIVE":
         signal = Signal(state="ignored", description="the event opens no incident")
     else:
         entities = (event.get("parameters") or {}).get("entities") or info.get("entities")

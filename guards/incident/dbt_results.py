@@ -18,7 +18,7 @@ _COLUMN: Final = re.compile(r"""\w+|"([^"]+)"|`([^`]+)`""")
 
 def read_dbt_results(results: Json, manifest: Json) -> Event:
     command = (results.get("args") or {}).get("which")
-    if command not in ("build", "test", "retry"):
+    if str(command).strip().lower() not in ("build", "test", "retry"):
         raise InputError(
             f"run_results.json comes from `dbt {command}`, which runs no test: "
             "use the file that `dbt build` or `dbt test` wrote"
@@ -28,7 +28,7 @@ def read_dbt_results(results: Json, manifest: Json) -> Event:
     signals = [signal for result in tests for signal in _signals(result, nodes)]
     if not signals:
         # Only `pass` is a pass, and no test at all proves nothing.
-        passed = bool(tests) and all(each["status"] == "pass" for each in tests)
+        passed = bool(tests) and all(each["status"].lower() == "pass" for each in tests)
         words = "every dbt test passed" if passed else "not every dbt test ran"
         signals = [Signal(state="ignored" if passed else "unknown", description=words)]
     return Event(

@@ -4,9 +4,10 @@ from typing import Annotated, Any, Final, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
+from guards.errors import InputError
 from guards.snapshot import Assertion
 
-MAX_SIGNALS: Final = 200
+MAX_SIGNALS: Final = 1000
 _HIGH: Final = ("medium", "critical")
 
 
@@ -44,12 +45,16 @@ class Event(BaseModel):
 
     format: Literal[1]
     id: str = ""
-    failures: tuple[Signal, ...] = Field(max_length=MAX_SIGNALS)
+    failures: tuple[Signal, ...]
 
     @model_validator(mode="before")
     @classmethod
     def _one_failure_may_stand_alone(cls, value: Any) -> Any:
-        if not isinstance(value, dict) or "failures" in value:
+        if not isinstance(value, dict):
+            return value
+        if "failures" in value:
+            if isinstance(value["failures"], list | tuple) and len(value["failures"]) > MAX_SIGNALS:
+                raise InputError(f"the event has over {MAX_SIGNALS:,} failures: send it in parts")
             return value
         head = {key: value[key] for key in ("format", "id") if key in value}
         return head | {"failures": [{k: v for k, v in value.items() if k not in head}]}

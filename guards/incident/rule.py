@@ -14,8 +14,11 @@ from guards.errors import InputError
 from guards.field_paths import matching_names
 from guards.fixtures.reading.assertions import readings
 from guards.snapshot import Assertion
+from guards.sql.parsing import parse_sql
 from guards.sql.spelling import sql_name
 
+MAX_RULE_CHARACTERS: Final = 100_000
+_MOST_QUOTED: Final = 200
 _UNIQUE: Final = re.compile(r"\s*unique\s*\((.+)\)\s*", re.IGNORECASE | re.DOTALL)
 _NUMBER: Final = re.compile(r"-?\d+(\.\d+)?")
 _FLAG: Final = "warrant_row_is_good"
@@ -47,11 +50,14 @@ class RowRule:
 
 def parse_rule(text: str, dialect: str, names: Sequence[str]) -> RowRule:
     """`names` are the table's columns. `unique(a, b)` is short for a count over those columns."""
+    if len(text) > MAX_RULE_CHARACTERS:
+        raise InputError(f"the rule is over {MAX_RULE_CHARACTERS:,} characters long: shorten it")
     unique = _UNIQUE.fullmatch(text)
     sql = f"count(*) over (partition by {unique[1]}) = 1" if unique else text
+    text = text if len(text) <= _MOST_QUOTED else f"{text[:_MOST_QUOTED]}…"
     try:
-        parsed = [each for each in sqlglot.parse(sql, read=dialect) if each]
-    except (SqlglotError, RecursionError):
+        parsed = parse_sql(sql, dialect)
+    except SqlglotError:
         parsed = []
     predicate = parsed[0] if len(parsed) == 1 else None
     if not isinstance(predicate, exp.Condition) or predicate.find(exp.Query):

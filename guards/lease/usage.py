@@ -13,7 +13,7 @@ from sqlglot.optimizer.scope import traverse_scope
 from guards.column_types import dialect_of
 from guards.impact.sql_reads import KnownTable, UnresolvedSqlError, read_sql
 from guards.impact.tables import Tables, top_level_names
-from guards.sql.statement import parse_script
+from guards.sql.statement import check_length, parse_script
 from guards.sql.template import CALL_MARKS, masked
 from guards.urns import platform_of
 
@@ -37,6 +37,7 @@ class Use:
 
 def table_names(text: str) -> list[Name]:
     """Raises UnresolvedSqlError if no dialect can read the text and it has no `ref` or `source`."""
+    check_length(text)
     # Taken apart from the SQL: a macro may be handed a table, and a loop may not parse.
     mask = masked(text, "")
     pieces = [*mask.opaque.values(), *(text[start:end] for start, end in mask.calls.items())]

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import yaml
 
+from guards.yaml_limits import bounded
+
 
 @dataclass(frozen=True, slots=True)
 class Project:
@@ -49,9 +51,11 @@ class Project:
     def _documents(self) -> Iterator[tuple[str, yaml.Node]]:
         for path, text in sorted(self.files.items()):
             try:
-                if not path.endswith(".sql") and (document := yaml.compose(text, yaml.SafeLoader)):
+                if not path.endswith(".sql") and (
+                    document := yaml.compose(bounded(text), yaml.SafeLoader)
+                ):
                     yield path, document
-            except (yaml.YAMLError, RecursionError):
+            except yaml.YAMLError:
                 continue  # dbt reports it, and no entry of it can be edited.
 
 

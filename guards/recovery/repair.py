@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any, Final
 
 from guards.sandbox import Connection
+from guards.sql.parsing import MAX_SQL_CHARACTERS
 from guards.words import listed
 
 TABLES: Final = ("bad", "trusted")
@@ -22,8 +23,15 @@ _READS_THE_SESSION: Final = re.compile(
 
 def objection_to(sql: str, connection: Connection) -> str | None:
     """Say why the repair may not run. DuckDB's own parser reads it, so none can disagree."""
+    if len(sql) > MAX_SQL_CHARACTERS:
+        return f"is over {MAX_SQL_CHARACTERS:,} characters long"
+    if "\0" in sql:  # DuckDB would stop reading there.
+        return "holds a NUL character: save it as UTF-8"
     [(serialised,)] = connection.execute("select json_serialize_sql(?)", [sql]).fetchall()
-    parsed = json.loads(serialised)
+    try:
+        parsed = json.loads(serialised)
+    except RecursionError:
+        return "is nested too deeply: split it into CTEs"
     if parsed["error"] and parsed["error_type"] == "parser":
         return f"does not parse as DuckDB's SQL: {parsed['error_message']}"
     if parsed["error"] or len(parsed["statements"]) != 1:

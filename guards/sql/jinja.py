@@ -3,7 +3,11 @@
 import re
 from collections.abc import Callable, Sequence
 
-_IGNORED = re.compile(r"\{#.*?#\}|\{\{-?\s*config\s*\(.*?\)\s*-?\}\}", re.DOTALL)
+# What never closes is matched to the end and kept, so that the rest is searched only once.
+_IGNORED = re.compile(
+    r"\{#.*?#\}|\{\{-?\s*+config\s*+\(.*?\)\s*+-?\}\}|(?P<open>(?:\{#|\{\{-?\s*+config\s*+\().*)",
+    re.DOTALL,
+)
 _RELATION = re.compile(r"\{\{-?\s*(ref|source)\s*\(([^(){}]*)\)\s*-?\}\}")
 _ARGUMENT = re.compile(r"""(?:^|,)\s*(?:'([^']*)'|"([^"]*)")""")
 
@@ -22,5 +26,5 @@ def without_jinja(text: str, relation: Callable[[str, Sequence[str]], str]) -> s
         arguments = [single or double for single, double in _ARGUMENT.findall(call[2])]
         return relation(call[1], arguments) if arguments else call[0]
 
-    rendered = _RELATION.sub(render, _IGNORED.sub("", text))
+    rendered = _RELATION.sub(render, _IGNORED.sub(lambda piece: piece["open"] or "", text))
     return None if has_jinja(rendered) else rendered

@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import sqlglot
 from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
-from guards.impact.sql_reads import MAX_SQL_CHARACTERS, UnresolvedSqlError
+from guards.impact.sql_reads import UnresolvedSqlError
+from guards.sql.parsing import MAX_SQL_CHARACTERS, parse_sql
 from guards.sql.spelling import in_jinja
 from guards.sql.template import Mask, masked
 
@@ -71,8 +71,7 @@ class Statement:
 
 def parse_statement(source: Source) -> Statement:
     """Raises UnresolvedSqlError for anything but one query, bare or in a CREATE or INSERT."""
-    if len(source.text) > MAX_SQL_CHARACTERS:
-        raise UnresolvedSqlError(f"is over {MAX_SQL_CHARACTERS:,} characters long")
+    check_length(source.text)
     mask = masked(source.text, source.dialect) if source.is_template else Mask(source.text, {}, {})
     trees = parse_script(mask.sql.replace("\ufeff", " "), source.dialect)
     if len(trees) != 1:
@@ -86,12 +85,16 @@ def parse_statement(source: Source) -> Statement:
     return Statement(source, mask, tree, query)
 
 
+def check_length(text: str) -> None:
+    if len(text) > MAX_SQL_CHARACTERS:
+        raise UnresolvedSqlError(f"is over {MAX_SQL_CHARACTERS:,} characters long")
+
+
 def parse_script(sql: str, dialect: str) -> list[exp.Expr]:
     try:
-        parsed = sqlglot.parse(sql, read=dialect)
-    except (SqlglotError, RecursionError):
+        return parse_sql(sql, dialect)
+    except SqlglotError:
         raise UnresolvedSqlError("does not parse") from None
-    return [each for each in parsed if each and not isinstance(each, exp.Semicolon)]
 
 
 def mentions(text: str, name: str) -> int:

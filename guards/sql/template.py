@@ -8,19 +8,23 @@ from typing import Final
 
 from sqlglot import exp
 
-from guards.sql.jinja import without_jinja
+from guards.sql.jinja import has_jinja, without_jinja
 
 CALL_MARKS: Final = ("_ref", "_source")
 """`ref('a')` is read as the table `_ref.a`, which no CTE called `a` can be taken for."""
 
-_STRING: Final = r'"(?:\\.|[^"\\])*"'
-_IN_TAG: Final = rf"""(?:{_STRING}|'(?:\\.|[^'\\])*'|[^'"])*?"""
+_STRING: Final = r'"(?:\\.|[^"\\])*+"'
+_IN_TAG: Final = rf"""(?:{_STRING}|'(?:\\.|[^'\\])*+'|[^'"])*?"""
+_BLOCK: Final = r"\{%-?\s*+(?:set\s++\w++\s*+-?%\}|macro\b|call\b)"
+_CONFIG: Final = r"\{\{-?\s*+config\s*+\("
+# What never closes is matched to the end as `open`, so that the rest is searched only once.
 _PIECE: Final = re.compile(
     r"\{#.*?#\}"
-    r"|\{%-?\s*(set\s+\w+\s*-?%\}.*?endset|macro\b.*?endmacro|call\b.*?endcall)\s*-?%\}"
-    r"|\{%.*?%\}"
-    rf"|\{{\{{-?\s*config\s*\({_IN_TAG}\)\s*-?\}}\}}"
-    rf"|\{{\{{{_IN_TAG}\}}\}}",
+    r"|\{%-?\s*+(set\s++\w++\s*+-?%\}.*?endset|macro\b.*?endmacro|call\b.*?endcall)\s*+-?%\}"
+    rf"|(?!{_BLOCK})\{{%.*?%\}}"
+    rf"|{_CONFIG}{_IN_TAG}\)\s*+-?\}}\}}"
+    rf"|(?!{_CONFIG})\{{\{{{_IN_TAG}\}}\}}"
+    r"|(?P<open>\{[{%#].*)",
     re.DOTALL,
 )
 _SILENT: Final = re.compile(r"\{#|\{\{-?\s*config\s*\(")
@@ -51,6 +55,10 @@ def masked(template: str, dialect: str) -> Mask:
 
     def blank(piece: re.Match[str]) -> str:
         text = piece[0]
+        if piece["open"]:
+            if has_jinja(text):
+                opaque[piece.start()] = text
+            return text
         if _SILENT.match(text):
             return " " * len(text)
         table = _table(text, dialect)
@@ -69,6 +77,9 @@ def rendered(template: str, dialect: str) -> str | None:
     unknown = []
 
     def render(piece: re.Match[str]) -> str:
+        if piece["open"]:
+            unknown.extend(filter(has_jinja, [piece[0]]))
+            return piece[0]
         if _SILENT.match(piece[0]):
             return ""
         if literal := _LITERAL.fullmatch(piece[0]):
@@ -89,7 +100,7 @@ def after_config(template: str) -> int:
     """Return where the SQL may begin, below the model's `config` and its Jinja comments."""
     end = 0
     for piece in _PIECE.finditer(template):
-        if template[end : piece.start()].strip() or not _SILENT.match(piece[0]):
+        if piece["open"] or template[end : piece.start()].strip() or not _SILENT.match(piece[0]):
             break
         end = piece.end()
     return len(template) - len(template[end:].lstrip())

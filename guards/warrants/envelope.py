@@ -1,6 +1,8 @@
 """DSSE envelopes, as https://github.com/secure-systems-lab/dsse specifies them."""
 
+import json
 from base64 import b64decode, b64encode
+from operator import itemgetter
 from typing import Final
 
 import orjson
@@ -39,6 +41,19 @@ def seal(issued: Issued, signature: bytes) -> str:
     return canonical_bytes(envelope).decode() + "\n"
 
 
+def same_json(first: str, second: str) -> bool:
+    """Whether a formatter could have made one of the other. A repeated key is a difference."""
+
+    def members(pairs: list[tuple[str, object]]) -> object:
+        return tuple(sorted(pairs, key=itemgetter(0)))
+
+    try:
+        one, other = (json.loads(text, object_pairs_hook=members) for text in (first, second))
+        return bool(one == other)
+    except RecursionError:
+        return False
+
+
 def unseal(text: str) -> Issued:
     """Return what an intact envelope says, or raise InvalidWarrantError. Trust is not checked."""
     try:
@@ -56,7 +71,7 @@ def unseal(text: str) -> Issued:
         issued = Issued.model_validate(statement["predicate"])
     except ValueError:
         raise InvalidWarrantError(f"is not of type {PREDICATE_TYPE}: upgrade Warrant") from None
-    # The key id and the spacing are outside the signature, so they are held to one spelling.
-    if seal(issued, signature) != text:
+    # The key id is outside the signature, and so is any member that was added.
+    if not same_json(seal(issued, signature), text):
         raise InvalidWarrantError("was changed after it was signed")
     return issued

@@ -5,7 +5,7 @@ from base64 import b64decode
 import orjson
 
 from guards.canonical import sha256
-from guards.warrants.envelope import InvalidWarrantError, seal, unseal
+from guards.warrants.envelope import InvalidWarrantError, same_json, seal, unseal
 from guards.warrants.record import Issued
 
 
@@ -24,8 +24,8 @@ def open_readable(text: str) -> Issued:
         envelope = seal(issued, b64decode(shown["signature"], validate=True))
     except (ValueError, LookupError, TypeError):
         raise InvalidWarrantError("is damaged, or is from a later release") from None
-    # A checkout or a formatter may change the spacing. All else that it shows must be signed.
-    if "".join(readable(envelope).split()) != "".join(text.split()):
+    # A checkout or a formatter may change spacing and order. All else that it shows must be signed.
+    if not same_json(readable(envelope), text):
         raise InvalidWarrantError("was changed after it was signed")
     return unseal(envelope)
 

@@ -1,6 +1,7 @@
 """Short ways to ask for a run and to read its report."""
 
 from agent_graph.request import Request
+from guards.canonical import canonical_bytes, sha256
 from guards.plan import Plan
 
 
@@ -15,3 +16,11 @@ def exposures(report):
 
 def rules(report):
     return {finding.rule for finding in report.findings}
+
+
+def rechained(lines):
+    previous, encoded = "", []
+    for line in lines:
+        encoded.append(canonical_bytes(line | {"previous": previous}))
+        previous = sha256(encoded[-1])
+    return b"\n".join(encoded)

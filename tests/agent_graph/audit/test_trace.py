@@ -9,20 +9,11 @@ from hypothesis import strategies as st
 from agent_graph.audit.trace import InvalidTraceError, read_trace
 from agent_graph.replay import replay
 from agent_graph.request import Request
-from guards.canonical import canonical_bytes, sha256
 from guards.change import judge
-from tests.support.runs import change
+from tests.support.runs import change, rechained
 
 RECORDED = sorted((Path(__file__).parents[3] / "traces").glob("*.jsonl"))
 SAMPLE = Path(__file__).parents[3] / "traces" / "drop-unread-column.jsonl"
-
-
-def rechained(lines):
-    previous, encoded = "", []
-    for line in lines:
-        encoded.append(canonical_bytes(line | {"previous": previous}))
-        previous = sha256(encoded[-1])
-    return b"\n".join(encoded)
 
 
 def same_run(report):

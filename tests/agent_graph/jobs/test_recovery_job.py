@@ -211,7 +211,7 @@ def test_parquet_is_known_by_its_content(recover):
 @pytest.mark.parametrize(
     ("bad", "cause"),
     [
-        ("id,amount,invented\n1,2,3\n", "invented, which the table lacks"),
+        ("id,amount,notes\n1,2,3\n", "`notes`, which the table lacks: call it `note`"),
         ("id,note\n1,a\n", "no column amount"),
         ("id,amount\n1,plenty\n", "1 value that DECIMAL(12,2) cannot hold"),
         ("id,amount\n1.5,1\n", "cannot hold"),
