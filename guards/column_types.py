@@ -5,7 +5,7 @@ from typing import Final
 from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
-from guards.sql.parsing import MAX_SQL_CHARACTERS, PARSER_FAULTS, node_budget
+from guards.sql.parsing import MAX_SQL_CHARACTERS, PARSER_FAULTS
 
 _DIALECTS: Final = {
     "athena": "athena",
@@ -43,9 +43,7 @@ def parse_type(native_type: str, dialect: str) -> exp.DataType | None:
     if len(native_type) > MAX_SQL_CHARACTERS:
         return None
     try:
-        parsed = exp.DataType.build(
-            native_type, dialect=dialect, max_nodes=node_budget(native_type)
-        )
+        parsed = exp.DataType.build(native_type, dialect=dialect)
     except (SqlglotError, *PARSER_FAULTS):
         return None
     return None if parsed.is_type(exp.DataType.Type.UNKNOWN) else parsed

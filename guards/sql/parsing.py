@@ -12,17 +12,13 @@ PARSER_FAULTS: Final = (RecursionError, ValueError, LookupError, TypeError, Attr
 _SPARE_NODES: Final = 10_000
 
 
-def node_budget(sql: str) -> int:
-    """It backtracks: each join without ON, or each nested `date(`, doubles the nodes it tries."""
-    return _SPARE_NODES + 2 * len(sql)
-
-
 def parse_sql(sql: str, dialect: str) -> list[exp.Expr]:
     """Return the statements. Whatever is wrong with the text, it raises only SqlglotError."""
     if len(sql) > MAX_SQL_CHARACTERS:
         raise ParseError("too long")
     try:
-        parsed = sqlglot.parse(sql, read=dialect, max_nodes=node_budget(sql))
+        # It backtracks: each join without ON, or each nested `date(`, doubles the nodes it tries.
+        parsed = sqlglot.parse(sql, read=dialect, max_nodes=_SPARE_NODES + 2 * len(sql))
     except PARSER_FAULTS as error:
         raise ParseError(type(error).__name__) from None
     return [each for each in parsed if each and not isinstance(each, exp.Semicolon)]
