@@ -50,6 +50,7 @@ def check(
     """Judge a pull request to a dbt project or its migrations.
 
     \b
+    warrant check --project-dir analytics
     warrant check --base main --catalog target/manifest.json
     """
     from agent_graph.failures import as_warrant_error
@@ -89,9 +90,13 @@ def _pull_request(
     folder: Path, ref: str | None, base: Path | None, head: Path | None
 ) -> "PullRequest":
     from agent_graph.gate.pull_request import from_git, from_manifests
+    from agent_graph.runners.git import GitError
 
     if base:
         return from_manifests(folder, base, head or folder / "target" / "manifest.json")
+    if not any((each / ".git").exists() for each in (folder, *folder.parents)):
+        remedy = "run it in your dbt project, or give --project-dir or --base-manifest"
+        raise GitError(f"`{folder}` is not a Git checkout: {remedy}")
     return from_git(folder, ref)
 
 

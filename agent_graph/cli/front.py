@@ -4,13 +4,14 @@ import atexit
 import inspect
 import logging
 import os
+import re
 import sys
 from collections.abc import Callable, Iterator, Set
 from contextlib import contextmanager
 from copy import copy
 from dataclasses import dataclass, fields
 from functools import wraps
-from typing import TYPE_CHECKING, Annotated, Any, NoReturn, get_args
+from typing import TYPE_CHECKING, Annotated, Any, Literal, NoReturn, get_args
 
 import typer
 from rich.console import Console
@@ -46,10 +47,13 @@ class Front:
         return not self.as_json and sys.stdin.isatty() and sys.stdout.isatty()
 
     def settings(self) -> "Settings":
+        from agent_graph.redaction import REDACTOR
         from agent_graph.settings import load_settings
 
         planner = self.planner and self.planner.value
-        return load_settings(catalog=self.catalog or (), planner=planner, policy=self.policy)
+        settings = load_settings(catalog=self.catalog or (), planner=planner, policy=self.policy)
+        REDACTOR.start(settings.redact)
+        return settings
 
     @contextmanager
     def warrant(self) -> Iterator["Warrant"]:
@@ -90,6 +94,18 @@ class Front:
                     report = warrant.resume(report.run, answer)
         self.show(report)
         raise typer.Exit(report.exit_status)
+
+    def file_of(self, given: str, kind: Literal["trace", "warrant"]) -> str:
+        """Where a file is expected, `last` or a run's id stands for that run's."""
+        if os.path.lexists(given) or not re.fullmatch("last|[0-9a-f]{4,10}", given):
+            return given
+        from guards.errors import InputError
+
+        with self.warrant() as warrant:
+            report = warrant.show(given)
+        if not (file := report.trace if kind == "trace" else report.warrant):
+            raise InputError(f"run `{report.run}` has no {kind} yet: see `warrant show {given}`")
+        return file
 
     def show(self, report: "Report", *, full: bool = False) -> None:
         from agent_graph.report.terminal import print_report
@@ -183,12 +199,14 @@ def print_json(value: object) -> None:
 def fail(error: Exception, *, as_json: bool) -> int:
     """Report a failure in one line, or as a JSON report, and return the exit status."""
     from agent_graph.failures import as_warrant_error
+    from agent_graph.redaction import REDACTOR
     from agent_graph.report.model import error_report
-    from guards.errors import InputError
+    from guards.errors import InputError, WarrantError
 
     if hasattr(error, "format_message"):  # A usage error from the argument parser.
         line = usage_line(error.format_message(), getattr(error, "ctx", None))
         error = InputError(line, code="usage")
-    report = error_report(as_warrant_error(error))
+    known = as_warrant_error(error)
+    report = error_report(WarrantError(REDACTOR.redact(str(known)), code=known.code))
     Front(as_json=as_json).show(report)
     return report.exit_status

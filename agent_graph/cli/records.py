@@ -63,15 +63,19 @@ def show(
         console().on_broken_pipe()
 
 
-def replay(front: Front, trace: Annotated[Path, typer.Argument(help="A .jsonl trace.")]) -> None:
+def replay(
+    front: Front, trace: Annotated[Path, typer.Argument(help="A .jsonl trace, or a run.")]
+) -> None:
     """Run a trace again offline, and report the first difference.
 
     \b
+    warrant replay last
     warrant replay ~/.warrant/traces/RUN.jsonl
     """
     from agent_graph.audit.trace import InvalidTraceError
     from agent_graph.report.model import error_report
 
+    trace = Path(front.file_of(str(trace), "trace"))
     try:
         with PROGRESS.shown():
             from agent_graph.replay import replay as run_again

@@ -38,8 +38,10 @@ class Commands(TyperGroup):
             for name, command in self.commands.items():
                 if args[0] in getattr(command, "commands", ()):
                     ctx.fail(f"did you mean `{ctx.command_path} {name} {shlex.join(args)}`?")
-            if " " in args[0].strip():
-                ctx.fail(f"that reads like a goal. Did you mean `warrant run {shlex.join(args)}`?")
+            if f"--{args[0]}" in _options(self, ctx):
+                ctx.fail(f"did you mean `{ctx.command_path} --{args[0]}`?")
+            if goal := next((word for word in args[:2] if " " in word.strip()), None):
+                ctx.fail(f"did you mean `warrant run {shlex.quote(goal)}`?")
         return super().resolve_command(ctx, args)
 
 
@@ -50,13 +52,18 @@ def group(summary: str, *examples: str) -> typer.Typer:
 
 def usage_line(message: str, context: Any) -> str:
     """The parser's complaint, with one remedy."""
-    message = message.removeprefix("Invalid value: ").rstrip(".")
+    message = message.removeprefix("Invalid value: ").replace("Value error, ", "").rstrip(".")
     message = message[0].lower() + message[1:]
     if message.endswith("?"):
         return message
-    if "unexpected extra argument" in message:
-        return f"{message}: put quotes around words that belong together"
-    return f"{message}: see `{context.command_path if context else 'warrant'} --help`"
+    if context is None:
+        return f"{message}: see `warrant --help`"
+    if message.startswith("no such command") and context.parent:
+        return f"{message}: `{context.command_path}` takes {', '.join(context.command.commands)}"
+    example = (context.command.help or "").partition("\b\n")[2].partition("\n")[0]
+    if example and message.startswith(("missing", "got unexpected")):
+        return f"{message}: write it like `{example}`"
+    return f"{message}: see `{context.command_path} --help`"
 
 
 def _options(command: Any, context: Any) -> set[str]:

@@ -12,7 +12,9 @@ _EITHER = "A warrant's file, or its document's URN."
 
 def verify(
     front: Front,
-    warrant: Annotated[str, typer.Argument(metavar="FILE", help=f"{_EITHER} Or a manifest.json.")],
+    warrant: Annotated[
+        str, typer.Argument(metavar="FILE", help=f"{_EITHER} Or a run, or a manifest.json.")
+    ],
 ) -> None:
     """Check a signed record and the files that it names.
 
@@ -22,6 +24,7 @@ def verify(
     \b
     warrant verify migration/warrant.json
     """
+    warrant = front.file_of(warrant, "warrant")
     with front.warrant() as service, PROGRESS.shown():
         report = service.verify(warrant, Path(front.out) if front.out else None)
     front.show(report)

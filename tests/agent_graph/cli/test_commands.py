@@ -70,7 +70,7 @@ def test_with_no_catalog_the_error_names_the_three_ways(cli):
 
 def test_an_internal_error_never_exits_zero(cli, monkeypatch):
     monkeypatch.setattr("agent_graph.report.terminal.impact_sections", lambda *_: 1 / 0)
-    monkeypatch.setattr("agent_graph.engine.compose", lambda *_: 1 / 0)
+    monkeypatch.setattr("agent_graph.stops.compose", lambda *_: 1 / 0)
     done = cli("change", "drop", "orders", "gift_message", *DEMO, "--json")
     assert (done.status, done.json["error"]["code"]) == (2, "internal")
 
