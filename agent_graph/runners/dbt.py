@@ -101,6 +101,7 @@ def run_dbt(
 
 def _result(finished: subprocess.CompletedProcess[str], results_path: Path) -> DbtResult:
     results = json.loads(results_path.read_bytes())["results"] if results_path.is_file() else []
+    results = [r for r in results if r["status"] != "no-op"]  # Exposures and saved queries.
     failed = [r for r in results if r["status"] not in ("pass", "success", "skipped")]
     if failed:
         names = [f"`{result['unique_id'].split('.')[2]}`" for result in failed]

@@ -15,7 +15,10 @@ HEADERS: Final = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version
 _OWNER_AND_NAME: Final = re.compile(
     r"(.*)[:/](\w[\w.-]*)/(?!\.+/?$)([\w.-]+?)(?:\.git)?/?", re.ASCII
 )
+_MOVED: Final = "the repository has moved, so point the remote `origin` at its new address"
 _REMEDIES: Final = {
+    301: _MOVED,
+    307: _MOVED,
     401: "check GITHUB_TOKEN",
     403: "give GITHUB_TOKEN write access to pull requests, or wait if it is rate-limited",
     404: "check that GITHUB_TOKEN can see the repository",

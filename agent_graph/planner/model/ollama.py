@@ -143,14 +143,15 @@ def _url(host: str) -> str:
     """OLLAMA_HOST may leave out the scheme, the port, or the host itself."""
     if "://" in host:
         return host.rstrip("/")
-    parts = urlsplit(f"//{host}")
+    is_bare_ipv6 = host.count(":") > 1 and "[" not in host
+    parts = urlsplit(f"//[{host}]" if is_bare_ipv6 else f"//{host}")
     address = parts.netloc if parts.hostname else f"127.0.0.1{parts.netloc}"
     return f"http://{address}{'' if parts.port else f':{_PORT}'}{parts.path}".rstrip("/")
 
 
 def _http_options(url: str) -> dict[str, Any]:
     parts = urlsplit(url)
-    local = parts.hostname in ("127.0.0.1", "localhost", "::1", "0.0.0.0")
+    local = parts.hostname in ("127.0.0.1", "localhost", "::1", "0.0.0.0", "::")
     # A proxy cannot reach loopback, and loading certificates is most of the cost of a probe.
     secure = parts.scheme == "https"
     return {"trust_env": not local, "verify": secure, "follow_redirects": False}

@@ -102,6 +102,11 @@ def test_a_missing_model_comes_with_the_way_to_pull_it(server):
     assert "ollama pull other" in status.remedy
 
 
+@pytest.mark.parametrize("host", ["::1", "[::1]", "[::1]:11434"])
+def test_an_ipv6_host_is_read_as_ollama_reads_it(host):
+    assert ollama._url(host) == "http://[::1]:11434"
+
+
 @pytest.mark.parametrize(
     "reply",
     [

@@ -55,7 +55,9 @@ def add_models(project, **files):
 @needs_dbt
 def test_hostile_names_and_values_stay_text_and_unit_fixtures_load(project):
     model = "select count(*) as n from {{ ref('returns') }}"
-    add_models(project, return_count_sql=model, unit_yml=UNIT_TEST)
+    # dbt reports an exposure as `no-op`, which is neither a failure nor something built.
+    exposure = "exposures: [{name: board, type: dashboard, owner: {name: shop}}]"
+    add_models(project, return_count_sql=model, unit_yml=UNIT_TEST, exposures_yml=exposure)
     before = sorted(project.rglob("*"))
     result = dbt_build(project)
     assert result == dbt.DbtResult(

@@ -230,6 +230,14 @@ def test_nothing_is_pushed_without_a_good_token(deliver, remote, github, token, 
     assert branches(remote) == ["main"]
 
 
+def test_a_repository_that_has_moved_is_said(deliver, remote):
+    with respx.mock() as router:
+        router.get(host="github.test").respond(301, json={"message": "Moved Permanently"})
+        with pytest.raises(InputError, match="point the remote `origin` at its new address"):
+            deliver(pull_request="open")
+    assert branches(remote) == ["main"]
+
+
 def test_the_users_unpushed_commits_are_not_published(deliver, repo, remote, github):
     write_texts(repo, {"private.txt": "not yet\n"})
     commit_all(repo)
