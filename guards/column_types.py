@@ -5,7 +5,7 @@ from typing import Final
 from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
-from guards.sql.parsing import MAX_SQL_CHARACTERS, PARSER_FAULTS
+from guards.sql.parsing import MAX_SQL_CHARACTERS, PARSER_FAULTS, exhausts_the_parser
 
 _DIALECTS: Final = {
     "athena": "athena",
@@ -40,9 +40,9 @@ def dialect_of(*platforms: str) -> str:
 
 
 def parse_type(native_type: str, dialect: str) -> exp.DataType | None:
-    if len(native_type) > MAX_SQL_CHARACTERS:
-        return None
     try:
+        if len(native_type) > MAX_SQL_CHARACTERS or exhausts_the_parser(native_type, dialect):
+            return None
         parsed = exp.DataType.build(native_type, dialect=dialect)
     except (SqlglotError, *PARSER_FAULTS):
         return None

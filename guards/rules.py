@@ -1,11 +1,11 @@
 """How any job's rules are run: under the policy's overrides and waivers, failing closed."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import date
 from typing import Final, Generic, TypeVar
 
-from guards.policy import Policy, RuleOverride
+from guards.policy import Policy, RuleOverride, Waiver
 from guards.verdict import Finding, Outcome, worst
 
 CaseT = TypeVar("CaseT")
@@ -42,7 +42,8 @@ def apply_rules(
         except Exception as error:
             findings.append(guard_failed(rule.id, error))
         else:
-            findings += (_finding(rule, *hit, policy, today) for hit in hits)
+            waivers = _waivers(rule, policy, today) if hits else {}
+            findings += (_finding(rule, *hit, policy, waivers) for hit in hits)
     return findings
 
 
@@ -51,11 +52,25 @@ def guard_failed(guard: str, error: Exception) -> Finding:
     return Finding(GUARD_FAILED, "", message, "block")
 
 
-def _finding(rule: Rule[CaseT], subject: str, message: str, policy: Policy, today: date) -> Finding:
+def _waivers(rule: Rule[CaseT], policy: Policy, today: date) -> dict[str | None, Waiver]:
+    """Return the first waiver in force for each subject. One for all subjects ends the search."""
+    found: dict[str | None, Waiver] = {}
     for waiver in () if rule.fixed else policy.waivers:
-        if waiver.rule == rule.id and waiver.subject in (None, subject) and today <= waiver.expires:
-            reason = f"{waiver.reason} (until {waiver.expires})"
-            return Finding(rule.id, subject, message, waiver=reason)
+        if waiver.rule == rule.id and today <= waiver.expires and None not in found:
+            found.setdefault(waiver.subject, waiver)
+    return found
+
+
+def _finding(
+    rule: Rule[CaseT],
+    subject: str,
+    message: str,
+    policy: Policy,
+    waivers: Mapping[str | None, Waiver],
+) -> Finding:
+    if waiver := waivers.get(subject) or waivers.get(None):
+        reason = f"{waiver.reason} (until {waiver.expires})"
+        return Finding(rule.id, subject, message, waiver=reason)
     override = policy.rules.get(rule.id, _NO_OVERRIDE)
     severity = worst([override.severity or rule.severity, rule.least_severity])
     points = rule.points if override.points is None else override.points

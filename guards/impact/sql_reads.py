@@ -44,7 +44,9 @@ def read_sql(text: str, dialect: str, resolve: Resolve) -> SqlReads:
     """Raises UnresolvedSqlError: an answer is either whole or not given."""
     try:
         return _read(parse_statement(text, dialect), dialect, resolve)
-    except (SqlglotError, RecursionError):
+    except RecursionError:
+        raise UnresolvedSqlError("is nested too deeply to follow") from None
+    except SqlglotError:
         raise UnresolvedSqlError("uses names that the catalog's schemas do not explain") from None
 
 

@@ -84,6 +84,7 @@ def test_field_paths(text):
     DIALECTS,
 )
 @example("nullable<array", "")
+@example("varchar(" * 30 + "1" + ")" * 30, "postgres")
 @example("varchar(²)", "")
 @example(f"varchar({'1' * 5000})", "")
 def test_column_types(text, dialect):
