@@ -119,9 +119,8 @@ def warrant(
 
 
 for panel, entries in _PANELS.items():
-    for entry in entries:
-        match entry:
-            case (str(name), typer.Typer() as commands):
-                app.add_typer(commands, name=name, rich_help_panel=panel)
-            case (function, shown):
-                app.command(rich_help_panel=panel)(command(shown)(function))
+    for first, second in entries:
+        if isinstance(second, typer.Typer):
+            app.add_typer(second, name=str(first), rich_help_panel=panel)
+        elif callable(first):
+            app.command(rich_help_panel=panel)(command(second)(first))
