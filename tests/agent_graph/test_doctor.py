@@ -117,6 +117,11 @@ def test_a_faulty_setting(diagnose, tmp_path, settings, name, remedy):
     assert (failed, remedy in detail) == (name, True), detail
 
 
+def test_an_mcp_address_that_is_no_mcp_server(diagnose, proxy):
+    [(failed, detail)] = failures(diagnose(mcp_url=f"{proxy.url}/mcp").values()).items()
+    assert (failed, "check WARRANT_MCP_URL" in detail) == ("MCP server", True), detail
+
+
 def test_a_database_that_is_not_there(diagnose, tmp_path):
     checks = diagnose(database_url=f"postgresql:///warrant?host={tmp_path}")
     [(failed, detail)] = failures(checks.values()).items()
