@@ -183,6 +183,13 @@ class Snapshot:
     ingested_at: Mapping[str, datetime] = field(default_factory=dict)
     """When ingestion last confirmed each schema. Apart from the assets, since it moves daily."""
 
+    @property
+    def unread(self) -> str | None:
+        """Say what a failed or cut-short read left out, if one did."""
+        if all(receipt.complete for receipt in self.receipts):
+            return None
+        return "some evidence could not be read" + "".join(f" ({g.message})" for g in self.gaps[:1])
+
     def with_siblings(self, urn: str) -> tuple[Asset, ...]:
         """Return the asset, then the siblings that are live."""
         asset = self.assets[urn]

@@ -6,7 +6,7 @@ from agent_graph.cli.front import PROGRESS, Front
 
 
 def doctor(front: Front) -> None:
-    """Check the catalog, the MCP server, the policy and Ollama, with a remedy for each fault.
+    """Check DataHub, its MCP tools, Ollama, dbt and the keys, with a remedy for each fault.
 
     \b
     warrant doctor --catalog demo

@@ -10,7 +10,7 @@ from agent_graph.report.model import REFUSED, Report
 from agent_graph.state import case_of, write_plan_of
 from guards.errors import WarrantError
 from guards.words import listed
-from guards.writeback.eligibility import PRE_APPROVER, against_pre_approval, unread
+from guards.writeback.eligibility import PRE_APPROVER, against_pre_approval
 
 BACK_OFF_SECONDS: Final = (5, 15, 45, 135, 405)
 """The waits between attempts. After the last attempt, the event is a dead letter."""
@@ -77,7 +77,7 @@ def _judged(queue: EventQueue, event: ReceivedEvent, *, afresh: bool) -> Report:
         is_hopeless = report.error["code"] in _FAULTS_OF_THE_EVENT
         raise (_HopelessError if is_hopeless else WarrantError)(report.message)
     stored = queue.engine.stored(event.run)
-    if missing := unread(case_of(stored.state, stored.evidence)):
+    if missing := case_of(stored.state, stored.evidence).snapshot.unread:
         raise WarrantError(missing)
     queue.record(event, "judged", report.verdict or "", "running")
     return report

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Final
 
 from agent_graph.context import Context
@@ -38,6 +37,7 @@ class FixturesJob(Job):
     labels = LABELS
     default_out = "fixtures"
     proof_decides = True
+    needs_every_read = True
 
     def observe(self, plan: Plan, request: Request, policy: Policy, context: Context) -> Evidence:
         settings = _read_settings(request, context)
@@ -111,11 +111,11 @@ def _search(discovery: Discovery, names: Sequence[str], subject: str) -> Iterabl
     words = sorted({word for name in names for word in search_words(name)})
     for start in range(0, len(words), _MOST_WORDS_A_SEARCH):
         batch = words[start : start + _MOST_WORDS_A_SEARCH]
-        found = discovery.attempt(subject, partial(discovery.search, batch))
-        if found and not found.complete:
+        found = discovery.search(batch)
+        if not found.complete:
             message = f"only {len(found.hits)} of {found.total} possible parent tables were seen"
             discovery.gaps.append(Gap(subject, message))
-        yield from (hit.urn for hit in found.hits) if found else ()
+        yield from (hit.urn for hit in found.hits)
 
 
 def _read_settings(request: Request, context: Context) -> FixtureSettings:

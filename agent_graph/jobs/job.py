@@ -24,6 +24,8 @@ class Job(ABC):
     """Where files go without `--out`. With None, the job then builds nothing."""
     proof_decides: ClassVar[bool] = False
     """Whether a failed check turns the verdict into a block."""
+    needs_every_read: ClassVar[bool] = False
+    """Its guards would pass what was built on less, so a failed read ends the run as an error."""
 
     def complete_plan(self, request: Request, context: Context) -> Plan | None:
         """Return the plan when the job's own inputs, and not a name, say what it is about."""

@@ -5,6 +5,7 @@ from dataclasses import replace
 from agent_graph.context import Context
 from agent_graph.jobs import job_named
 from agent_graph.state import State, Update, plan_of, policy_of, request_of
+from guards.errors import UnavailableError
 from guards.snapshot import Gap
 
 
@@ -12,8 +13,13 @@ def observe(state: State, context: Context) -> Update:
     context.progress("Reading the evidence")
     plan = plan_of(state)
     now = context.now()
-    evidence = job_named(plan.job).observe(plan, request_of(state), policy_of(state), context)
-    gaps = {*evidence.snapshot.gaps, *(Gap(**gap) for gap in state.get("discovery_gaps", []))}
+    job = job_named(plan.job)
+    evidence = job.observe(plan, request_of(state), policy_of(state), context)
+    in_planning = [Gap(**gap) for gap in state.get("discovery_gaps", [])]
+    failed = evidence.snapshot.unread or next((gap.message for gap in in_planning), None)
+    if failed and job.needs_every_read:
+        raise UnavailableError(f"nothing was built, since {failed}")
+    gaps = {*evidence.snapshot.gaps, *in_planning}
     snapshot = replace(evidence.snapshot, gaps=tuple(sorted(gaps)))
     notes = state.get("notes", [])
     if context.clock_is_set():

@@ -80,15 +80,7 @@ def against_pre_approval(plan: WritePlan, case: Case) -> list[str]:
         return ["the policy pre-approves nothing"]
     others = sorted({write.kind for write in plan.writes} - set(allowed))
     barred = others and f"the policy does not pre-approve the kind {listed(others, len(others))}"
-    return [reason for reason in (barred, unread(case)) if reason]
-
-
-def unread(case: Case) -> str | None:
-    """Say what a failed or cut-short read left out of the evidence, if one did."""
-    if all(receipt.complete for receipt in case.snapshot.receipts):
-        return None
-    causes = "".join(f" ({gap.message})" for gap in case.snapshot.gaps[:1])
-    return f"some evidence could not be read{causes}"
+    return [reason for reason in (barred, case.snapshot.unread) if reason]
 
 
 def evidence_refusals(plan: WritePlan, case: Case, snapshot_now: Snapshot) -> list[str]:

@@ -11,6 +11,7 @@ import tenacity
 
 from agent_graph.local_catalog import serve_catalog
 from agent_graph.request import Request
+from guards.plan import Plan
 from guards.urns import dataset_urn
 from tests.support import metadata as m
 from tests.support.approvals import DROP, ORDERS, TABLE
@@ -119,6 +120,13 @@ def test_an_outage_never_passes_and_names_its_remedy(warrant, proxy, mcp, fault,
     for line in said(report):
         assert "\n" not in line
         assert any(remedy in line for remedy in remedies), line
+
+
+@pytest.mark.parametrize("word", ["query DatasetAssertions", "query GetEntity"])
+def test_fixtures_are_not_verified_after_a_failed_read(warrant, proxy, word):
+    proxy.handler = edited(word, lambda reply: reply.update(errors=[{"message": "down"}]))
+    report = warrant.run(Request(plan=Plan(job="fixtures", datasets=(ORDERS,), rows=3)))
+    assert (report.exit_status, report.artifacts) == (2, ())
 
 
 def in_seconds(seconds):

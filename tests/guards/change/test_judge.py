@@ -133,6 +133,7 @@ def test_a_fresh_sibling_does_not_make_up_for_a_stale_one():
         ("", True),
         ("select * from shop.elsewhere", True),
         ("select note from shop.elsewhere", True),
+        ("select note from unnest(notes) as t(note)", True),
         ("select note from, broken (", True),
         ("select id from, broken (", False),
         ("insert into shop.orders (id, note) select id, 'x' from shop.orders", True),
@@ -216,6 +217,7 @@ def test_widening_goes_one_way(dialect, narrow, wide):
         ("timestamp(3)", "timestamptz(6)"),
         ("time(3)", "timestamp(6)"),
         ("bit(3)", "bit(6)"),
+        ("real[]", "real"),
         ("char(3)", "char(6)"),
     ],
 )
