@@ -49,7 +49,7 @@ def tour(invoke: Callable[[list[str]], Report]) -> Iterator[Stop]:
     yield from stop("", "pass", f"{model} sql/spend.sql --out out/spend")
 
     title = "Lease the metadata that a model relies on; then a steward deprecates its input"
-    yield from stop(title, "pass", "lease take shop/models/marts/fct_revenue.sql")
+    yield from stop(title, "pass", "lease take shop/models/marts/fct_shipments.sql")
     yield from stop(
         "", "block", "lease verify shop --catalog demo --catalog what-if/deprecated.json"
     )

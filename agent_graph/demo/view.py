@@ -48,7 +48,9 @@ def _lines(report: Report) -> Iterator[Text]:
 
 
 def _reasons(report: Report) -> Iterator[Text]:
-    reasons = reasons_of(report)
+    direct = {entry.urn for entry in report.impact if entry.via == "direct"}
+    nearest_first = sorted(report.findings, key=lambda finding: finding.subject not in direct)
+    reasons = reasons_of(report.model_copy(update={"findings": nearest_first}))
     yield from (one_line(f"- {reason}") for reason in reasons[:_MOST_REASONS])
     if len(reasons) > _MOST_REASONS:
         yield one_line(f"- and {len(reasons) - _MOST_REASONS} more", "dim")

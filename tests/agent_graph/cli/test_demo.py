@@ -56,6 +56,7 @@ def test_the_tour_runs_every_job_and_its_workspace_works(cli, tmp_path, monkeypa
     screen = capsys.readouterr().out
     assert all(f"$ {stop.command}\n" in screen for stop in stops)
     assert "not run: dbt build (dbt is not installed" in screen
+    assert "fct_revenue: reads order_amount" in screen
     assert len(screen.splitlines()) < 100
 
     monkeypatch.chdir(done.json["workspace"])
@@ -71,13 +72,10 @@ def test_the_tour_runs_every_job_and_its_workspace_works(cli, tmp_path, monkeypa
 
     reader = Path("shop/models/marts/fct_revenue.sql")
     reader.write_text(reader.read_text().replace("order_amount", "gross_amount"))
-    mended = cli("check", "--project-dir", "shop", "--json").json
-    assert [result["verdict"] for result in mended["results"]] == [
-        "revalidation_required",
-        "low_risk",
-    ]
-    cli("lease", "take", reader)
     assert cli("check", "--project-dir", "shop").status == 0
+    leased = reader.with_name("fct_shipments.sql")
+    leased.write_text(f"-- Edited.\n{leased.read_text()}")
+    assert "file-changed" in cli("check", "--project-dir", "shop").stdout
 
 
 def assert_serves(run):
