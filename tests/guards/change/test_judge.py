@@ -133,7 +133,7 @@ def test_a_fresh_sibling_does_not_make_up_for_a_stale_one():
         ("", True),
         ("select * from shop.elsewhere", True),
         ("select note from shop.elsewhere", True),
-        ("select note from unnest(notes) as t(note)", True),
+        ("select 1 as note", True),
         ("select note from, broken (", True),
         ("select id from, broken (", False),
         ("insert into shop.orders (id, note) select id, 'x' from shop.orders", True),
