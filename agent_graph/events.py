@@ -65,6 +65,7 @@ def json_object(text: str | bytes, source: object) -> dict[str, Any]:
 
 def locate(event: Event, discovery: Discovery, gms: Gms) -> Iterator[Signal]:
     """Yield the event's signals with a dataset's URN in each that names a table."""
+    urns: dict[tuple[str, str | None], str] = {}
     for signal in (each for reported in event.failures for each in _completed(reported, gms)):
         if signal.dataset is None or signal.state == "ignored":
             yield signal.model_copy(update={"dataset": None})
@@ -74,8 +75,9 @@ def locate(event: Event, discovery: Discovery, gms: Gms) -> Iterator[Signal]:
             words = f"the incident is on {signal.dataset}, which is not a table"
             yield Signal(state="unknown", description=words)
         else:
-            urn = _dbt_table(signal, discovery) or named_table(signal.dataset, discovery)
-            yield signal.model_copy(update={"dataset": urn})
+            if (key := (signal.dataset, signal.dbt_node)) not in urns:
+                urns[key] = _dbt_table(signal, discovery) or named_table(signal.dataset, discovery)
+            yield signal.model_copy(update={"dataset": urns[key]})
 
 
 def _completed(signal: Signal, gms: Gms) -> list[Signal]:

@@ -4,6 +4,7 @@ import logging
 import re
 import shlex
 import traceback
+from base64 import b64encode
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any, Final
@@ -27,6 +28,8 @@ def secrets_in_url(url: str) -> Iterator[str]:
             login["user"]
         ) >= _SHORTEST_PART
         found.append(login["password"] or (login["user"] if is_token else ""))
+        if found[-1]:  # As it goes into a header, which a server's error may quote.
+            yield b64encode(unquote(f"{login['user']}:{login['password'] or ''}").encode()).decode()
     for secret in filter(None, found):
         yield from (secret, unquote(secret), unquote_plus(secret), quote(unquote(secret), safe=""))
 

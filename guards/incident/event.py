@@ -2,12 +2,13 @@
 
 from typing import Annotated, Any, Final, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
 from guards.errors import InputError
 from guards.snapshot import Assertion
 
 MAX_SIGNALS: Final = 1000
+MAX_TABLES: Final = 200
 _HIGH: Final = ("medium", "critical")
 
 
@@ -50,11 +51,21 @@ class Event(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _one_failure_may_stand_alone(cls, value: Any) -> Any:
-        if not isinstance(value, dict):
-            return value
-        if "failures" in value:
-            if isinstance(value["failures"], list | tuple) and len(value["failures"]) > MAX_SIGNALS:
-                raise InputError(f"the event has over {MAX_SIGNALS:,} failures: send it in parts")
+        if not isinstance(value, dict) or "failures" in value:
             return value
         head = {key: value[key] for key in ("format", "id") if key in value}
         return head | {"failures": [{k: v for k, v in value.items() if k not in head}]}
+
+    @field_validator("failures", mode="before")
+    @classmethod
+    def _not_too_many(cls, failures: Any) -> Any:
+        if isinstance(failures, list | tuple) and len(failures) > MAX_SIGNALS:
+            raise InputError(f"the event has over {MAX_SIGNALS:,} failures: send it in parts")
+        return failures
+
+    @field_validator("failures")
+    @classmethod
+    def _on_few_enough_tables(cls, failures: tuple[Signal, ...]) -> tuple[Signal, ...]:
+        if len({signal.dataset for signal in failures}) > MAX_TABLES:
+            raise InputError(f"the event names over {MAX_TABLES} tables: send it in parts")
+        return failures

@@ -74,7 +74,7 @@ def masked(template: str, dialect: str) -> Mask:
 
 def rendered(template: str, dialect: str) -> str | None:
     """Return the SQL of a full refresh in the warehouse, or None if only dbt can render it."""
-    unknown = []
+    unknown: list[str] = []
 
     def render(piece: re.Match[str]) -> str:
         if piece["open"]:

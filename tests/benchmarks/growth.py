@@ -1,5 +1,6 @@
 """At ten times the usual size, a reader takes about ten times the time and memory."""
 
+import gc
 import json
 import time
 import tracemalloc
@@ -55,7 +56,7 @@ def rows(size):
 
 def event(size):
     path = Path(f"event-{size}.json")
-    failures = [{"dataset": urn(n), "column": "a", "rule": "a > 0"} for n in range(size)]
+    failures = [{"dataset": urn(n % 100), "column": "a", "rule": "a > 0"} for n in range(size)]
     path.write_text(json.dumps({"format": 1, "failures": failures}))
     return lambda: read_event(path)
 
@@ -113,10 +114,12 @@ def measure():
         for make, usual, what in USUAL:
             large, small = make(10 * usual), make(usual)
             small()
+            gc.freeze()  # A full collection scans every imported module, whatever the input.
             name = f"{10 * usual:,} / {usual:,} {what}"
             times = medians(large, small, rounds=3, clock=time.process_time)
             yield ratio(f"{name}: time", *times, GOAL)
             most, least = peak(large) / 2**20, peak(small) / 2**20
+            gc.unfreeze()
             yield Result(
                 f"{name}: memory", most / least, GOAL, detail=f"{most:.1f} / {least:.1f} MiB"
             )

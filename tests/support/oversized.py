@@ -92,8 +92,8 @@ def keys(text):
     return trusted_keys(Settings(home=Path("home"), trusted_keys=saved(text)))
 
 
-def failures(count):
-    return saved(json.dumps({"format": 1, "failures": [{"dataset": "a"}] * count}))
+def failures(datasets):
+    return saved(json.dumps({"format": 1, "failures": [{"dataset": name} for name in datasets]}))
 
 
 CASES = {
@@ -113,7 +113,8 @@ CASES = {
     "a doubling dbt project": (lambda: dbt_project(DOUBLING), "not a dbt project file"),
     "an endless event": (lambda: read_event(ENDLESS), "limit of 64 MiB"),
     "a deep event": (lambda: read_event(saved(nested(10**6))), "depth limit"),
-    "many failures": (lambda: read_event(failures(1001)), "over 1,000 failures"),
+    "many failures": (lambda: read_event(failures("a" * 1001)), "over 1,000 failures"),
+    "many failed tables": (lambda: read_event(failures(map(str, range(201)))), "200 tables"),
     "an endless catalog": (lambda: files.list_files(ENDLESS), "not a regular file"),
     "a deep catalog": (
         lambda: files.read_file(*files.list_files(saved(nested(10**6)))),
