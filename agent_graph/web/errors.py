@@ -6,8 +6,11 @@ import structlog
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
+from sqlalchemy.exc import OperationalError
 from starlette.exceptions import HTTPException
 
+from agent_graph.audit.database import outage
+from agent_graph.engine import UnfinishedError
 from agent_graph.failures import as_warrant_error
 from agent_graph.report.model import REFUSED, error_report
 from agent_graph.web.rendering import render
@@ -24,6 +27,7 @@ _STATUS: Final = {
     "not_found": 404,
     "wrong_method": 405,
     "not_waiting": 409,
+    "unfinished": 409,
     "event_conflict": 409,
     REFUSED: 409,
     "too_large": 413,
@@ -38,7 +42,7 @@ _ROUTING: Final = {
 
 
 def handle_errors(app: FastAPI) -> None:
-    for kind in (WarrantError, HTTPException, RequestValidationError, Exception):
+    for kind in (WarrantError, HTTPException, RequestValidationError, OperationalError, Exception):
         app.add_exception_handler(kind, _answer)
 
 
@@ -49,7 +53,10 @@ def json_error(error: WarrantError, status: int | None = None) -> Response:
 
 def shown_error(error: Exception, site: Site) -> WarrantError:
     """The error without any secret. One that nobody foresaw is logged too."""
-    known = as_warrant_error(error)
+    if isinstance(error, UnfinishedError):
+        message = f"run `{error.run.id}` has no report yet: look again later"
+        return WarrantError(message, code="unfinished")
+    known = outage(error) if isinstance(error, OperationalError) else as_warrant_error(error)
     message = site.warrant.settings.redact(str(known))
     if known.code == "internal":
         structlog.get_logger().error("request failed", error=message)

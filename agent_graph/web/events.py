@@ -94,9 +94,13 @@ def list_events(
     site: ThisSite,
     state: EventState | None = None,
     limit: Annotated[int, Query(ge=1, le=1000)] = 50,
+    run: str | None = None,
 ) -> dict[str, Any]:
-    """The latest events, each with its history. `state=dead` lists the dead letters."""
-    return site.warrant.event_queue().listing(limit, state)
+    """The latest events, each with its history. `state=dead` lists the dead letters.
+
+    `run` gives only the event that was answered with it.
+    """
+    return site.warrant.event_queue().listing(limit, state, run)
 
 
 @router.post("/v1/events/{run}/retry", status_code=202)
@@ -107,11 +111,17 @@ def retry_event(run: str, user: Approver, site: ThisSite) -> dict[str, str]:
 
 @router.get("/events", include_in_schema=False)
 def events_page(
-    request: Request, _: Reader, site: ThisSite, state: EventState | None = None
+    request: Request,
+    _: Reader,
+    site: ThisSite,
+    state: EventState | None = None,
+    run: str | None = None,
 ) -> HTMLResponse:
-    listing = site.warrant.event_queue().listing(100, state)
+    listing = site.warrant.event_queue().listing(100, state, run)
     takes_events = site.warrant.settings.event_secret is not None
-    return render(request, "events.html", state=state, takes_events=takes_events, **listing)
+    return render(
+        request, "events.html", state=state, run=run, takes_events=takes_events, **listing
+    )
 
 
 @router.get("/healthz", responses={503: {"description": "The database does not answer."}})

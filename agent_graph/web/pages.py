@@ -6,6 +6,7 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
 
 from agent_graph.dialogue import EXAMPLES
+from agent_graph.engine import EVENT_SENDER, UnfinishedError
 from agent_graph.request import MAX_GOAL_CHARACTERS
 from agent_graph.run_page import run_page
 from agent_graph.web.api import MAX_LISTED, Limit
@@ -31,7 +32,12 @@ def run_list(request: Request, runs: Runs, limit: Limit = 100) -> Response:
 
 @router.get("/runs/{run}")
 def run(request: Request, run: str, runs: Runs) -> Response:
-    page = run_page(runs.site.warrant, run)
+    try:
+        page = run_page(runs.site.warrant, run)
+    except UnfinishedError as error:
+        if error.run.user == EVENT_SENDER:
+            return RedirectResponse(f"/events?run={error.run.id}", 303)
+        return render(request, "unfinished.html", run=error.run)
     report = page.report
     if report.run != run:  # So that reloading `last` after a decision shows the same run.
         return RedirectResponse(f"/runs/{report.run}", 303)

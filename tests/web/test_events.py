@@ -80,6 +80,22 @@ def test_datahub_s_own_event_and_a_byte_order_mark_are_taken(site):
     assert send(site, "one", b"\xef\xbb\xbf" + json.dumps(event).encode()).status_code == 202
 
 
+def test_a_queued_event_s_run_leads_to_its_history(site):
+    run, _ = (send(site, name, e.event(0)).json()["run"] for name in ("one", "two"))
+    reply = site.get(f"/v1/runs/{run}")
+    assert (reply.status_code, reply.json()["error"]["code"]) == (409, "unfinished")
+    assert [each["id"] for each in site.get(f"/v1/events?run={run}").json()["events"]] == ["one"]
+    page = site.get(f"/runs/{run}", follow_redirects=True).text
+    assert (page.count('data-state="queued"'), "<code>one</code>" in page) == (1, True)
+
+
+def test_the_page_of_another_unfinished_run_says_how_to_continue_it(site):
+    engine = site.warrant.event_queue().engine
+    engine.ledger.save(run := engine.new_run("drop <b>it</b>", engine.settings, "tester"))
+    page = site.get(f"/runs/{run.id}").text
+    assert (f"warrant resume {run.id}" in page, "drop &lt;b&gt;" in page) == (True, True)
+
+
 def test_without_a_secret_no_event_is_taken(serve):
     reply = send(serve("demo"), "one", e.event(0))
     assert (reply.status_code, "WARRANT_EVENT_SECRET" in reply.text) == (503, True)
@@ -105,3 +121,4 @@ def test_with_the_database_gone_nothing_is_acknowledged(serve):
         assert site.get("/healthz", None).json() == {"status": "ok"}
     assert site.get("/healthz", None).status_code == 503
     assert send(site, "two", e.event(0)).status_code == 503
+    assert [site.get(path).status_code for path in ("/runs", "/v1/events")] == [503, 503]
