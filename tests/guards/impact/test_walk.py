@@ -1,3 +1,4 @@
+import gc
 from dataclasses import replace
 
 import pytest
@@ -252,3 +253,249 @@ def test_sql_that_cannot_be_followed_is_not_called_absent():
 @pytest.mark.parametrize("spelling", ["*", '"AMOUNT"', "`amount`"])
 def test_an_edge_from_a_star_or_a_quoted_name_reads_the_column(spelling):
     assert exposures(SOURCE, asset(STG, "x", edges=[(ORDERS, spelling, "x")])) == ["exposed"]
+
+
+USERS = urn("users")
+FILTERED = asset(STG, "id", inputs=[ORDERS], sql="select id from shop.orders where amount > 0")
+COPY = asset(STG, "id a", edges=[(ORDERS, "id", "id"), (ORDERS, "amount", "a")])
+
+
+def chart(source, column):
+    return asset(CHART, edges=[(source, column)])
+
+
+def outline(entry):
+    return entry.exposure, entry.basis, entry.columns
+
+
+def test_affected_rows_pass_through_a_table_that_has_only_edges():
+    mart = asset(MART, "id", edges=[(STG, "id", "id")])
+    assert exposures(SOURCE, FILTERED, mart, chart(MART, "id")) == ["exposed"] * 3
+
+
+def test_affected_rows_follow_sql_where_lineage_lists_no_input():
+    sql = "select o.id from shop.orders o join shop.stg s on s.id = o.id"
+    mart = asset(MART, "id", inputs=[ORDERS], sql=sql)
+    found = walk(SOURCE, FILTERED, mart, chart(MART, "id"))
+    assert (found[MART].exposure, found[CHART].exposure) == ("exposed", "exposed")
+    assert found[MART].path == (ORDERS, STG, MART)
+
+
+def test_a_column_that_is_read_for_no_output_may_decide_the_rows():
+    stg = asset(STG, "id", edges=[(ORDERS, "id", "id"), (ORDERS, "amount")])
+    assert exposures(SOURCE, stg, chart(STG, "id")) == ["exposed", "unknown"]
+
+
+def test_an_output_is_as_bad_as_the_worst_column_in_it():
+    stg = asset(STG, "n id", inputs=[ORDERS], sql="select id + amount as n, id from shop.orders")
+    assert exposures(SOURCE, stg, chart(STG, "n")) == ["exposed", "exposed"]
+    assert exposures(SOURCE, stg, chart(STG, "id")) == ["exposed", "clear"]
+
+
+@pytest.mark.parametrize(
+    ("output", "read", "exposure"),
+    [
+        ("amount * 2", "total", "unknown"),
+        ("amount * 2", "id", "clear"),
+        ("amount as twice", "total", "unknown"),
+        ("amount as total", "extra", "clear"),
+    ],
+)
+def test_a_value_that_lands_under_no_known_name_may_be_any_unnamed_column(output, read, exposure):
+    stg = asset(STG, "id total extra", inputs=[ORDERS], sql=f"select id, {output} from shop.orders")
+    assert walk(SOURCE, stg, chart(STG, read))[CHART].exposure == exposure
+
+
+@pytest.mark.parametrize(
+    ("select", "exposure"),
+    [
+        ('"NetPay"', "exposed"),
+        ('"NETPAY"', "clear"),
+        ('"NetPay" + "NETPAY"', "exposed"),
+        ("netpay", "unknown"),
+    ],
+)
+def test_sql_tells_apart_columns_that_differ_only_in_case(select, exposure):
+    stg = asset(STG, "pay", inputs=[ORDERS], sql=f"select {select} as pay from shop.orders")
+    assert exposures(asset(ORDERS, "NetPay NETPAY"), stg, column="NetPay") == [exposure]
+
+
+def test_an_edge_that_fits_two_landing_columns_leaves_both_unknown():
+    stg = asset(STG, "Pay PAY", edges=[(ORDERS, "amount", "pay"), (ORDERS, "id", "PAY")])
+    assert exposures(SOURCE, stg, chart(STG, "PAY")) == ["exposed", "unknown"]
+
+
+def test_an_exposed_column_stays_so_when_an_unknown_one_feeds_it_too():
+    stg = asset(STG, "a b", edges=[(ORDERS, "amount", "a")])
+    mart = asset(MART, "x", edges=[(STG, "a", "x"), (STG, "b", "x")])
+    assert exposures(SOURCE, stg, mart, chart(MART, "x")) == ["exposed"] * 3
+
+
+@pytest.mark.parametrize("spelling", ["*", "BUYER"])
+def test_a_name_that_covers_several_columns_is_as_bad_as_the_worst(spelling):
+    stg = asset(STG, "buyer.a buyer.b", edges=[(ORDERS, "amount", "buyer.a")])
+    assert exposures(SOURCE, stg, chart(STG, spelling)) == ["exposed", "exposed"]
+
+
+@pytest.mark.parametrize(
+    ("columns", "fed", "unknown"),
+    [
+        ("id", "ID", ()),
+        ("id Id", "ID", ("Id", "id")),
+        ("id Id", "id", ("Id",)),
+        ("buyer buyer.email", "buyer", ()),
+        ("buyer buyer.email buyer.name", "buyer.email", ("buyer.name",)),
+        ("id idle", "id", ("idle",)),
+    ],
+)
+def test_an_edge_covers_only_the_column_that_it_must_mean(columns, fed, unknown):
+    entry = walk(SOURCE, asset(STG, columns, edges=[(ORDERS, "id", fed)]))[STG]
+    assert (entry.exposure, entry.columns) == ("unknown" if unknown else "clear", unknown)
+
+
+def test_an_edge_from_a_table_to_itself_is_not_coverage():
+    stg = asset(STG, "id a", edges=[(ORDERS, "id", "id"), (STG, "a", "a")])
+    assert outline(walk(SOURCE, stg)[STG]) == ("unknown", None, ("a",))
+
+
+def test_edges_clear_no_table_whose_columns_are_not_known():
+    assert exposures(SOURCE, asset(STG, edges=[(ORDERS, "id", "id")])) == ["unknown"]
+
+
+def test_sql_that_names_the_column_but_not_the_input_is_not_cleared_by_edges():
+    synonym = asset(urn("synonym"), "id amount")
+    sql = "select id from shop.synonym where amount > 0"
+    stg = asset(STG, "id", edges=[(ORDERS, "id", "id")], sql=sql)
+    assert exposures(SOURCE, synonym, stg) == ["unknown"]
+
+
+def test_one_statement_that_cannot_be_followed_is_the_reason_given():
+    stg = replace(asset(STG, "id", inputs=[ORDERS]), sql=(Sql("select 1 as id"), Sql("select (")))
+    assert walk(SOURCE, stg)[STG].reason == "its SQL does not parse"
+
+
+def test_a_clear_input_needs_no_evidence():
+    stg = asset(STG, "id", inputs=[ORDERS], sql="select id from shop.orders")
+    found = walk(SOURCE, stg, asset(MART, "n", inputs=[STG, ORDERS], edges=[(ORDERS, "id", "n")]))
+    assert [outline(each) for each in found.values()] == [
+        ("clear", "lineage", ()),
+        ("clear", "sql", ()),
+    ]
+
+
+def test_the_basis_says_what_an_exposure_rests_on():
+    both = replace(COPY, sql=(Sql("select id, amount as a from shop.orders"),))
+    assert outline(walk(SOURCE, COPY)[STG]) == ("exposed", "lineage", ("a",))
+    assert outline(walk(SOURCE, both)[STG]) == ("exposed", "sql", ("a",))
+
+
+def test_the_worst_exposure_is_kept_with_its_most_direct_cause():
+    blind = asset(USERS, "x", inputs=[ORDERS])
+    edges = [(ORDERS, "amount", "a"), (STG, "a", "b"), (USERS, "x", "c")]
+    for ordered in (edges, edges[::-1]):
+        entry = walk(SOURCE, COPY, blind, asset(MART, "a b c", edges=ordered))[MART]
+        assert (entry.exposure, entry.via, entry.path) == ("exposed", "direct", (ORDERS, MART))
+
+
+def test_a_direct_doubt_never_outranks_a_farther_exposure():
+    mart = asset(MART, "b", edges=[(STG, "a", "b")], sql="select (", inputs=[ORDERS])
+    assert walk(SOURCE, COPY, mart)[MART].exposure == "exposed"
+    source = asset(ORDERS, "Pay PAY")
+    stg = asset(STG, "a", edges=[(ORDERS, "Pay", "a")])
+    mart = asset(MART, "a b", edges=[(ORDERS, "pay", "a"), (STG, "a", "b")])
+    assert walk(source, stg, mart, column="Pay")[MART].exposure == "exposed"
+
+
+def test_a_job_that_runs_after_an_affected_one_is_unknown_unless_it_lists_its_reads():
+    later = JOB.replace("load", "later")
+
+    def after(read, **rest):
+        job = asset(JOB, edges=[(ORDERS, read)])
+        return walk(SOURCE, job, asset(later, inputs=[JOB], **rest))[later].exposure
+
+    assert after("amount") == "unknown"
+    assert after("amount", edges=[(ORDERS, "id")]) == "clear"
+    assert after("id") == "clear"
+
+
+def test_a_policy_that_demands_sql_does_not_clear_a_chart_by_its_fields():
+    entry = walk(SOURCE, chart(ORDERS, "id"), basis="sql")[CHART]
+    assert entry.exposure == "unknown"
+    assert "policy" in entry.reason
+    assert "policy" not in walk(SOURCE, asset(CHART, inputs=[ORDERS]))[CHART].reason
+
+
+def test_a_jobs_sql_clears_its_output_or_stands_in_its_path():
+    def behind(select, **output):
+        job = asset(JOB, inputs=[ORDERS], sql=f"select {select} from shop.orders")
+        entry = walk(SOURCE, job, asset(STG, "a", inputs=[JOB], **output))[STG]
+        return entry.exposure, entry.path
+
+    assert behind("id") == ("clear", (ORDERS, JOB, STG))
+    assert behind("amount", edges=[(ORDERS, "amount", "a")]) == ("exposed", (ORDERS, JOB, STG))
+
+
+def test_a_jobs_output_is_assessed_again_when_the_jobs_input_gains_a_column():
+    far = asset(USERS, "x", edges=[(ORDERS, "amount", "x")])
+    farther = asset(urn("visits"), "x", edges=[(USERS, "x", "x")])
+    farthest = asset(urn("weeks"), "x", edges=[(farther.urn, "x", "x")])
+    stg = asset(STG, "a b", edges=[(ORDERS, "amount", "a"), (farthest.urn, "x", "b")])
+    job = asset(JOB, edges=[(STG, "a"), (STG, "b")])
+    mart = asset(MART, "b", inputs=[JOB], edges=[(STG, "b", "b")])
+    assert walk(SOURCE, far, farther, farthest, stg, job, mart)[MART].exposure == "exposed"
+
+
+def test_an_edge_between_a_consumers_siblings_carries_the_column():
+    twin = asset(urn("stg", "dbt"), "id a b", edges=[(STG, "a", "b")], siblings=(STG,))
+    assert walk(SOURCE, COPY, twin, chart(twin.urn, "b"))[CHART].exposure == "exposed"
+
+
+@pytest.mark.parametrize(
+    ("twin", "source", "via"),
+    [
+        (urn("orders", "dbt"), {}, "sibling"),
+        (urn("ORDERS"), {}, "sibling"),
+        (urn("refunds", "dbt"), {}, "direct"),
+        (urn("archive.orders"), {}, "direct"),
+        (urn("refunds", "dbt"), {"inputs": (urn("refunds", "dbt"),)}, "sibling"),
+    ],
+)
+def test_a_downstream_sibling_with_another_tables_name_is_a_consumer(twin, source, via):
+    reader = asset(twin, "amount", edges=[(ORDERS, "amount", "amount")])
+    assert walk(replace(SOURCE, siblings=(twin,), **source), reader)[twin].via == via
+
+
+@pytest.mark.parametrize(
+    ("twin", "source"),
+    [
+        (asset(urn("orders", "dbt"), "amount", sql="select 1 as amount"), SOURCE),
+        (asset(urn("alias", "dbt"), "amount"), SOURCE),
+        (
+            asset(urn("orders", "dbt"), "amount", inputs=[ORDERS], sql="select 1 as amount"),
+            asset(ORDERS, "amount", sql="select 1 as amount"),
+        ),
+    ],
+    ids=["its own model", "an aliased model", "a view and its model"],
+)
+def test_the_readers_of_the_targets_true_sibling_are_reached(twin, source):
+    found = walk(replace(source, siblings=(twin.urn,)), twin, chart(twin.urn, "amount"))
+    assert found[twin.urn].via == "sibling"
+    assert (found[CHART].exposure, found[CHART].path) == ("exposed", (ORDERS, twin.urn, CHART))
+
+
+def test_an_asset_that_could_not_be_read_is_unknown_even_behind_a_clear_one():
+    stg = asset(STG, "id", edges=[(ORDERS, "id", "id")])
+    unread = asset(MART, inputs=[STG], presence="unread")
+    entry = walk(SOURCE, stg, unread)[MART]
+    assert (entry.exposure, entry.path) == ("unknown", (ORDERS, STG, MART))
+
+
+def test_the_order_of_the_evidence_does_not_show_in_the_result():
+    readers = [asset(each, inputs=[ORDERS]) for each in (MART, STG)]
+    assert list(walk(SOURCE, *readers)) == list(walk(SOURCE, *readers[::-1]))
+
+
+def test_the_walk_leaves_garbage_collection_as_it_found_it():
+    assert gc.isenabled()
+    walk(SOURCE, COPY)
+    assert gc.isenabled()

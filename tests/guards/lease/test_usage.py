@@ -2,6 +2,7 @@
 
 import pytest
 
+from guards.impact.sql_reads import UnresolvedSqlError
 from guards.impact.tables import Tables
 from guards.lease.binding import bind
 from guards.lease.usage import Use, find_uses, table_names, unknown_columns
@@ -42,6 +43,14 @@ def bound(sql):
         ),
         ("select {{ cents('total') }} from {{ ref('orders') }}", {ORDERS: STAR}),
         ("{{ union([ref('orders'), ref('people')]) }}", {ORDERS: STAR, PEOPLE: STAR}),
+        ("select id from {{ ref('orders') }} where {{ recent() }} " + INCREMENTAL, {ORDERS: STAR}),
+        ("select id from {{ ref('orders') }} where (", {ORDERS: STAR}),
+        ("select id from orders; select * from orders", {ORDERS: STAR}),
+        ("select to_json(o) from orders o", {ORDERS: STAR}),
+        (
+            "select id from orders; select email from people",
+            {ORDERS: Use(("id",)), PEOPLE: Use(("email",))},
+        ),
     ],
 )
 def test_a_file_relies_on_what_it_reads_and_on_everything_when_that_is_hidden(sql, expected):
@@ -55,6 +64,11 @@ def test_a_file_relies_on_what_it_reads_and_on_everything_when_that_is_hidden(sq
         ("select o.email from orders o join people p on p.id = o.person", ["o.email"]),
         ("with a as (select * from orders) select b.colour from a as b", ["colour"]),
         ("select total * 2 as twice from orders order by twice", []),
+        ("select colour, id * 2 as twice, o.* from orders o order by twice", ["colour"]),
+        ("create view v as select colour, id from orders", ["colour"]),
+        ("select o.colour, o.id, n from orders o, (select 1) s (n)", ["o.colour"]),
+        ("with orders as (select 1 as n from shop.orders) select orders.n, x from orders", ["x"]),
+        ("select colour, {{ more() }} from orders", []),
     ],
 )
 def test_only_columns_that_cannot_exist_are_called_unknown(sql, expected):
@@ -74,3 +88,59 @@ def test_a_ref_means_the_dbt_model_whatever_its_alias():
     node = asset(dataset_urn("dbt", "shop.o"), properties={"dbt_unique_id": "model.shop.orders"})
     name = ("_ref", "orders")
     assert bind([name], [[asset(ORDERS)], [node]], ()) == {name: [node.urn]}
+
+
+def test_a_column_is_not_called_unknown_beside_a_table_that_might_have_it():
+    sql = "select colour, to_json(o) from orders o, bare"
+    tables = Tables(snapshot(asset(ORDERS, "id"), asset(urn("bare"))).assets)
+    assert unknown_columns(sql, bound(sql), tables) == []
+    assert unknown_columns(sql, {("orders",): ORDERS}, tables) == []
+
+
+def test_a_star_over_a_table_without_a_schema_relies_on_everything():
+    tables = Tables(snapshot(asset(ORDERS)).assets)
+    assert find_uses("select * from orders", {("orders",): ORDERS}, tables) == {ORDERS: STAR}
+
+
+@pytest.mark.parametrize(
+    ("sql", "names"),
+    [
+        ("{{ union([ref('pkg', 'A'), source('raw', 'b')]) }}", ["_ref.a", "_source.raw.b"]),
+        ("with a as (select 1) select * from a, shop.a, range(3)", ["shop.a"]),
+        ("with a as (select 1) select * from a, b", ["b"]),
+        ("create table a as select * from b; select * from a", ["b"]),
+        ("select * from `p.shop.orders`", ["p.shop.orders"]),
+    ],
+)
+def test_every_stored_table_that_a_file_names_is_found(sql, names):
+    assert [".".join(name) for name in table_names(sql)] == names
+
+
+@pytest.mark.parametrize("sql", ["select from (", "select id from orders; call refresh_people()"])
+def test_a_file_that_cannot_be_read_in_full_is_not_taken_to_name_nothing_more(sql):
+    with pytest.raises(UnresolvedSqlError):
+        table_names(sql)
+
+
+def node(name, id):
+    return asset(urn(name, "dbt"), properties={"dbt_unique_id": id})
+
+
+BUCKET, TWIN = asset(urn("orders", "s3")), asset(urn("orders", "postgres"))
+OTHER_MODEL = node("orders", "model.shop.other")
+
+
+@pytest.mark.parametrize(
+    ("name", "tables", "given", "expected"),
+    [
+        (("_ref", "orders"), [[asset(ORDERS)], [TWIN, OTHER_MODEL]], [], [ORDERS]),
+        (("orders",), [[asset(ORDERS), node("alias", "model.shop.alias")]], [], [ORDERS]),
+        (("orders",), [[BUCKET]], [], [BUCKET.urn]),
+        (("orders",), [[BUCKET], [OTHER_MODEL]], [], [OTHER_MODEL.urn]),
+        (("orders",), [[BUCKET], [TWIN]], [BUCKET.urn], [BUCKET.urn]),
+        (("orders",), [[asset(ORDERS)], [TWIN, OTHER_MODEL]], [OTHER_MODEL.urn], [TWIN.urn]),
+        (("orders",), [[asset(ORDERS)], [TWIN], [asset(PEOPLE)]], [PEOPLE], [ORDERS]),
+    ],
+)
+def test_a_name_is_bound_to_the_table_that_sql_could_read(name, tables, given, expected):
+    assert bind([name], tables, given) == {name: expected}

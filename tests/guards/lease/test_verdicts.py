@@ -10,6 +10,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from guards.case import Case
 from guards.lease.judge import judge_leases
+from guards.lease.proposal import propose_lease
 from guards.lease.rules import RULES
 from guards.lease.terms import Catalog
 from guards.lease.usage import Use
@@ -19,7 +20,7 @@ from guards.plan import Plan
 from guards.policy import Policy
 from guards.snapshot import Assertion, Column, Gap, Label, Owner
 from guards.warrants.envelope import bytes_to_sign, key_text, seal
-from guards.warrants.readable import readable
+from guards.warrants.readable import open_readable, readable
 from guards.warrants.record import Issued
 from tests.support.snapshots import NOW, asset, snapshot, urn
 
@@ -44,16 +45,27 @@ def world(table=None, node=None, raw=None, **rest):
     )
 
 
-def lease(use=USES_ID):
-    record = Catalog(world()).lease(Artifact("a.sql", "hash"), {TABLE: use})
+def lease(use=USES_ID, then=None, **changes):
+    record = Catalog(then or world()).lease(Artifact("a.sql", "hash"), {TABLE: use})
+    record = record.model_copy(update=changes)
     times = {"issued_at": NOW, "expires_at": NOW + timedelta(days=1)}
     issued = Issued(format=1, record=record, signer=SIGNER, **times)
     return readable(seal(issued, KEY.sign(bytes_to_sign(issued.statement()))))
 
 
-def judged(now=None, text=None, *, files=("a.sql",), sha256="hash", days=0, trusted=(), **policy):
+def judged(
+    now=None,
+    text=None,
+    *,
+    files=("a.sql",),
+    sha256="hash",
+    days=0,
+    trusted=(),
+    withdrawn=(),
+    **policy,
+):
     leases = [{"file": file, "text": text or lease(), "sha256": sha256} for file in files]
-    facts = {"leases": leases, "trusted": trusted, "withdrawn": []}
+    facts = {"leases": leases, "trusted": trusted, "withdrawn": withdrawn}
     at = NOW + timedelta(days=days)
     return judge_leases(Case(Plan(job="lease"), now or world(), Policy(**policy), at, facts))
 
@@ -186,3 +198,133 @@ def test_quality_and_freshness_are_unknown_unless_the_catalog_says():
 def test_every_rule_is_in_the_manual(page, rules):
     text = (Path(__file__).parents[3] / "docs" / page).read_text("utf-8")
     assert [rule.id for rule in rules if f"| `{rule.id}` |" not in text] == []
+
+
+def states(judgement):
+    return {check.name: check.state for check in judgement.checks}
+
+
+def test_the_checks_pass_only_for_an_intact_lease_from_a_trusted_key():
+    assert states(judged(trusted=[SIGNER])) == {"signature": "pass", "trust": "pass"}
+    assert states(judged()) == {"signature": "pass", "trust": "fail"}
+    damaged = judged(text="{}", trusted=[SIGNER], lease={"require_trusted_signer": True})
+    assert states(damaged) == {"signature": "fail", "trust": "not_run"}
+    assert result(damaged) == (REVALIDATE, ["lease-invalid"])
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"kind": "passport"},
+        {"artifacts": ()},
+        {"details": {"version": 1, "datasets": {}}},
+        {"details": {"version": 2, "datasets": {TABLE: {}}}},
+        {"details": {"version": 1, "datasets": {TABLE: {"newer_term": True}}}},
+    ],
+)
+def test_a_signed_record_that_holds_no_readable_terms_is_no_lease(changes):
+    assert result(judged(text=lease(**changes))) == (REVALIDATE, ["lease-invalid"])
+
+
+def test_a_withdrawn_lease_no_longer_holds():
+    withdrawn = [open_readable(lease()).record.id]
+    assert result(judged(withdrawn=withdrawn)) == (REVALIDATE, ["lease-invalid"])
+
+
+@pytest.mark.parametrize(
+    ("rule", "given"),
+    [
+        ("lease-invalid", {"text": "{}"}),
+        ("evidence-missing", {"now": world(gaps=(Gap(NODE, "it timed out"),))}),
+    ],
+)
+def test_no_waiver_covers_a_damaged_lease_or_missing_evidence(rule, given):
+    waiver = {"rule": rule, "reason": "Known.", "expires": NOW.date()}
+    assert result(judged(**given, waivers=[waiver])) == (REVALIDATE, [rule])
+
+
+@pytest.mark.parametrize(
+    "then",
+    [
+        world(node={"deprecation": "use v2"}),
+        world(node={"labels": (PII,)}),
+        world(*[columns(replace(ID, labels=(PII,)), NOTE)] * 2),
+        world(),
+    ],
+)
+@pytest.mark.parametrize("use", [USES_ID, Use(star=True)])
+def test_what_was_already_so_when_the_lease_was_taken_leaves_it_valid(then, use):
+    assert result(judged(then, lease(use, then))) == ("valid", [])
+
+
+@pytest.mark.parametrize(
+    ("now", "rules"),
+    [
+        (world(columns(NOTE), columns(NOTE)), ["column-removed"]),
+        (world(columns(NOTE), columns(replace(ID, native_type="TEXT"))), ["column-removed"]),
+        (world(columns(ID, Column("id.part")), columns(replace(ID, native_type="int"))), []),
+    ],
+)
+def test_a_column_is_gone_or_retyped_but_not_both(now, rules):
+    assert result(judged(now))[1] == rules
+
+
+@pytest.mark.parametrize(
+    ("presence", "says"), [("removed", "soft-deleted"), ("missing", "not in the catalog")]
+)
+def test_a_dataset_that_is_gone_says_in_which_way(presence, says):
+    (finding,) = judged(world({"presence": presence})).verdict.findings
+    assert finding.message.endswith(says)
+
+
+@pytest.mark.parametrize(
+    ("presence", "rules"),
+    [("live", ["downstream-changed"]), ("unread", ["downstream-changed"]), ("removed", [])],
+)
+def test_a_new_reader_is_noted(presence, rules):
+    reader = asset(urn("reader"), inputs=[TABLE], presence=presence)
+    assert result(judged(snapshot(*world().assets.values(), reader))) == ("valid", rules)
+
+
+def test_an_input_that_was_never_ingested_is_a_change_upstream():
+    now = world(node={"inputs": (RAW, urn("unseen"))})
+    assert result(judged(now)) == (REGENERATE, ["upstream-changed"])
+
+
+@pytest.mark.parametrize(
+    ("results", "quality"),
+    [(["SUCCESS"], "passing"), (["SUCCESS", "FAILURE"], "failing"), (["SUCCESS", ""], "unknown")],
+)
+def test_quality_passes_only_when_every_assertion_did(results, quality):
+    now = world({"assertions": tuple(Assertion("a", result=each) for each in results)})
+    assert judged(now).tables[0].rows[0][1] == quality
+
+
+def test_the_next_step_names_the_file_when_only_one_is_broken():
+    assert "`warrant lease take a.sql`" in judged(days=1).next_step
+    assert "`warrant lease take FILE`" in judged(days=1, files=("a.sql", "b.sql")).next_step
+
+
+BLOCKED = Label("urn:li:tag:Warrant-Blocked", "Warrant-Blocked")
+MARKED = {"labels": (BLOCKED,)}
+
+
+@pytest.mark.parametrize(
+    ("now", "tagged", "untagged"),
+    [
+        (world(), [], []),
+        (world(columns(NOTE)), [TABLE], []),
+        (world({"presence": "removed"}), [], []),
+        (world(node={"owners": ()}), [], []),
+        (world({"labels": (GOLD, BLOCKED)}, MARKED), [], [TABLE, NODE]),
+        (world(MARKED, {"owners": ()}), [], []),
+        (world(MARKED | columns(NOTE)), [TABLE], []),
+    ],
+)
+def test_what_blocks_is_tagged_and_only_a_pass_takes_the_tag_off(now, tagged, untagged):
+    proposal = propose_lease(Case(Plan(job="lease"), now, Policy(), NOW), judged(now))
+    assert (proposal is None) == (not tagged and not untagged)
+    if proposal:
+        assert proposal.assets == (*tagged, *untagged)
+        assert len(proposal.tags) == len(tagged)
+        assert proposal.untags == tuple((each, BLOCKED.urn) for each in untagged)
