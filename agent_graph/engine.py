@@ -40,6 +40,15 @@ EVENT_SENDER: Final = "event"
 _REPEATS: Final = (("reject", "rejected"), ("undo", "undone"))
 
 
+class UnfinishedError(InputError):
+    """The run is queued, under way or cut off, and so has no report."""
+
+    def __init__(self, run: Run) -> None:
+        command = "events" if run.user == EVENT_SENDER else "resume"
+        super().__init__(f"run `{run.id}` has no report yet: try `warrant {command} {run.id}`")
+        self.run = run
+
+
 @dataclass(frozen=True)
 class StoredRun:
     run: Run
@@ -98,6 +107,11 @@ class Engine:
             if stopped.created_at and (not afresh or _is_decided(stopped)):
                 return self._advance(run, None)
             start = self._start(run.id, stated, self.settings_of(run))
+            if (
+                run.report
+            ):  # Or it would be shown, and offered for approval, with no state behind it.
+                run.outcome = run.verdict = run.approval = run.report = None
+                self.ledger.save(run)
             cast(BaseCheckpointSaver[Any], self.graph.checkpointer).delete_thread(run.id)
             return self._advance(run, start)
 
@@ -176,8 +190,7 @@ class Engine:
     def show(self, run_id: str) -> Report:
         run = self.ledger.find(run_id)
         if run.report is None:
-            command = "events" if run.user == EVENT_SENDER else "resume"
-            raise InputError(f"run `{run.id}` has no report yet: try `warrant {command} {run.id}`")
+            raise UnfinishedError(run)
         evidence = self.ledger.evidence()
         report = Report.model_validate_json(evidence.get(run.report))
         # With a shared database, the trace may have been written on another machine.

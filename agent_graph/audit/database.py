@@ -11,8 +11,9 @@ from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.checkpoint.sqlite import SqliteSaver
 from sqlalchemy import URL, Engine, create_engine
+from sqlalchemy.exc import OperationalError
 
-from guards.errors import InputError
+from guards.errors import InputError, UnavailableError
 
 # State is plain JSON, so a checkpoint has no reason to name a class.
 CHECKPOINT_SERIALIZER: Final = JsonPlusSerializer(allowed_msgpack_modules=None)
@@ -46,6 +47,11 @@ def open_database(home: Path, url: str | None) -> Database:
             "WARRANT_DATABASE_URL needs PostgreSQL's libraries: install Warrant's `postgres` extra"
         ) from None
     return Postgres(url)
+
+
+def outage(error: OperationalError) -> UnavailableError:
+    cause = str(error.orig).partition("\n")[0]
+    return UnavailableError(f"the database does not answer ({cause}): try again")
 
 
 class Sqlite:

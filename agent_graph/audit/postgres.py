@@ -11,7 +11,7 @@ from psycopg import Connection
 from psycopg.rows import DictRow, dict_row
 from psycopg_pool import ConnectionPool
 from sqlalchemy import create_engine, func, make_url, select
-from sqlalchemy.exc import ArgumentError
+from sqlalchemy.exc import ArgumentError, OperationalError
 
 from agent_graph.audit.database import CHECKPOINT_SERIALIZER
 from guards.errors import InputError
@@ -53,7 +53,10 @@ class Postgres:
             try:
                 yield
             finally:
-                connection.execute(select(func.pg_advisory_unlock(_key(name))))
+                try:
+                    connection.execute(select(func.pg_advisory_unlock(_key(name))))
+                except OperationalError:  # The lock ends with the session, and the work stands.
+                    connection.invalidate()
 
     def is_locked(self, name: str) -> bool:
         with self.engine.begin() as connection:

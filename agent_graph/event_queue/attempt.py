@@ -1,10 +1,14 @@
 """One attempt at an event: judge it, apply what the policy pre-approves, and record the end."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Final
 
+from sqlalchemy.exc import OperationalError
+
+from agent_graph.audit.database import outage
 from agent_graph.audit.tables import ReceivedEvent
-from agent_graph.event_queue.queue import EventQueue, event_lock
+from agent_graph.event_queue.queue import ENDED, EventQueue, OvertakenError, event_lock
 from agent_graph.failures import as_warrant_error
 from agent_graph.report.model import REFUSED, Report
 from agent_graph.state import case_of, write_plan_of
@@ -27,14 +31,17 @@ def attempt(
     queue: EventQueue, run_id: str, number: int, worker: str, back_off: Sequence[float]
 ) -> None:
     """Safe to call twice, even at once: only the event's current attempt does anything."""
-    with queue.ledger.lock(event_lock(run_id)):
+    with queue.ledger.lock(event_lock(run_id)), suppress(OvertakenError):
         event = queue.event_of(run_id)
-        if event.attempt != number or event.state in ("done", "dead"):
+        if event.attempt != number or event.state in ENDED:
             return
         try:
             stage, detail = _see_through(queue, event, worker)
         except Exception as error:
-            failure, tried = as_warrant_error(error), number - event.first_attempt
+            failure = (
+                outage(error) if isinstance(error, OperationalError) else as_warrant_error(error)
+            )
+            tried = number - event.first_attempt
             if isinstance(failure, _HopelessError) or tried >= len(back_off):
                 queue.record(event, "dead", str(failure), "dead")
             else:
@@ -56,12 +63,19 @@ def _see_through(queue: EventQueue, event: ReceivedEvent, worker: str) -> tuple[
         return "finished", "nothing to write"
     if report.approval.state == "pending" and (reasons := _needs_a_person(queue, event)):
         return "waiting", f"for a person to approve, since {listed(reasons)}"
-    is_ours = report.approval.state == "pending" or report.approval.by == PRE_APPROVER
-    if is_ours and (report.error or report.approval.state == "pending"):
+    if not _decider(report) and (report.error or report.approval.state == "pending"):
         report = _pre_approve(queue, event)
+    if person := _decider(report):
+        return "finished", f"{person} has decided on its writes"
     if report.error:
         raise WarrantError(report.message)
     return "finished", report.message
+
+
+def _decider(report: Report) -> str | None:
+    """The person whose decision stands. What is left to do after it is theirs too."""
+    by = report.approval.by if report.approval else None
+    return None if by == PRE_APPROVER else by
 
 
 def _starts(queue: EventQueue, event: ReceivedEvent) -> int:

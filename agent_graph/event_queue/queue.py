@@ -27,6 +27,7 @@ from guards.words import listed
 APPLICATION: Final = "warrant"
 QUEUE: Final = "events"
 WORKFLOW: Final = "attempt"
+ENDED: Final = ("done", "dead")
 # DBOS hands work only to the version that queued it, so this changes only with the arguments.
 WORKFLOW_VERSION: Final = "1"
 # DBOS's default is pickle, which would let whoever can write to the database run code.
@@ -36,6 +37,10 @@ log = structlog.wrap_logger(logging.getLogger(__name__))
 # DBOS would otherwise print through a handler of its own, past the redaction of secrets.
 _dbos_log = logging.getLogger("dbos")
 _dbos_log.handlers, _dbos_log.propagate = [logging.NullHandler()], True
+
+
+class OvertakenError(Exception):
+    """Another worker ended the attempt. This one's lock had ended with its connection."""
 
 
 class EventQueue:
@@ -142,7 +147,11 @@ class EventQueue:
     ) -> None:
         detail = self.engine.settings.redact(detail).replace("\0", "")
         line = {"run": event.run, "attempt": event.attempt, "detail": detail}
-        connection.execute(update(ReceivedEvent).where(col(ReceivedEvent.id) == event.id), changes)
+        as_read = update(ReceivedEvent).filter_by(id=event.id, attempt=event.attempt)
+        if event.state not in ENDED:
+            as_read = as_read.where(col(ReceivedEvent.state).not_in(ENDED))
+        if not connection.execute(as_read.values(changes)).rowcount:
+            raise OvertakenError
         connection.execute(
             insert(Stage), line | {"name": stage, "at": datetime.now(UTC).isoformat()}
         )

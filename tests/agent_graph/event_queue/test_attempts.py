@@ -1,17 +1,20 @@
 """What becomes of an event, with a worker in this process."""
 
 from contextlib import ExitStack
+from unittest.mock import patch
 
 import httpx
 import pytest
+from sqlalchemy import text
 
+from agent_graph.engine import Engine
 from agent_graph.event_queue.attempt import attempt
 from agent_graph.event_queue.worker import working
 from agent_graph.events import event_in, json_object
 from guards.errors import InputError
 from guards.writeback.eligibility import PRE_APPROVER
 from tests.support import events as e
-from tests.support.faults import failing, intercepted
+from tests.support.faults import failing, intercepted, operation_of
 from tests.support.incidents import contain
 
 AWAY = httpx.Response(400, text="index closed")
@@ -45,6 +48,11 @@ def try_once(warrant, run, number=1):
 
 def listed(warrant, run):
     return warrant.event_queue().listing(1, run_id=run)["events"][0]
+
+
+def refusing_writes(request, forward):
+    is_write = request.method == "POST" and "/entity/incident" in request.url.path
+    return AWAY if is_write and "batchGet" not in request.url.path else forward()
 
 
 def stages(event):
@@ -110,6 +118,64 @@ def test_a_retry_leaves_a_person_s_decision_alone(team, action):
     assert decided.approval.by == "on-call"
     assert try_once(warrant, run, 2)["state"] == "done"
     assert warrant.show(run) == decided
+
+
+def test_a_retry_does_not_write_again_what_a_person_is_undoing(team):
+    warrant = team(e.PRE_APPROVING)
+    run = accept(warrant)
+    with intercepted(refusing_writes):
+        assert try_once(warrant, run)["state"] == "retrying"
+    with intercepted(lambda request, forward: AWAY):
+        undoing = warrant.undo(run, by="on-call")
+    assert undoing.approval.state == "undoing"
+    assert try_once(warrant, run, 2)["state"] == "done"
+    assert warrant.show(run) == undoing
+
+
+def test_an_attempt_that_is_cut_off_leaves_no_report_of_the_one_before(team):
+    warrant = team()
+    run = accept(warrant)
+    with intercepted(failing("ScrollLineage", AWAY)):
+        assert try_once(warrant, run)["approval"] == "pending"
+    with patch.object(Engine, "_advance", side_effect=SystemExit), pytest.raises(SystemExit):
+        try_once(warrant, run, 2)
+    assert listed(warrant, run)["approval"] is None
+    with pytest.raises(InputError, match="no report yet"):
+        warrant.approve(run)
+    assert stages(try_once(warrant, run, 2))[-3:] == ["resumed", "judged", "waiting"]
+
+
+@pytest.mark.parametrize("reply", [None, AWAY], ids=["succeeds", "fails"])
+def test_a_worker_that_lost_its_lock_does_not_reopen_what_another_finished(team, database, reply):
+    warrant = team(database_url=database)
+    run, queue = accept(warrant), warrant.event_queue()
+
+    def overtaken(request, forward):
+        if (event := queue.event_of(run)).state == "running":
+            queue.record(event, "finished", "elsewhere", "done")
+        return reply or forward()
+
+    with intercepted(overtaken):
+        event = try_once(warrant, run)
+    assert (event["state"], stages(event)) == ("done", ["received", "started", "finished"])
+
+
+@e.needs_postgres
+def test_losing_the_sessions_that_hold_its_locks_costs_no_attempt(team):
+    others = "FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()"
+
+    def disconnecting(request, forward):
+        if operation_of(request) == "ScrollLineage":
+            warrant.event_queue().ledger.rows(
+                text(f"SELECT pg_terminate_backend(pid, 5000) {others} AND query LIKE '%advisory%'")
+            )
+        return forward()
+
+    with e.new_database() as database:
+        warrant = team(database_url=database)
+        run = accept(warrant)
+        with intercepted(disconnecting):
+            assert stages(try_once(warrant, run)) == ["received", "started", "judged", "waiting"]
 
 
 def test_an_event_about_no_table_is_a_dead_letter_at_once(team):
