@@ -66,6 +66,23 @@ def test_a_change_shows_its_radius_owners_and_causes(demo, visit):
     assert data(page, ".timeline li", "node") == [(step,) for step in steps]
 
 
+def test_where_a_sibling_decides_the_nearest_reader_s_facts_are_shown(open_warrant, catalog, visit):
+    table, twin = (dataset_urn(platform, "shop.sales") for platform in ("postgres", "dbt"))
+    reader, columns = dataset_urn("postgres", "shop.totals"), {"amount": "INT"}
+    warrant = open_warrant(
+        catalog(
+            m.dataset(table, columns, siblings=[twin]),
+            m.dataset(twin, columns, siblings=[table]),
+            m.dataset(reader, columns, edges=[(table, "amount", "amount")]),
+        )
+    )
+    report = warrant.run(contain(table, "amount"))
+    assert warrant.explain(report.run).details["cut"] == []
+    said = text(visit(warrant, report), "#causes")
+    assert "also in the catalog as dbt sales" in said
+    assert "postgres totals takes amount from sales.amount" in said
+
+
 def test_the_keyboard_chooses_a_box_and_filters_the_table(demo, visit):
     page = visit(demo, demo.run(change("shop.orders", "order_total")))
     rows = page.locator(".assets tbody tr:visible")
