@@ -67,7 +67,8 @@ class _Differ:
         scope = scope_of(given.base, given.head, touched)
         problems = {}
         for id in _parents_first(given.base, scope):
-            diff.base[id], problems[id] = self._shape(given.base[id], diff.base)
+            shape, problems[id] = self._shape(given.base[id], diff.base)
+            diff.base[id] = self._unaltered(id, shape)
         for id in sorted(scope - given.head.keys()):
             if given.base[id].kind not in ("source", "external"):
                 diff.changes.append(Found(id, "delete", given.base[id].path))
@@ -170,22 +171,31 @@ class _Differ:
         before, after = (side.get(id, Shape({})) for side in (self._diff.base, self._diff.head))
         return replace(after, columns={**before.columns, **after.columns})
 
+    def _unaltered(self, id: str, shape: Shape) -> Shape:
+        """The catalog may already describe the table as the migrations leave it."""
+        columns = shape.columns
+        for found in reversed(self._moves(id, shape)):
+            old = found.columns[0]
+            if found.kind == "drop":
+                columns = {**columns, old: columns.get(old, Value(old))}
+            elif old not in columns:
+                columns = {old if name == found.to else name: v for name, v in columns.items()}
+        return replace(shape, columns=columns)
+
     def _altered(self, id: str, shape: Shape) -> Shape:
-        for found in self._given.altered:
-            if found.model == id and found.kind in ("rename", "drop") and shape.columns:
-                old, columns, former = found.columns[0], dict(shape.columns), {}
-                value = columns.pop(old, None) or columns.get(found.to, Value(old))
-                # The catalog may already describe the table as the migration leaves it.
-                base = self._diff.base[id]
-                earlier = {n: v for n, v in base.columns.items() if n != found.to} | {old: value}
-                self._diff.base[id] = replace(base, columns=earlier)
-                if found.to:
-                    columns[found.to], former[found.to] = value, old
-                shape = replace(
-                    shape, columns=columns, former_names={**shape.former_names, **former}
-                )
-                self._causes[id] = found.path
+        for found in self._moves(id, shape):
+            old, columns, former = found.columns[0], dict(shape.columns), dict(shape.former_names)
+            value = columns.pop(old, Value(old))
+            if found.to:
+                columns[found.to], former[found.to] = value, old
+            shape = replace(shape, columns=columns, former_names=former)
+            self._causes[id] = found.path
         return shape
+
+    def _moves(self, id: str, shape: Shape) -> list[Found]:
+        """The columns that migrations rename or drop, in a table whose columns are known."""
+        altered = self._given.altered if shape.columns else ()
+        return [each for each in altered if each.model == id and each.kind in ("rename", "drop")]
 
 
 def _parents_first(project: Project, scope: set[str]) -> list[str]:

@@ -1,6 +1,7 @@
 import pytest
 
 from guards.errors import InputError
+from guards.gate.changes import Found
 from guards.gate.diff import Comparison, find_changes
 from guards.gate.files import read_projects
 from guards.gate.migrations import Migrations
@@ -139,6 +140,158 @@ CASES = {
         ["delete"],
     ),
     "disabled": ("select 1 a", "{{ config(enabled=false) }} select 1 a", ["delete"]),
+    "made a table": ("{{ config(materialized='ephemeral') }} select 1 a", "select 1 a", []),
+    "two lost, one heir": ("select id a, id b from @", "select id c from @", ["drop a", "drop b"]),
+    "declared, to nothing": (
+        "select id, note from @",
+        "-- warrant: rename note to gone\nselect id from @",
+        ["drop note"],
+    ),
+    "declared, but kept": (
+        "select id from @",
+        "-- warrant: rename id to note\nselect id, note from @",
+        [],
+    ),
+    "declared over an heir": (
+        "select id, amount from @",
+        "-- warrant: rename amount to key\nselect id as key from @",
+        ["drop id", "rename amount key", "logic key"],
+    ),
+    "cast to its own type": ("select id from @", "select id::int as id from @", ["logic id"]),
+    "cast and recomputed": (
+        "select id from @",
+        "select (id + 1)::text as id from @",
+        ["retype id TEXT", "logic id"],
+    ),
+    "narrower cast": (
+        "select id::int n from @",
+        "select id::smallint n from @",
+        ["retype n SMALLINT"],
+    ),
+    "shorter text": (
+        "select note::varchar(9) n from @",
+        "select note::varchar(5) n from @",
+        ["retype n VARCHAR(5)"],
+    ),
+    "cast that may fail": (
+        "select note::int n from @",
+        "select try_cast(note as int) n from @",
+        ["logic n"],
+    ),
+    "inferred type": (
+        "select id + 1 n from @",
+        "select id > 1 n from @",
+        ["retype n BOOLEAN", "logic n"],
+    ),
+    "same type": ("select id > 1 n from @", "select id > 2 n from @", ["logic n"]),
+    "type not known": ("select id n from @", "select mystery(id) n from @", ["logic n"]),
+    "type was not known": ("select mystery(id) n from @", "select id n from @", ["logic n"]),
+    "null": ("select id n from @", "select null n from @", ["logic n"]),
+    "function": ("select f(id) n from @", "select g(id) n from @", ["logic n"]),
+    "function's case": ("select f(id) n from @", "select F((id)) n from @", []),
+    "sides of a subtraction": ("select id - 1 n from @", "select 1 - id n from @", ["logic n"]),
+    "or made and": (
+        "select id from @ where id > 0 and (note = 'a' or amount > 1)",
+        "select id from @ where id > 0 and (note = 'a' and amount > 1)",
+        ["logic"],
+    ),
+    "order under a limit": (
+        "select id from @ order by id limit 1",
+        "select id from @ order by note limit 1",
+        ["logic"],
+    ),
+    "output that orders": (
+        "select id as n from @ order by n limit 1",
+        "select id + 1 as n from @ order by n limit 1",
+        ["logic"],
+    ),
+    "added under distinct": (
+        "select distinct id from @",
+        "select distinct id, note from @",
+        ["logic"],
+    ),
+    "added under group by all": (
+        "select id from @ group by all",
+        "select id, note from @ group by all",
+        ["logic"],
+    ),
+    "added to a grouping": (
+        "select id from @ group by id",
+        "select id, count(*) n from @ group by id",
+        [],
+    ),
+    "semi join": (
+        "select a.id from @ a join @ b on a.id = b.amount",
+        "select a.id from @ a anti join @ b on a.id = b.amount",
+        ["logic"],
+    ),
+    "join spelt out": (
+        "select a.id from @ a left join @ b on a.id = b.amount",
+        "select x.id from @ x left outer join @ y on x.id = y.amount",
+        [],
+    ),
+    "other side of a CTE's self-join": (
+        "with c as (select * from @) select a.note from c a join c b on a.id = b.amount",
+        "with c as (select * from @) select b.note from c a join c b on a.id = b.amount",
+        ["logic note"],
+    ),
+    "column beside a subquery": (
+        "select a.id from @ a, (select 1 x, 2 y) b where b.x > 0",
+        "select a.id from @ a, (select 1 x, 2 y) b where b.y > 0",
+        ["logic"],
+    ),
+    "scalar subquery": (
+        "with c as (select max(id) m from @) select (select m from c) n",
+        "with c as (select min(id) m from @) select (select m from c) n",
+        ["logic n"],
+    ),
+    "filter behind a subquery": (
+        "with c as (select id from @ where id > 0) select 1 n where exists (select 1 from c)",
+        "with c as (select id from @ where id > 1) select 1 n where exists (select 1 from c)",
+        ["logic"],
+    ),
+    "other table outright": ("select a from db.s.t", "select a from db.s.u", ["logic"]),
+    "table function": ("select 1 n from range(3)", "select 1 n from range(4)", ["logic"]),
+    "values": (
+        "select a from (values (1)) v (a)",
+        "select a from (values (2)) v (a)",
+        ["logic"],
+    ),
+    "unnest": (
+        "select x from @, unnest([id]) u (x)",
+        "select x from @, unnest([amount]) u (x)",
+        ["logic"],
+    ),
+    "second side of a union": (
+        "select id from @ union all select 1",
+        "select id from @ union all select 2",
+        ["logic id"],
+    ),
+    "one side of a union cast": (
+        "select id from @ union all select id from @",
+        "select id::text as id from @ union all select id from @",
+        ["logic id"],
+    ),
+    "both sides of a union cast": (
+        "select id from @ union all select id from @",
+        "select id::text as id from @ union all select id::text from @",
+        ["retype id TEXT"],
+    ),
+    "union by name": (
+        "select 1 a union all by name select 2 a, 3 b",
+        "select 1 a union all by name select 4 a",
+        ["drop b", "logic a"],
+    ),
+    "value made distinct by a union": (
+        "select 1 a union select 2",
+        "select 1 a, 3 b union select 2, 4",
+        ["logic"],
+    ),
+    "another window": (
+        "select sum(id) over w as n from @ window w as (order by id), v as (order by id)",
+        "select sum(id) over x as n from @ window x as (order by id), v as (order by note)",
+        ["logic n"],
+    ),
 }
 
 
@@ -155,6 +308,11 @@ def test_one_model(before, after, expected):
         ("select {{ cents('id') }} from @", "needs dbt"),
         ("select invented from @", "names a column"),
         ("select * from elsewhere", "columns are not known"),
+        ("select e.* from elsewhere e", "columns are not known"),
+        ("select * exclude (invented) from @", "names a column"),
+        ("select id from @ union all select 1, 2", "different columns"),
+        ("select columns('i.*') from @", "pivot or pattern"),
+        ("delete from @", "not a query"),
         ("select id from @ {% if is_incremental() %} where id > 5 {% endif %}", "conditional"),
     ],
 )
@@ -294,6 +452,13 @@ def test_broken_yaml_names_its_file():
         ("alter table s.t add a int;\n-- +goose Down\nalter table s.t drop column a", []),
         ("alter table s.t drop column earlier", []),
         ("alter table s.t rename constraint a to b", []),
+        ("alter table s.t drop constraint a", []),
+        ("alter table s.t drop column a, b, c", ["t drop a", "t drop b", "t drop c"]),
+        ("create temp table x (a int); drop table x, s.t", ["t delete"]),
+        ("alter table orders drop column note", ["raw.orders drop note"]),
+        ("alter table other.orders drop column note", ["orders drop note"]),
+        ("alter table raw.t drop column note", ["t drop note"]),
+        ("alter table s.t owner to someone; drop table s.v", ["v delete"]),
         ("drop view if exists s.v; drop materialized view s.w", ["v delete", "w delete"]),
     ],
 )
@@ -305,9 +470,152 @@ def test_migrations(sql, expected):
 
 
 @pytest.mark.parametrize(
-    "sql", ["exec sp_rename 't.a', 'b', 'COLUMN'", "drop view s.v; create view s.v as select 1"]
+    "sql",
+    [
+        "exec sp_rename 't.a', 'b', 'COLUMN'",
+        "drop view s.v; create view s.v as select 1",
+        "rename table a to b",
+        "alter table s.t add a int, drop oddly b",
+    ],
 )
 def test_a_migration_that_cannot_be_read_is_a_gap(sql):
     migrations = Migrations()
     migrations.read("db/2.sql", "", sql, {})
     assert [path for path, _ in migrations.gaps] == ["db/2.sql"]
+
+
+@pytest.mark.parametrize(("path", "count"), [("db/2.down.sql", 0), ("db/2.countdown.sql", 1)])
+def test_only_a_file_that_undoes_a_migration_is_passed_over(path, count):
+    migrations = Migrations()
+    migrations.read(path, "", "drop table s.t", {})
+    assert len(migrations.changes) == count
+
+
+def test_a_migration_is_not_pinned_on_one_of_two_sources_or_on_a_model():
+    two = "sources: [{name: a, tables: [{name: t}]}, {name: b, tables: [{name: t}]}]"
+    project = read_projects({}, files({"models/sources.yml": two, "m": "select 1"}))[1]
+    migrations = Migrations()
+    migrations.read("db/2.sql", "", "drop table t; drop table m", project)
+    assert [each.model for each in migrations.changes] == ["table.t", "table.m"]
+
+
+SOURCE = "source.shop.raw.orders"
+
+
+@pytest.mark.parametrize(
+    ("altered", "stored", "expected"),
+    [
+        (Found(SOURCE, "drop", "1.sql", ("note",)), "id note", ["star drop note"]),
+        (Found(SOURCE, "drop", "1.sql", ("note",)), "id", ["star drop note"]),
+        (Found(SOURCE, "rename", "1.sql", ("note",), "t"), "id note", ["star rename note t"]),
+        (Found(SOURCE, "rename", "1.sql", ("note",), "t"), "id t", ["star rename note t"]),
+        (Found(SOURCE, "retype", "1.sql", ("note",), "INT"), "id note", []),
+        (Found(SOURCE, "delete", "1.sql"), "id note", []),
+        (Found("table.other", "drop", "1.sql", ("note",)), "id note", []),
+        (Found(SOURCE, "drop", "1.sql", ("note",)), "", []),
+    ],
+)
+def test_a_migration_passes_through_star_whichever_state_the_catalog_saw(altered, stored, expected):
+    known = {SOURCE: dict.fromkeys(stored.split(), "TEXT")}
+    after = {"new": f"select id from {RAW}"}
+    found = changes({"star": f"select * from {RAW}"}, after, altered=[altered], stored=known)
+    assert found == [*expected, *said([altered])]
+
+
+def test_a_type_that_changes_upstream_is_judged_there_alone():
+    before = {"a": f"select id from {RAW}", "b": "select * from {{ ref('a') }}"}
+    assert changes(before, {"a": f"select id::text as id from {RAW}"}) == ["a retype id TEXT"]
+
+
+def test_the_catalog_gives_the_old_type_that_the_sql_does_not_show():
+    before, after = ({"m": f"select f(id){cast} as n from {RAW}"} for cast in ("", "::int"))
+    [found] = diff(before, after, stored=STORED | {"model.shop.m": {"n": "BIGINT"}}).changes
+    assert (found.kind, found.old_type, found.to) == ("retype", "BIGINT", "INT")
+
+
+def test_a_column_behind_a_star_over_an_unknown_schema_is_the_same_column():
+    before = {"m": f"with a as (select * from {RAW}) select id from a"}
+    assert changes(before, {"m": f"select id as key from {RAW}"}, stored={}) == ["m rename id key"]
+    assert changes(before, {"m": before["m"].replace("id", "note id")}, stored={}) == ["m logic id"]
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "is_gap"),
+    [
+        ("select * from elsewhere", "SELECT *\nFROM Elsewhere", False),
+        ("select * from elsewhere", "select * from elsewhere where a", True),
+        ("select * from elsewhere", "select 1 as a", True),
+        ("select {{ cents() }}", "select 1 as a", True),
+        ("select (", "select ((", True),
+    ],
+)
+def test_a_side_that_cannot_be_read_is_a_gap_unless_only_the_layout_moved(before, after, is_gap):
+    found = diff({"m": before}, {"m": after})
+    assert (found.changes, bool(found.gaps)) == ([], is_gap)
+
+
+def test_a_model_that_could_never_be_read_is_no_gap_until_it_is_edited():
+    before = {"a": "select 1 id", "b": "select {{ cents() }} from {{ ref('a') }}"}
+    assert changes(before, {"a": "select 1 id, 2 more"}) == []
+
+
+def test_a_python_model_and_a_model_behind_a_changed_macro_are_gaps():
+    assert diff({"models/p.py": "a"}, {"models/p.py": "b"}).gaps == {
+        "model.shop.p": "it is not SQL"
+    }
+    found = diff({"m": "select {{ cents() }}"}, {}, suspects=frozenset({"model.shop.m"}))
+    assert list(found.gaps) == ["model.shop.m"]
+
+
+def test_a_packages_model_is_no_gap_if_it_was_read_before_or_the_catalog_has_it():
+    sql = "select id from {{ ref('packaged') }}"
+    assert changes({"m": sql}, {"m": f"{sql} where id > 0"}) == ["m logic"]
+    assert changes({}, {"m": sql}, stored={"external.packaged": {"id": "INT"}}) == []
+
+
+def test_a_conditional_part_that_changes_with_a_rename_is_explained_by_it():
+    sql = f"select id as X from {RAW} {{% if is_incremental() %}} where X > 0 {{% endif %}}"
+    assert changes({"m": sql.replace("X", "a")}, {"m": sql.replace("X", "b")}) == ["m rename a b"]
+    retyped = diff({"m": sql}, {"m": sql.replace("id as", "id::text as").replace("0", "1")})
+    assert list(retyped.gaps) == ["model.shop.m"]
+
+
+@pytest.mark.parametrize(
+    ("sources", "expected"),
+    [
+        ("[{name: raw, tables: [{name: orders, identifier: new}]}]", ["raw.orders logic"]),
+        ("[]", []),
+    ],
+)
+def test_a_source_that_moves_or_is_no_longer_declared_deletes_no_table(sources, expected):
+    assert changes({}, {"models/sources.yml": f"sources: {sources}"}) == expected
+
+
+def test_a_snapshot_is_compared_and_has_dbts_own_columns():
+    block = "{%% snapshot s %%} select %s from " + RAW + " {%% endsnapshot %%}"
+    before = {"snapshots/s.sql": block % "id, note", "m": "select dbt_valid_to from {{ ref('s') }}"}
+    after = {"snapshots/s.sql": block % "id", "m": before["m"] + " where id > 0"}
+    assert changes(before, after) == ["s drop note", "m logic"]
+
+
+def test_a_seeds_declared_type_and_a_header_that_moves_with_its_rows():
+    typed = "seeds: [{name: s, config: {column_types: {ID: %s}}}]"
+    before = {"seeds/s.csv": "id,name\n1,a", "seeds/s.yml": typed % "bigint"}
+    assert changes(before, {"seeds/s.yml": typed % "int"}) == ["s retype id int"]
+    assert changes(before, {"seeds/s.csv": "id,x,y\n1,b,c"}) == ["s drop name", "s logic"]
+
+
+def test_models_in_a_cycle_are_refused():
+    with pytest.raises(InputError, match="cycle"):
+        diff({}, {"a": "select 1 from {{ ref('b') }}", "b": "select 1 from {{ ref('a') }}"})
+
+
+@pytest.mark.parametrize("stored", ["id note", "note"])
+def test_a_column_that_takes_a_dropped_ones_name_is_not_taken_for_it(stored):
+    altered = [
+        Found(SOURCE, "drop", "1.sql", ("note",)),
+        Found(SOURCE, "rename", "1.sql", ("id",), "note"),
+    ]
+    known = {SOURCE: dict.fromkeys(stored.split(), "TEXT")}
+    found = changes({"star": f"select * from {RAW}"}, {}, altered=altered, stored=known)
+    assert found == ["star drop id", "star logic note", *said(altered)]
