@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from guards.errors import InputError
 from guards.field_paths import column_name
 from guards.urns import (
     dataset_key,
@@ -51,3 +52,32 @@ def test_any_text_can_be_described(text):
 )
 def test_v2_paths_lose_their_type_tokens(path, name):
     assert column_name(path) == name
+
+
+TABLE = dataset_urn("hive", "shop.orders")
+FLOW = "urn:li:dataFlow:(airflow,nightly,prod)"
+
+
+@pytest.mark.parametrize(
+    ("urn", "expected"),
+    [
+        (TABLE, ("dataset", "hive", "shop.orders")),
+        (f"urn:li:dataJob:({FLOW},load)", ("dataJob", "airflow", "load")),
+        (f"urn:li:schemaField:({TABLE},a,b)", ("schemaField", "hive", "b")),
+        ("urn:li:chart:(looker,sales)", ("chart", "looker", "sales")),
+        ("urn:li:mlFeature:(users,age)", ("mlFeature", "", "age")),
+        ("urn:li:tag:PII (eu)", ("tag", "", "PII (eu)")),
+        ("urn:li:tag:(eu) PII", ("tag", "", "(eu) PII")),
+        ("urn:li:tag", ("", "", "tag")),
+        ("a:b:c:d", ("", "", "d")),
+    ],
+)
+def test_a_urn_gives_its_kind_platform_and_name(urn, expected):
+    assert (entity_type(urn), platform_of(urn), name_of(urn)) == expected
+
+
+@pytest.mark.parametrize("urn", [FLOW, "urn:li:dataset:(hive,a)", "urn:li:schemaField:(a)"])
+def test_another_urn_is_taken_for_no_dataset_and_no_column(urn):
+    assert split_field_urn(urn) is None
+    with pytest.raises(InputError, match="not a dataset URN"):
+        dataset_key(urn)
