@@ -83,7 +83,7 @@ class LeaseJob(Job):
         return None if "files" in case.facts else propose_lease(case, judgement)
 
 
-def _stated_in(goal: str) -> dict[str, list[str]]:
+def _stated_in(goal: str) -> dict[str, Any]:
     files = re.findall(r"[\w./-]+\.(?:(?i:sql|py)|lease\.json)\b(?!\.\w)", goal)
     if not _ASKS_TO_TAKE.search(goal):
         return {"leases": files}
