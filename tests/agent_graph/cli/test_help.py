@@ -8,11 +8,9 @@ from importlib.metadata import version
 from itertools import dropwhile, takewhile
 
 import pytest
-from typer.main import get_command
 
-from agent_graph.cli.app import app
+from tests.support.commands import ROOT, parse
 
-ROOT = get_command(app)
 SHARED = ["--catalog", "demo", "--json", "--out", "x", "--planner", "rules", "--policy", "p.toml"]
 
 
@@ -20,18 +18,6 @@ def paths(command=ROOT, path=()):
     yield path
     for name, below in getattr(command, "commands", {}).items():
         yield from paths(below, (*path, name))
-
-
-def parse(arguments):
-    """Return the names of the commands that the arguments go through, running none."""
-    command, names = ROOT, []
-    while arguments[:1] and arguments[0] in getattr(command, "commands", ()):
-        name, *arguments = arguments
-        command = command.commands[name]
-        names.append(name)
-    context = command.make_context("warrant", list(arguments))
-    assert not [*context.args, *context._protected_args]
-    return tuple(names)
 
 
 def examples(text):
