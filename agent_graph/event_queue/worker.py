@@ -56,7 +56,17 @@ def working(queue: EventQueue, back_off: Sequence[float] = BACK_OFF_SECONDS) -> 
         yield
     finally:
         stopping.set()
-        DBOS.destroy(destroy_registry=True, workflow_completion_timeout_sec=_GRACE_SECONDS)
+        deadline = threading.Timer(_GRACE_SECONDS, _abandon)
+        deadline.daemon = True
+        deadline.start()
+        DBOS.destroy(destroy_registry=True, workflow_completion_timeout_sec=2 * _GRACE_SECONDS)
+        deadline.cancel()
+
+
+def _abandon() -> None:
+    """Python would wait for the attempts' threads, and those for a database that is away."""
+    log.warning("worker stopped before its attempts ended: the next one continues them")
+    os._exit(1)
 
 
 def _watch(queue: EventQueue, stopping: threading.Event) -> None:

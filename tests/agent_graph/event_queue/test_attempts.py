@@ -1,5 +1,6 @@
 """What becomes of an event, with a worker in this process."""
 
+import threading
 from contextlib import ExitStack
 from unittest.mock import patch
 
@@ -8,6 +9,7 @@ import pytest
 from sqlalchemy import text
 
 from agent_graph.engine import Engine
+from agent_graph.event_queue import worker
 from agent_graph.event_queue.attempt import attempt
 from agent_graph.event_queue.worker import working
 from agent_graph.events import event_in, json_object
@@ -210,6 +212,19 @@ def test_an_outage_backs_off_to_a_dead_letter_that_a_person_can_retry(
     assert warrant.show(run).approval.state == "approved"
     assert "only a dead letter" in cli("events", run, "--retry").stderr
     assert "by tester" in cli("events", run).stdout
+
+
+def test_a_worker_that_is_stopped_does_not_wait_for_an_attempt_for_ever(team):
+    warrant, began, exited = team(), threading.Event(), threading.Event()
+    accept(warrant)
+    with (
+        patch.object(worker, "_GRACE_SECONDS", 1),
+        patch.object(worker, "attempt", lambda *_: (began.set(), exited.wait(30))),
+        patch("os._exit", lambda _: exited.set()),
+        working(warrant.event_queue()),
+    ):
+        assert began.wait(30)
+    assert exited.is_set()
 
 
 def test_events_along_one_lineage_do_not_refuse_each_other_for_good(team):
