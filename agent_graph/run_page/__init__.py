@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import groupby
 
+from agent_graph.engine import EVENT_SENDER
 from agent_graph.report.model import Report, ReportedWrite
 from agent_graph.report.phrases import describe_plan
 from agent_graph.run_page.assets import Contact, Radius, contacts_of, radius_of, reasons_of
@@ -56,7 +57,7 @@ def run_page(warrant: Warrant, run_id: str) -> RunPage:
     # A subcommand states no goal, and a model's description is the nearest thing to one.
     plan = report.plan if report.outcome != "clarify" else None
     stated = state["request"].get("goal") or (plan or {}).get("description")
-    goal = stated or describe_plan(plan) or run.goal
+    goal = run.goal if run.user == EVENT_SENDER else stated or describe_plan(plan) or run.goal
     page = RunPage(report, goal, run.user, datetime.fromisoformat(run.started), timeline_of(stored))
     if not state.get("judgement"):
         return page

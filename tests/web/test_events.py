@@ -87,6 +87,8 @@ def test_a_queued_event_s_run_leads_to_its_history(site):
     assert [each["id"] for each in site.get(f"/v1/events?run={run}").json()["events"]] == ["one"]
     page = site.get(f"/runs/{run}", follow_redirects=True).text
     assert (page.count('data-state="queued"'), "<code>one</code>" in page) == (1, True)
+    attempt(site.warrant.event_queue(), run, 1, "here", back_off=())
+    assert "contain shop.table0.amount" in site.get(f"/runs/{run}").text
 
 
 def test_the_page_of_another_unfinished_run_says_how_to_continue_it(site):
