@@ -48,6 +48,7 @@ class Discovery:
     def __init__(self, tools: Tools, gms: Gms) -> None:
         self._tools = tools
         self._reader = Reader(gms)
+        self._asked: set[str] = set()
         self._searches: dict[tuple[str, str, int], Found] = {}
         self.gaps: list[Gap] = []
 
@@ -72,7 +73,9 @@ class Discovery:
 
     def assets(self, urns: Iterable[str]) -> Mapping[str, Asset]:
         """Read stored aspects, since no tool shows siblings or soft deletion."""
-        self._reader.read(urns)
+        if not (wanted := set(urns)) <= self._asked:  # A read has every asset assembled again.
+            self._reader.read(wanted)
+            self._asked |= wanted
         return self._reader.assets
 
     def entities(self, urns: Sequence[str]) -> list[dict[str, Any]]:
