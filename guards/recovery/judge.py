@@ -105,8 +105,9 @@ def unhealthy_assertions(case: Case) -> list[str]:
 def _not_run_since(members: Sequence[Asset], containment: Containment) -> Iterator[str]:
     """A success from before the incident says nothing about the repaired values."""
     failed = {name.lower() for failure in containment.failures for name in failure.columns}
+    suspects_all = not all(failure.columns for failure in containment.failures)
     for each in (each for member in members for each in member.assertions):
-        is_relevant = not failed or not failed.isdisjoint(name.lower() for name in each.columns)
+        is_relevant = suspects_all or not failed.isdisjoint(name.lower() for name in each.columns)
         is_old = each.result_at == containment.last_runs.get(each.urn)
         if is_relevant and is_old and each.result == "SUCCESS":
             yield f"the assertion {each.name or each.urn} has not run since the incident"
