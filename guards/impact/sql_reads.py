@@ -17,7 +17,15 @@ from guards.impact.hidden_reads import refuse_disguised_columns, refuse_indirect
 from guards.sql.jinja import has_jinja, without_jinja
 from guards.sql.parsing import MAX_SQL_CHARACTERS, parse_sql
 
-__all__ = ["KnownTable", "Ref", "SqlReads", "UnresolvedSqlError", "parse_statement", "read_sql"]
+__all__ = [
+    "KnownTable",
+    "Ref",
+    "SqlReads",
+    "UnresolvedSqlError",
+    "parse_statement",
+    "query_in",
+    "read_sql",
+]
 
 _EPHEMERAL_PREFIX: Final = "__dbt__cte__"
 
@@ -123,22 +131,26 @@ def _move_limits_inside(statement: exp.Expr) -> None:
 def _query_of(statement: exp.Expr, resolve: Resolve) -> tuple[exp.Query, list[str]]:
     """Return the query, and the names that CREATE or INSERT gives its columns by position."""
     names: list[str] = []
-    query = statement
     if isinstance(statement, exp.Create | exp.Insert):
-        target, query = statement.this, statement.expression
+        target = statement.this
         if isinstance(target, exp.Schema):
             names = [column.name for column in target.expressions]
         elif isinstance(statement, exp.Insert) and isinstance(target, exp.Table):
             known = resolve([part.name for part in target.parts])
             names = [column.lower() for column in known.columns] if known else []
-    if not isinstance(query, exp.Query):
+    return query_in(statement).copy(), names
+
+
+def query_in(statement: exp.Expr) -> exp.Query:
+    """Return the query, bare or in a CREATE or INSERT, with the statement's CTEs moved onto it."""
+    query = statement.expression if isinstance(statement, exp.Create | exp.Insert) else statement
+    if not isinstance(query, exp.Query) or not isinstance(query := query.unnest(), exp.Query):
         raise UnresolvedSqlError("is not a query")
-    query = query.unnest().copy()
-    if not isinstance(query, exp.Query):
-        raise UnresolvedSqlError("is not a query")
-    if statement is not query and statement.args.get("with_") and not query.args.get("with_"):
-        query.set("with_", statement.args["with_"].copy())
-    return query, names
+    if statement is not query and (outer := statement.args.get("with_")):
+        if query.args.get("with_"):
+            raise UnresolvedSqlError("has two WITH clauses for one query")
+        query.set("with_", outer.pop())
+    return query
 
 
 def _is_recursive(cte: exp.CTE) -> bool:

@@ -111,14 +111,15 @@ class References:
                 _orders_by_output(column)
             ):
                 return None
-            if alias := next((a for a, origin in origins.items() if self._carries(origin)), ""):
+            if carriers := [a for a, origin in origins.items() if self._carries(origin)]:
                 between = _outwards(scope)[: _outwards(scope).index(visible)]
                 offers = (
                     self._offers(o, self._name) for s in between for o in _origins(s).values()
                 )
-                if None in offers or _may_mean_output(column, scope):
+                # A subquery may have no alias, and then the new name could not be qualified.
+                if None in offers or not carriers[0] or _may_mean_output(column, scope):
                     raise IntricateError
-                return Reference(column, position, scope, alias)
+                return Reference(column, position, scope, carriers[0])
             if any(self._offers(origin, self._name) for origin in origins.values()):
                 return None
         return None

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
-from guards.impact.sql_reads import UnresolvedSqlError
+from guards.impact.sql_reads import UnresolvedSqlError, query_in
 from guards.sql.parsing import MAX_SQL_CHARACTERS, parse_sql
 from guards.sql.spelling import in_jinja
 from guards.sql.template import Mask, masked
@@ -76,13 +76,7 @@ def parse_statement(source: Source) -> Statement:
     trees = parse_script(mask.sql.replace("\ufeff", " "), source.dialect)
     if len(trees) != 1:
         raise UnresolvedSqlError("is not a single statement")
-    tree = trees[0]
-    query = tree.expression if isinstance(tree, exp.Create | exp.Insert) else tree
-    if not isinstance(query, exp.Query) or not isinstance(query := query.unnest(), exp.Query):
-        raise UnresolvedSqlError("is not a query")
-    if tree is not query and tree.args.get("with_") and not query.args.get("with_"):
-        query.set("with_", tree.args["with_"].pop())
-    return Statement(source, mask, tree, query)
+    return Statement(source, mask, trees[0], query_in(trees[0]))
 
 
 def check_length(text: str) -> None:

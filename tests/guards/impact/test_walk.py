@@ -4,6 +4,9 @@ from dataclasses import replace
 import pytest
 
 from guards.impact import trace_impact
+from guards.impact.assess import Assessor
+from guards.impact.reach import EXPOSED, UNKNOWN, Reach
+from guards.impact.tables import Tables
 from guards.policy import ImpactPolicy
 from guards.snapshot import Gap, Sql
 from tests.support.snapshots import asset, snapshot, urn
@@ -376,11 +379,11 @@ def test_one_statement_that_cannot_be_followed_is_the_reason_given():
 
 def test_a_clear_input_needs_no_evidence():
     stg = asset(STG, "id", inputs=[ORDERS], sql="select id from shop.orders")
-    found = walk(SOURCE, stg, asset(MART, "n", inputs=[STG, ORDERS], edges=[(ORDERS, "id", "n")]))
-    assert [outline(each) for each in found.values()] == [
-        ("clear", "lineage", ()),
+    found = walk(SOURCE, stg, asset(USERS, "n", inputs=[STG], edges=[(ORDERS, "id", "n")]))
+    assert (outline(found[STG]), outline(found[USERS])) == (
         ("clear", "sql", ()),
-    ]
+        ("clear", "lineage", ()),
+    )
 
 
 def test_the_basis_says_what_an_exposure_rests_on():
@@ -416,6 +419,7 @@ def test_a_job_that_runs_after_an_affected_one_is_unknown_unless_it_lists_its_re
     assert after("amount") == "unknown"
     assert after("amount", edges=[(ORDERS, "id")]) == "clear"
     assert after("id") == "clear"
+    assert after("id", edges=[(ORDERS, "amount")]) == "exposed"
 
 
 def test_a_policy_that_demands_sql_does_not_clear_a_chart_by_its_fields():
@@ -447,7 +451,31 @@ def test_a_jobs_output_is_assessed_again_when_the_jobs_input_gains_a_column():
 
 def test_an_edge_between_a_consumers_siblings_carries_the_column():
     twin = asset(urn("stg", "dbt"), "id a b", edges=[(STG, "a", "b")], siblings=(STG,))
-    assert walk(SOURCE, COPY, twin, chart(twin.urn, "b"))[CHART].exposure == "exposed"
+    found = walk(SOURCE, COPY, replace(twin, inputs=()), chart(twin.urn, "b"))
+    assert found[CHART].exposure == "exposed"
+
+
+def test_a_field_is_affected_with_the_struct_around_it():
+    source = asset(ORDERS, "buyer buyer.email")
+    assert exposures(source, chart(ORDERS, "buyer.email"), column="buyer") == ["exposed"]
+
+
+def test_a_cycle_through_the_target_leaves_its_other_columns_alone():
+    first = asset(urn("first"), "a b", edges=[(ORDERS, "amount", "a"), (MART, "x", "b")])
+    mart = asset(MART, "x", edges=[(first.urn, "a", "x")])
+    found = walk(replace(SOURCE, inputs=(first.urn,)), first, mart, chart(ORDERS, "id"))
+    assert (found[first.urn].columns, found[CHART].exposure) == (("a", "b"), "clear")
+
+
+def test_assessing_a_table_again_takes_nothing_back():
+    assessor = Assessor(Tables(snapshot(SOURCE, COPY).assets), {}, ORDERS, set(), needs_sql=False)
+    again = assessor.assess(COPY, Reach(COPY, rows=UNKNOWN, columns={"a": EXPOSED}))
+    assert (again.rows, again.columns) == (UNKNOWN, {"a": EXPOSED})
+
+
+def test_the_config_of_a_model_that_was_never_compiled_counts_too():
+    sql = "{{ config(unique_key='amount') }} select id from {{ ref('orders') }}"
+    assert exposures(SOURCE, asset(STG, "id", inputs=[ORDERS], sql=sql)) == ["unknown"]
 
 
 @pytest.mark.parametrize(

@@ -226,6 +226,12 @@ def test_a_signed_record_that_holds_no_readable_terms_is_no_lease(changes):
     assert result(judged(text=lease(**changes))) == (REVALIDATE, ["lease-invalid"])
 
 
+def test_every_reason_to_regenerate_at_once_is_still_only_that():
+    now = world(columns(replace(ID, native_type="TEXT"), Column("new")), {"inputs": ()})
+    label, rules = result(judged(now, lease(Use(star=True))))
+    assert (label, len(rules)) == (REGENERATE, 4)
+
+
 def test_a_withdrawn_lease_no_longer_holds():
     withdrawn = [open_readable(lease()).record.id]
     assert result(judged(withdrawn=withdrawn)) == (REVALIDATE, ["lease-invalid"])

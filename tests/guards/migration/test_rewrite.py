@@ -72,6 +72,10 @@ EDITS = {
         "select id, rank() over (order by email) r from users qualify r < 3",
         "select id, rank() over (order by address) r from users qualify r < 3",
     ),
+    "wraps behind a star in a subquery that has no alias": (
+        "select email from (select * from users)",
+        f"select email from (select * from {TODAY} as users)",
+    ),
     "wraps for USING": (
         "select email from users join leads using (email)",
         f"select email from {TODAY} as users join leads using (email)",

@@ -163,6 +163,11 @@ def test_bad_rows_enter_at_the_failed_table_or_where_it_lands(dataset, regressio
     assert found.obstacles == ()
 
 
+def test_bad_rows_enter_no_parent_that_lacks_one_of_their_columns():
+    found = replayed(STAGED, {"rows": [{"id": "1", "total": None}]}, asset(ORDERS.urn, "id"))
+    assert [(run.head.carrying[0], run.head.ends) for run in found.runs] == [(STG, (MART,))]
+
+
 @pytest.mark.parametrize(
     ("regression", "orders"),
     [
