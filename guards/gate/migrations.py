@@ -57,7 +57,8 @@ class Migrations:
                     self.changes += _changes(statement, self._id(table, project), path, dialect)
 
     def _id(self, table: exp.Table, project: Project) -> str:
-        name, schema = table.name.lower(), table.db.lower()
+        # BigQuery's `project.dataset.table` may be one quoted name.
+        schema, name = f"{table.db}.{table.name}".lower().split(".")[-2:]
         sources = [
             model.id
             for model in project.values()
@@ -82,7 +83,10 @@ def _parse(text: str) -> tuple[exp.Expr, str] | None:
             statement = next(iter(parse_sql(text, dialect)), None)
         except SqlglotError:
             continue
-        if isinstance(statement, exp.Alter | exp.Drop) and not statement.find(exp.Command):
+        if not isinstance(statement, exp.Alter | exp.Drop) or statement.find(exp.Command):
+            continue
+        # Other dialects take SQL Server's `[name]` for an array.
+        if not any(isinstance(each.parent, exp.Drop) for each in statement.find_all(exp.Array)):
             return statement, dialect
     return None
 
@@ -97,8 +101,6 @@ def _changes(statement: exp.Expr, id: str, path: str, dialect: str) -> Iterator[
         elif isinstance(action, exp.Drop) and action.kind == "COLUMN":
             for column in action.args.get("tables") or [action.this]:
                 yield Found(id, "drop", path, (column.name.lower(),))
-        elif isinstance(action, exp.Column | exp.Identifier):  # The `b` of `DROP COLUMN a, b`.
-            yield Found(id, "drop", path, (action.name.lower(),))
         elif isinstance(action, exp.AlterColumn) and (kind := action.args.get("dtype")):
             yield Found(id, "retype", path, (action.name.lower(),), kind.sql(dialect))
         elif isinstance(action, exp.ModifyColumn):

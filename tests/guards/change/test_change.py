@@ -11,10 +11,28 @@ from guards.snapshot import Column
 from tests.support.snapshots import NOW, asset, snapshot, urn
 
 
-def change(operation, to, platform="snowflake"):
-    table = asset(urn("orders", platform), [Column("id", native_type="INT")])
-    plan = Plan(job="change", datasets=(table.urn,), column="id", operation=operation, to=to)
+def change(operation, to=None, platform="snowflake", presence="live", **named):
+    table = asset(urn("orders", platform), [Column("id", native_type="INT")], presence=presence)
+    named = {"datasets": (table.urn,), "column": "id"} | named
+    plan = Plan(job="change", operation=operation, to=to, **named)
     return change_of(Case(plan, snapshot(table), Policy(), NOW))
+
+
+@pytest.mark.parametrize(
+    ("operation", "given", "says"),
+    [
+        (None, {"to": "key"}, "needs one dataset"),
+        ("drop", {"column": None}, "needs one dataset"),
+        ("drop", {"datasets": (urn("orders"), urn("other"))}, "needs one dataset"),
+        ("drop", {"presence": "removed"}, "not a live dataset"),
+        ("drop", {"column": "gone"}, "no column"),
+        ("rename", {"to": " "}, "the new name"),
+        ("retype", {}, "the new type"),
+    ],
+)
+def test_a_plan_that_names_no_whole_change_to_a_live_column_is_not_judged(operation, given, says):
+    with pytest.raises(InputError, match=says):
+        change(operation, **given)
 
 
 @pytest.mark.parametrize(("operation", "breaks"), [("retype", False), ("rename", True)])

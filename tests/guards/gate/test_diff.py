@@ -184,6 +184,7 @@ CASES = {
         ["retype n BOOLEAN", "logic n"],
     ),
     "same type": ("select id > 1 n from @", "select id > 2 n from @", ["logic n"]),
+    "one number for another": ("select id n from @", "select amount n from @", ["logic n"]),
     "type not known": ("select id n from @", "select mystery(id) n from @", ["logic n"]),
     "type was not known": ("select mystery(id) n from @", "select id n from @", ["logic n"]),
     "null": ("select id n from @", "select null n from @", ["logic n"]),
@@ -453,6 +454,9 @@ def test_broken_yaml_names_its_file():
         ("alter table s.t drop column earlier", []),
         ("alter table s.t rename constraint a to b", []),
         ("alter table s.t drop constraint a", []),
+        ("alter table s.t drop column [a], [b]", ["t drop a", "t drop b"]),
+        ("alter table s.t add a int[] default array[1], drop b", ["t drop b"]),
+        ("alter table `project.raw.orders` drop column note", ["raw.orders drop note"]),
         ("alter table s.t drop column a, b, c", ["t drop a", "t drop b", "t drop c"]),
         ("create temp table x (a int); drop table x, s.t", ["t delete"]),
         ("alter table orders drop column note", ["raw.orders drop note"]),
@@ -475,6 +479,7 @@ def test_migrations(sql, expected):
         "exec sp_rename 't.a', 'b', 'COLUMN'",
         "drop view s.v; create view s.v as select 1",
         "rename table a to b",
+        "alter table s.t drop column a, drop oddly b",
         "alter table s.t add a int, drop oddly b",
     ],
 )
@@ -533,6 +538,27 @@ def test_the_catalog_gives_the_old_type_that_the_sql_does_not_show():
     assert (found.kind, found.old_type, found.to) == ("retype", "BIGINT", "INT")
 
 
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        (
+            "with c as (select *, 1 n from a) select n from c",
+            "with c as (select *, 2 n from a) select n from c",
+        ),
+        ("select n + 1 as n from s.a", "select n + 2 as n from s.a"),
+        ("select n + m as n from s.a", "select m + m as n from s.a"),
+        ("select a.x n from a, b", "select b.x n from a, b"),
+    ],
+)
+def test_logic_is_compared_over_tables_whose_columns_are_not_known(before, after):
+    assert changes({"m": before}, {"m": after}) == ["m logic n"]
+
+
+def test_a_lost_column_is_not_taken_for_one_of_a_table_whose_columns_are_not_known():
+    before = {"a": "select 1 id, 2 note", "b": "select note from {{ ref('a') }}, {{ ref('x') }}"}
+    assert diff(before, {"a": "select 1 id"}).head["model.shop.b"].sql is None
+
+
 def test_a_column_behind_a_star_over_an_unknown_schema_is_the_same_column():
     before = {"m": f"with a as (select * from {RAW}) select id from a"}
     assert changes(before, {"m": f"select id as key from {RAW}"}, stored={}) == ["m rename id key"]
@@ -547,6 +573,7 @@ def test_a_column_behind_a_star_over_an_unknown_schema_is_the_same_column():
         ("select * from elsewhere", "select 1 as a", True),
         ("select {{ cents() }}", "select 1 as a", True),
         ("select (", "select ((", True),
+        ("select 1 as a", "select {{ cents() }}", True),
     ],
 )
 def test_a_side_that_cannot_be_read_is_a_gap_unless_only_the_layout_moved(before, after, is_gap):

@@ -165,6 +165,23 @@ def test_a_reader_that_the_pull_request_adds_counts():
     assert result(judged({}, {"a": DROPPED, "b": f"select note {FROM_A}"})) == BREAKS
 
 
+def test_a_new_reader_counts_although_the_catalog_holds_only_its_urn():
+    dangling = asset(urn("b", "dbt"), presence="missing")
+    assert result(judged({}, {"a": DROPPED, "b": f"select note {FROM_A}"}, dangling)) == BREAKS
+
+
+def test_the_column_is_found_in_a_join_and_under_the_models_own_name():
+    before = {"x": "select 1 k", "b": f"select note {FROM_A}, {{{{ ref('x') }}}}"}
+    assert result(judged(before, {"a": DROPPED})) == BREAKS
+    node = replace(TABLE, urn=urn("stored"), properties={"dbt_unique_id": "model.shop.a"})
+    assert result(judged({"b": f"select a.note {FROM_A}"}, {"a": DROPPED}, table=node)) == BREAKS
+
+
+def test_a_model_that_the_catalog_lacks_is_read_in_the_warehouses_dialect():
+    before = {"b": f"select id, note {FROM_A}", "c": "select id:a::int n from {{ ref('b') }}"}
+    assert [each.exposure for each in judged(before, {"a": DROPPED}).impact] == ["exposed", "clear"]
+
+
 def test_only_a_child_that_inherits_the_same_change_is_said_to_be_judged_apart():
     before = {"b": f"select * {FROM_A}", "c": "select * from {{ ref('b') }}"}
     assert lists(judged(before, {"a": DROPPED})) == {"It": ["b"]}

@@ -1,0 +1,63 @@
+"""An explanation rests on all the evidence, and tells one reason from a second."""
+
+from guards.case import Case
+from guards.change import judge_change
+from guards.explain.explanation import explain
+from guards.plan import Plan
+from guards.policy import Policy
+from guards.snapshot import Assertion, Column, Gap, Incident, Label, Owner, Query
+from tests.support.snapshots import NOW, asset, snapshot, urn
+
+ORDERS = urn("orders")
+PLAN = Plan(job="change", datasets=(ORDERS,), column="a", operation="drop")
+PII = Label("urn:li:tag:pii", "PII")
+
+
+def explained(*assets, guard=judge_change, subject=None, **rest):
+    return explain(Case(PLAN, snapshot(*assets, **rest), Policy(), NOW), guard, subject)
+
+
+def test_the_guard_is_first_given_the_evidence_put_together_again_in_full():
+    described = {
+        "labels": (PII,),
+        "owners": (Owner("urn:li:corpuser:ann", "Ann"),),
+        "incidents": (Incident("i", "Late"),),
+        "queries": (Query("q", "", "select 1"),),
+        "assertions": (Assertion("t"),),
+        "description": "Sales.",
+    }
+    columns = [Column("a", labels=(PII,)), Column("b")]
+    edges = [(ORDERS, "a", "a"), (ORDERS, "b", "b")]
+    assets = asset(ORDERS, columns), asset(urn("stg"), columns, edges=edges, sql="(", **described)
+    seen = []
+
+    def guard(case):
+        seen.append(case.snapshot)
+        return judge_change(case)
+
+    explained(*assets, guard=guard, gaps=(Gap(ORDERS, "late"),), ingested_at={ORDERS: NOW})
+    assert seen[1] == seen[0]
+
+
+def test_a_fact_that_has_a_second_reason_beside_it_changes_nothing_alone():
+    one, two = (asset(f"urn:li:chart:(looker,{n})", edges=[(ORDERS, "a")]) for n in "12")
+    for readers, decision in (([one], "review_required"), ([one, two], "blocked")):
+        [fact] = explained(asset(ORDERS, "a"), *readers).cut
+        assert (fact.fact, fact.without) == ("reads orders.a", "review_required")
+        assert fact.without_in_full == decision
+
+
+def test_a_label_on_a_column_is_a_fact_that_can_be_left_out():
+    found = explained(asset(ORDERS, [Column("a", labels=(PII,))], assertions=(Assertion("t"),)))
+    assert [(fact.fact, fact.without) for fact in found.cut] == [("has a marked PII", "low_risk")]
+
+
+def test_one_asset_is_explained_by_what_leads_to_it():
+    gone = asset(urn("gone"), "x", edges=[(ORDERS, "a", "x")], presence="removed")
+    stg = asset(urn("stg"), "y", edges=[(gone.urn, "x", "y")], inputs=[urn("unseen")])
+    chart = asset("urn:li:chart:(looker,sales)", edges=[(stg.urn, "y")])
+    blind = asset(urn("blind"), inputs=[ORDERS])
+    found = explained(asset(ORDERS, "a"), gone, stg, chart, blind, subject=chart.urn)
+    assert [fact.subject for fact in found.cut] == [gone.urn, stg.urn, chart.urn]
+    assert (found.decision, found.missing) == ("exposed", ())
+    assert len(explained(asset(ORDERS, "a"), blind, subject=blind.urn).missing) == 1
