@@ -124,6 +124,7 @@ def events_page(
     )
 
 
+@router.head("/healthz", include_in_schema=False)
 @router.get("/healthz", responses={503: {"description": "The database does not answer."}})
 def health(site: ThisSite) -> Response:
     """Needs no token, and so says nothing but whether the ledger can be read."""

@@ -80,7 +80,15 @@ def against_pre_approval(plan: WritePlan, case: Case) -> list[str]:
         return ["the policy pre-approves nothing"]
     others = sorted({write.kind for write in plan.writes} - set(allowed))
     barred = others and f"the policy does not pre-approve the kind {listed(others, len(others))}"
-    return [reason for reason in (barred, case.snapshot.unread) if reason]
+    return [reason for reason in (barred, case.snapshot.unread, *_stray_columns(case)) if reason]
+
+
+def _stray_columns(case: Case) -> Iterator[str]:
+    """Such a column makes the whole table suspect, which a sender's typo must not do unseen."""
+    for signal in case.facts.get("signals", ()):
+        urn, column = signal.get("dataset"), signal.get("column")
+        if urn and column and not any(m.column(column) for m in case.snapshot.with_siblings(urn)):
+            yield f"the catalog has no column `{column}` in {case.snapshot.assets[urn].title}"
 
 
 def evidence_refusals(plan: WritePlan, case: Case, snapshot_now: Snapshot) -> list[str]:

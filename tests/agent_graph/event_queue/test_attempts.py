@@ -80,6 +80,13 @@ def test_a_policy_that_pre_approves_only_some_kinds_writes_nothing(team):
     assert "does not pre-approve the kind tag and tag_definition" in event["stages"][-1]["detail"]
 
 
+def test_a_column_that_the_catalog_lacks_needs_a_person(team):
+    warrant = team(e.PRE_APPROVING)
+    event = try_once(warrant, accept(warrant, column="amuont"))
+    assert (event["verdict"], event["approval"]) == ("quarantine", "pending")
+    assert "no column `amuont`" in event["stages"][-1]["detail"]
+
+
 def test_the_policy_s_name_gives_a_person_no_more_than_the_policy_allows(team):
     warrant = team("[approval]\nsecond_person = true")
     refused = warrant.approve(warrant.run(contain(e.table(0))).run, by=PRE_APPROVER)
