@@ -10,12 +10,12 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Final
-from uuid import uuid4
 
 import orjson
 
 from agent_graph.audit.evidence import EvidenceStore
 from agent_graph.inputs import read_bytes
+from agent_graph.runners.atomic import replacing
 from guards.canonical import canonical_bytes, sha256
 from guards.errors import InputError
 
@@ -42,16 +42,13 @@ class Trace:
 def write_trace(
     path: Path, state: Mapping[str, Any], waiting_at: str | None, evidence: EvidenceStore
 ) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_suffix(f".{uuid4().hex}.partial")  # Two readers may export it at once.
     previous = ""
-    with partial.open("wb") as file:
+    with replacing(path) as file:
         for line in _lines(state, waiting_at, evidence):
             encoded = canonical_bytes(line | {"previous": previous})
             file.write(encoded + b"\n")
             previous = sha256(encoded)
         file.write(_end(previous) + b"\n")
-    partial.replace(path)
 
 
 def read_trace(path: Path) -> Trace:

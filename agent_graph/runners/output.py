@@ -4,14 +4,12 @@ import hashlib
 import shutil
 from collections.abc import Mapping, Sequence
 from pathlib import Path, PurePosixPath
-from typing import Final
 
 from pydantic import ValidationError
 
+from agent_graph.runners.atomic import PARTIAL_SUFFIX
 from guards.errors import InputError
 from guards.manifest import MANIFEST_NAME, Artifact, Manifest, Package
-
-_PARTIAL_SUFFIX: Final = ".warrant-partial"
 
 
 def file_sha256(path: Path) -> str | None:
@@ -94,7 +92,7 @@ def publish(staging: Path, out: Path, artifacts: Sequence[Artifact]) -> list[str
 
 
 def _replace_all(staging: Path, out: Path, changed: list[str], outdated: list[str]) -> None:
-    partial = {path: out / f"{path}{_PARTIAL_SUFFIX}" for path in changed}
+    partial = {path: out / f"{path}{PARTIAL_SUFFIX}" for path in changed}
     try:
         # Copy first and rename after, so that a full disk changes nothing.
         for path, copy in partial.items():

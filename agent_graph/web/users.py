@@ -1,7 +1,5 @@
 """Who may sign in. A token is shown once; only its hash is kept."""
 
-import hashlib
-import os
 import re
 import secrets
 from collections.abc import Iterator
@@ -13,6 +11,8 @@ from filelock import FileLock
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from agent_graph.inputs import read_text
+from agent_graph.runners.atomic import write_whole
+from guards.canonical import sha256
 from guards.errors import InputError
 
 USERS_FORMAT: Final = 1
@@ -47,7 +47,7 @@ def new_user(name: str, *, approver: bool) -> tuple[User, str]:
 
 def _hashed(token: str) -> str:
     """A token is 256 random bits, so a slow hash would add nothing."""
-    return hashlib.sha256(token.encode(errors="replace")).hexdigest()
+    return sha256(token.encode(errors="replace"))
 
 
 class Users:
@@ -93,16 +93,13 @@ class Users:
 
     @contextmanager
     def _editing(self) -> Iterator[list[User]]:
-        partial = self._path.with_suffix(".partial")
         try:
             self._home.mkdir(mode=0o700, parents=True, exist_ok=True)
             with FileLock(self._home / "locks" / "users.lock"):
                 users = self.listed()
                 yield users
-                flags = os.O_WRONLY | os.O_CREAT | os.O_TRUNC
-                with os.fdopen(os.open(partial, flags, 0o600), "w", encoding="utf-8") as file:
-                    file.write(_File(users=users).model_dump_json(indent=2) + "\n")
-                partial.replace(self._path)
+                text = _File(users=users).model_dump_json(indent=2)
+                write_whole(self._path, text + "\n", 0o600)
         except OSError as error:
             raise InputError(
                 f"cannot write `{self._path}` ({error.strerror}): check WARRANT_HOME"

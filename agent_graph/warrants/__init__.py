@@ -1,0 +1,1 @@
+"""Keys, and signing, keeping, verifying, bundling and withdrawing warrants."""
