@@ -20,7 +20,6 @@ from agent_graph.datahub.reader import Reader
 from agent_graph.datahub.tools import WRITE_TOOLS
 from agent_graph.datahub.transport import ASK_DOCTOR
 from agent_graph.failures import as_warrant_error
-from agent_graph.keys import trusted_keys
 from agent_graph.planner.model.ollama import ollama_status
 from agent_graph.policy_file import load_policy
 from agent_graph.report.model import Report
@@ -28,6 +27,7 @@ from agent_graph.runners.dbt import dbt_build
 from agent_graph.runners.output import write_texts
 from agent_graph.runners.webhook import signer
 from agent_graph.settings import Settings
+from agent_graph.warrants.keys import trusted_keys
 from guards.errors import InputError, UnavailableError
 from guards.verdict import Check
 from guards.words import counted, listed

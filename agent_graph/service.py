@@ -76,7 +76,7 @@ class Warrant:
 
         `inputs` are the paths `bad`, `repairs` and `trusted`, and the columns of the `key`.
         """
-        from agent_graph.recover import recovery_request
+        from agent_graph.jobs.recovery_request import recovery_request
 
         run = self._engine.ledger.find(run_id)
         request = recovery_request(
@@ -89,8 +89,8 @@ class Warrant:
 
         With `out`, also sign a bundle of the cuts and of every record that follows from the run.
         """
-        from agent_graph.bundle import bundle
         from agent_graph.explain import explain
+        from agent_graph.warrants.bundle import bundle
 
         stored = self.stored(run_id)
         run, report = stored.run, explain(stored, asset)
@@ -103,13 +103,13 @@ class Warrant:
 
     def verify(self, warrant: str, folder: Path | None = None) -> Report:
         """Check a warrant, given as a file or as its document's URN, or a package's manifest."""
-        from agent_graph.verify import verify
+        from agent_graph.warrants.verify import verify
 
         return verify(warrant, folder, self._engine.unrecorded(), self._folder_of)
 
     def revoke(self, warrant: str, reason: str, *, superseded_by: str | None = None) -> Report:
         """Withdraw a warrant here and, if there is one, in the catalog."""
-        from agent_graph.withdraw import withdraw
+        from agent_graph.warrants.withdraw import withdraw
 
         return withdraw(warrant, reason, superseded_by, self._engine.unrecorded())
 

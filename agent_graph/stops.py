@@ -11,8 +11,8 @@ from agent_graph.audit.trace import write_trace
 from agent_graph.context import Context
 from agent_graph.report.compose import compose
 from agent_graph.report.model import Report
-from agent_graph.signing import warrant_path
 from agent_graph.state import State
+from agent_graph.warrants.signing import warrant_path
 from guards.warrants.record import LEASE_SUFFIX
 
 

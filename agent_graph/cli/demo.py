@@ -106,7 +106,7 @@ def demo_drift(
     \b
     warrant demo drift
     """
-    from agent_graph.demo import WORKFLOWS, changed_asset, serve
+    from agent_graph.demo.services import WORKFLOWS, changed_asset, serve
 
     with serve("baseline") as baseline, serve("changed") as changed:
         on_the_demo = replace(front, catalog=front.catalog or ["demo"])

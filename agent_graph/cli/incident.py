@@ -44,7 +44,7 @@ def contain(
     if bool(event) == bool(dataset) or (event and (rule or severity)):
         raise typer.BadParameter("give either DATASET, with its rule and severity, or --event")
     if event:
-        from agent_graph.events import read_event
+        from agent_graph.jobs.incident_events import read_event
 
         stated = read_event(event, manifest).model_dump(mode="json", exclude_defaults=True)
         front.run(plan={"job": "incident"}, inputs={"event": stated})

@@ -36,7 +36,7 @@ def serve(
         from agent_graph.service import Warrant
         from agent_graph.web.app import create_app
         from agent_graph.web.events import taking_events
-        from agent_graph.web.gate import host_name
+        from agent_graph.web.middleware import host_name
         from agent_graph.web.progress import report_progress
         from agent_graph.web.server import listen, server_for
         from agent_graph.web.users import Users, new_user

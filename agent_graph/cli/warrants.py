@@ -58,7 +58,7 @@ def key(front: Front) -> None:
     \b
     warrant key >> trusted_keys.pem
     """
-    from agent_graph.keys import public_pem, signing_key
+    from agent_graph.warrants.keys import public_pem, signing_key
     from guards.warrants.envelope import key_id, key_text
 
     private = signing_key(front.settings().home)

@@ -11,7 +11,7 @@ from itertools import chain, count
 from pathlib import Path
 from typing import Final
 
-from agent_graph.demo import WORKFLOWS
+from agent_graph.demo.services import WORKFLOWS
 from agent_graph.local_catalog.files import DEMO_FILE
 from agent_graph.runners.git import run_git
 from agent_graph.runners.output import write_texts

@@ -8,9 +8,9 @@ from agent_graph.failures import as_warrant_error
 from agent_graph.gate.changes import judge_changes
 from agent_graph.gate.incidents import replay_incidents
 from agent_graph.gate.pull_request import PullRequest
-from agent_graph.leases import find_leases, relative, verify_request
 from agent_graph.report.gate import gap_report, gate_report
 from agent_graph.report.model import Report, error_report
+from agent_graph.runners.lease_files import find_leases, relative, verify_request
 from agent_graph.service import Warrant
 from guards.errors import UnavailableError
 from guards.warrants.record import LEASE_SUFFIX

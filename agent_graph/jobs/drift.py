@@ -11,12 +11,12 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 from agent_graph.context import Context
 from agent_graph.datahub.discovery import Discovery
 from agent_graph.datahub.reader import Reader
-from agent_graph.events import named_table
 from agent_graph.inputs import read_text, validated
+from agent_graph.jobs.incident_events import named_table
 from agent_graph.jobs.job import Job
 from agent_graph.request import Request
+from agent_graph.runners.workflow_file import parse_workflows, traceable
 from agent_graph.runners.workflows import run_workflow
-from agent_graph.workflow_file import parse_workflows, traceable
 from guards.canonical import plain
 from guards.case import Case, Evidence, Judgement
 from guards.drift.judge import LABELS, judge_drift, propose_findings

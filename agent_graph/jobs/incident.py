@@ -6,8 +6,8 @@ from agent_graph.context import Context
 from agent_graph.datahub.discovery import Discovery
 from agent_graph.datahub.radius import read_radius
 from agent_graph.datahub.reader import Reader
-from agent_graph.events import locate
 from agent_graph.inputs import validated
+from agent_graph.jobs.incident_events import locate
 from agent_graph.jobs.job import Job
 from agent_graph.request import Request
 from agent_graph.runners.output import write_texts

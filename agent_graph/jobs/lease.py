@@ -13,10 +13,16 @@ from agent_graph.datahub.records import document_of
 from agent_graph.inputs import validated
 from agent_graph.jobs.job import Job
 from agent_graph.jobs.lease_tables import find_tables, read_leased, signed_lease
-from agent_graph.keys import trusted_keys
-from agent_graph.leases import check_count, leased_sha256, read_leases, relative, write_leases
 from agent_graph.request import Request
-from agent_graph.signing import kept_path
+from agent_graph.runners.lease_files import (
+    check_count,
+    leased_sha256,
+    read_leases,
+    relative,
+    write_leases,
+)
+from agent_graph.warrants.keys import trusted_keys
+from agent_graph.warrants.signing import kept_path
 from guards.canonical import plain, sha256
 from guards.case import Case, Evidence, Judgement
 from guards.errors import InputError, UnavailableError

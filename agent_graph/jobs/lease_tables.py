@@ -7,7 +7,7 @@ from agent_graph.datahub.discovery import Discovery
 from agent_graph.datahub.reader import Reader
 from agent_graph.planner.grounding.table_names import leaf
 from agent_graph.planner.grounding.tables import label_of, logical_tables
-from agent_graph.signing import sign
+from agent_graph.warrants.signing import sign
 from guards.case import Case
 from guards.errors import InputError
 from guards.impact.tables import Tables

@@ -14,8 +14,8 @@ from agent_graph.mcp_server.shapes import PAGE_ITEMS, Name, RunId, Shape
 from agent_graph.report.model import Report
 from agent_graph.report.phrases import describe_plan
 from agent_graph.service import Warrant
-from agent_graph.signing import kept_path
-from agent_graph.verify import open_warrant
+from agent_graph.warrants.signing import kept_path
+from agent_graph.warrants.verify import open_warrant
 from guards.errors import InputError
 from guards.explain.standing import RecordState, record_state
 from guards.verdict import Check

@@ -2,12 +2,12 @@
 
 from pydantic import Field
 
-from agent_graph.leases import verify_request
 from agent_graph.mcp_server.decision import Decision, decision_of
 from agent_graph.mcp_server.shapes import MAX_PAGE_ITEMS, PAGE_ITEMS, Name, Paged, RunId, Shape
 from agent_graph.report.model import Report
 from agent_graph.report.runs_view import run_fields
 from agent_graph.request import Request
+from agent_graph.runners.lease_files import verify_request
 from agent_graph.service import Warrant
 from guards.case import Exposure
 from guards.errors import InputError, WarrantError

@@ -3,8 +3,8 @@
 from agent_graph.context import Context
 from agent_graph.datahub import records
 from agent_graph.jobs import job_named
-from agent_graph.signing import keep, sign
 from agent_graph.state import State, Update, artifacts_of, case_of, checks_of, judgement_of
+from agent_graph.warrants.signing import keep, sign
 from guards.canonical import digest
 from guards.case import Case, Judgement
 from guards.warrants.record import Record, withdrawal_urn

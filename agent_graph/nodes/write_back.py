@@ -16,8 +16,8 @@ from agent_graph.report.model import REFUSED
 from agent_graph.request import Decision
 from agent_graph.runners.output import changed_files
 from agent_graph.runners.webhook import send_webhook
-from agent_graph.signing import keep, sign
 from agent_graph.state import Json, State, Update, case_of, checks_of, judgement_of, write_plan_of
+from agent_graph.warrants.signing import keep, sign
 from guards.canonical import digest, plain
 from guards.errors import UnavailableError, WarrantError
 from guards.warrants.record import Approval, withdrawal_urn

@@ -9,7 +9,7 @@ from fastapi.staticfiles import StaticFiles
 from agent_graph.service import Warrant
 from agent_graph.web import api, chat, events, pages, sign_in
 from agent_graph.web.errors import handle_errors
-from agent_graph.web.gate import Gate
+from agent_graph.web.middleware import RequestChecks
 from agent_graph.web.site import Site
 from agent_graph.web.users import User
 
@@ -28,7 +28,7 @@ def create_app(warrant: Warrant, operator: User, hosts: Sequence[str] = ()) -> F
         telemetry={"tracing": False, "metrics": False, "logs": False},
     )
     app.state.site = Site(warrant, operator)
-    app.add_middleware(Gate, hosts=hosts)
+    app.add_middleware(RequestChecks, hosts=hosts)
     handle_errors(app)
     for module in (events, sign_in, api, chat, pages):
         app.include_router(module.router)

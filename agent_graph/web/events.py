@@ -11,7 +11,7 @@ from sqlalchemy.exc import DBAPIError
 from standardwebhooks import WebhookVerificationError
 
 from agent_graph.audit.tables import EventState
-from agent_graph.events import event_in, json_object
+from agent_graph.jobs.incident_events import event_in, json_object
 from agent_graph.runners.webhook import signer
 from agent_graph.service import Warrant
 from agent_graph.web.rendering import render

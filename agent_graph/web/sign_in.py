@@ -16,7 +16,7 @@ _Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto
 
 def _reader(request: Request, site: ThisSite, bearer: _Bearer) -> User:
     user = _known(site, bearer.credentials if bearer else request.cookies.get(_cookie(request)))
-    # `Gate` has refused a foreign origin. A cookie is sent unasked, so it needs one stated.
+    # The middleware has refused a foreign origin. A cookie is sent unasked, so it needs one stated.
     if not bearer and request.method != "GET" and "origin" not in request.headers:
         message = "a cookie works only from Warrant's own pages: send `Authorization: Bearer TOKEN`"
         raise WarrantError(message, code="cross_site")

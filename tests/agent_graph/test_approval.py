@@ -254,7 +254,7 @@ def test_a_replay_reaches_the_same_statement_and_neither_signs_nor_writes(
 
     for name in ("send", "call_tool"):
         monkeypatch.setattr(Connection, name, forbidden)
-    monkeypatch.setattr("agent_graph.signing.signing_key", forbidden)
+    monkeypatch.setattr("agent_graph.warrants.signing.signing_key", forbidden)
     replayed = replay(Path(approved.trace))
     assert (replayed.digest, replayed.writes, replayed.warrant) == (
         approved.digest,

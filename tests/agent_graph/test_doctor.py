@@ -4,10 +4,10 @@ import httpx
 import pytest
 
 from agent_graph import doctor
-from agent_graph.keys import public_pem, signing_key
 from agent_graph.local_catalog import serve_catalog
 from agent_graph.runners import dbt
 from agent_graph.settings import Settings
+from agent_graph.warrants.keys import public_pem, signing_key
 from tests.support.approvals import TABLE
 from tests.support.proxy import is_from_mcp, proxy_to
 

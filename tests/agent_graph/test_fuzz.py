@@ -9,10 +9,10 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from agent_graph.events import event_in
+from agent_graph.jobs.incident_events import event_in
 from agent_graph.planner.rules.goals import read_goal
 from agent_graph.replay import replay
-from agent_graph.workflow_file import parse_workflows
+from agent_graph.runners.workflow_file import parse_workflows
 from guards import urns
 from guards.column_types import parse_type, type_parameters
 from guards.errors import WarrantError

@@ -6,13 +6,13 @@ from pathlib import Path
 import pytest
 
 from agent_graph.audit.trace import read_trace
-from agent_graph.events import read_event
 from agent_graph.inputs import read_text
+from agent_graph.jobs.incident_events import read_event
 from agent_graph.local_catalog import files
 from agent_graph.policy_file import load_policy
 from agent_graph.runners.row_files import load_rows
+from agent_graph.runners.workflow_file import parse_workflows
 from agent_graph.settings import load_settings
-from agent_graph.workflow_file import parse_workflows
 from guards.errors import InputError
 from guards.sandbox import open_unlocked
 from guards.warrants.envelope import InvalidWarrantError, unseal

@@ -13,8 +13,7 @@ import httpx
 import pytest
 from sqlalchemy import make_url
 
-from agent_graph import demo
-from agent_graph.demo import workspace
+from agent_graph.demo import services, workspace
 from agent_graph.local_catalog import serve_catalog
 from agent_graph.runners.dbt import has_dbt
 from agent_graph.runners.git import run_git
@@ -139,7 +138,7 @@ def test_no_job_lets_a_secret_out(folder, servers, closed, tmp_path):
     )
     with chdir(folder):
         workspace.open_branch()
-    with demo.serve("baseline") as baseline, demo.serve("changed") as changed:
+    with services.serve("baseline") as baseline, services.serve("changed") as changed:
         expected = {
             "doctor": 0,
             f"run --json who-owns-{token('gms_token')}": 2,
@@ -155,7 +154,7 @@ def test_no_job_lets_a_secret_out(folder, servers, closed, tmp_path):
             "approve RUN --json": 0,
             "verify out/hold/warrant.json": 0,
             f"incident recover RUN {RECOVER} --repair incident/restore.sql": 0,
-            f"drift {demo.changed_asset()} --workflows workflows.yml --allow-writes "
+            f"drift {services.changed_asset()} --workflows workflows.yml --allow-writes "
             f"--baseline {baseline} --changed {changed}": 1,
             "runs --json": 0,
         }

@@ -2,7 +2,7 @@
 
 import httpx
 
-from agent_graph.demo import serve_routes
+from agent_graph.demo.services import serve_routes
 from agent_graph.runners.workflows import run_workflow
 from guards.drift.compare import compare
 from guards.drift.workflows import Workflow

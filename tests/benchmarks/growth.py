@@ -10,11 +10,11 @@ from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from agent_graph.events import read_event
+from agent_graph.jobs.incident_events import read_event
 from agent_graph.local_catalog import load_into
 from agent_graph.policy_file import load_policy
 from agent_graph.runners.row_files import load_rows
-from agent_graph.workflow_file import traceable
+from agent_graph.runners.workflow_file import traceable
 from guards.impact.sql_reads import KnownTable, read_sql
 from guards.rules import Rule, apply_rules
 from guards.sandbox import open_unlocked

@@ -5,7 +5,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from agent_graph import Request, Warrant
-from agent_graph.leases import verify_request
+from agent_graph.runners.lease_files import verify_request
 from agent_graph.settings import Settings
 from guards.plan import Plan
 from guards.urns import dataset_urn

@@ -3,7 +3,7 @@ import re
 import pytest
 
 from agent_graph.web import api, chat, pages
-from agent_graph.web.gate import MAX_BODY_BYTES
+from agent_graph.web.middleware import MAX_BODY_BYTES
 from agent_graph.web.users import Users
 
 BAD_VALUES = "orders.coupon has bad values"

@@ -1,6 +1,6 @@
 import pytest
 
-from agent_graph.demo import serve_routes
+from agent_graph.demo.services import serve_routes
 from guards.urns import dataset_urn
 from tests.support import metadata as m
 from tests.support.approvals import stored

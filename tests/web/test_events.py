@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from agent_graph.event_queue.attempt import attempt
-from agent_graph.web.gate import MAX_BODY_BYTES
+from agent_graph.web.middleware import MAX_BODY_BYTES
 from tests.support import events as e
 from tests.support.incidents import assertion_event
 

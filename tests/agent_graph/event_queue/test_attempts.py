@@ -12,7 +12,7 @@ from agent_graph.engine import Engine
 from agent_graph.event_queue import worker
 from agent_graph.event_queue.attempt import attempt
 from agent_graph.event_queue.worker import working
-from agent_graph.events import event_in, json_object
+from agent_graph.jobs.incident_events import event_in, json_object
 from guards.errors import InputError
 from guards.writeback.eligibility import PRE_APPROVER
 from tests.support import events as e

@@ -7,11 +7,11 @@ import respx
 import yaml
 
 from agent_graph.datahub import paging
-from agent_graph.demo import WORKFLOWS, serve, serve_routes
+from agent_graph.demo.services import WORKFLOWS, serve, serve_routes
 from agent_graph.replay import replay
 from agent_graph.request import Request
 from agent_graph.runners import workflows as runner
-from agent_graph.workflow_file import parse_workflows
+from agent_graph.runners.workflow_file import parse_workflows
 from guards.drift.compare import compare
 from guards.drift.workflows import Workflow
 from guards.errors import InputError

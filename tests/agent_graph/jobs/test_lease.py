@@ -8,9 +8,9 @@ from pathlib import Path
 import httpx
 import pytest
 
-from agent_graph.leases import find_leases, verify_request
 from agent_graph.replay import replay
 from agent_graph.request import Request
+from agent_graph.runners.lease_files import find_leases, verify_request
 from guards.plan import Plan
 from guards.urns import dataset_urn, field_urn
 from tests.support import metadata as m

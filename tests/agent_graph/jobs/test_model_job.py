@@ -10,10 +10,10 @@ import respx
 import yaml
 
 from agent_graph.jobs import model
-from agent_graph.leases import verify_request
 from agent_graph.planner.model.ollama import DEFAULT_MODEL, MAX_PROMPT_BYTES
 from agent_graph.replay import replay
 from agent_graph.request import Request
+from agent_graph.runners.lease_files import verify_request
 from guards.plan import Plan
 from guards.urns import dataset_urn
 from tests.support.metadata import dataset

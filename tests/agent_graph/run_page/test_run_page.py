@@ -5,11 +5,11 @@ from pathlib import Path
 import pytest
 
 from agent_graph.datahub.gms import Gms
-from agent_graph.demo import WORKFLOWS, serve
+from agent_graph.demo.services import WORKFLOWS, serve
 from agent_graph.jobs import change_package
-from agent_graph.leases import verify_request
 from agent_graph.request import Request
 from agent_graph.run_page import assets
+from agent_graph.runners.lease_files import verify_request
 from guards.errors import UnavailableError
 from guards.plan import Plan
 from guards.urns import dataset_urn

@@ -34,7 +34,7 @@ def host_name(given: str) -> str:
     return given
 
 
-class Gate:
+class RequestChecks:
     """Plain ASGI, since every event passes through it."""
 
     def __init__(self, app: ASGIApp, hosts: Iterable[str]) -> None:
