@@ -47,15 +47,13 @@ def objection_to(sql: str, connection: Connection) -> str | None:
         n["column_names"][0].lower() for n in nodes if len(n.get("column_names", ())) == 1
     } & {*_CLOCK_WORDS}
     volatile = sorted(called & _volatile(connection)) if called else []
-    # With one argument, `age` counts from today.
-    volatile += {"age" for n in nodes if n.get("function_name") == "age" and _arity(n) == 1}
+    # With one argument, `age` counts from today. In `born.age()` the parser lists none.
+    volatile += {
+        "age" for n in nodes if n.get("function_name") == "age" and len(n["arguments"]) < 2
+    }
     if volatile or any(node.get("sample") for node in nodes):
         return f"would differ from run to run: it uses {listed(volatile) or 'a sample'}"
     return None
-
-
-def _arity(call: dict[str, Any]) -> int:
-    return len(call.get("arguments") or call.get("children") or ())
 
 
 def _nodes(tree: Any) -> Iterator[dict[str, Any]]:

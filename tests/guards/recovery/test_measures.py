@@ -147,6 +147,7 @@ def test_dropping_an_exact_copy_needs_no_trusted_row(connection):
         ("select id, random() as amount, city from bad", "random"),
         ("select id, amount, current_date as city from bad", "current_date"),
         ("select now(), ago(interval 1 day), age(date '2020-01-01')", "ago, now and age"),
+        ("select id, amount, city.age() as city from bad", "it uses age"),
         ("select id, amount from bad", "must return the columns"),
         ("select id, no_such as amount, city from bad", "does not run"),
         ("select id, city as amount, city from bad", "fails on the rows (Conversion)"),
