@@ -2,12 +2,16 @@
 
 from dataclasses import replace
 
+import duckdb
 import pytest
 import yaml
+from jinja2 import Template
 
 from guards.markdown import as_code, as_link, in_markdown
+from guards.migration.files.dbt_models import dbt_files
 from guards.snapshot import Assertion, Owner
-from tests.guards.migration.packages import USERS, built, table, view
+from tests.guards.fixtures.shop import asserted
+from tests.guards.migration.packages import USERS, built, drafted, table, view
 from tests.support.snapshots import asset
 
 
@@ -49,6 +53,47 @@ def test_assertions_become_tests_of_the_new_column():
         "n": None,
     }
     assert "where address <= " in files["tests/t_compat_minimum_1.sql"]
+
+
+def failing_rows(test, rows):
+    names = {"ref": lambda *_: "t", "source": lambda *_: "t", "target": {"type": "duckdb"}}
+    return len(
+        duckdb.connect().sql(f"with t as ({rows}) {Template(test).render(names)}").fetchall()
+    )
+
+
+@pytest.mark.parametrize(
+    ("assertion", "failing"),
+    [
+        (asserted("n", "GREATER_THAN", value="1"), 2),
+        (asserted("n", "LESS_THAN_OR_EQUAL_TO", value="1"), 1),
+        (asserted("n", "NOT_IN", value="[2]"), 1),
+        (asserted("s", "IN", value='["it\'s", "a"]'), 1),
+        (asserted("", "_NATIVE_", combination_of_columns="['n', 's']"), 1),
+        (asserted("order", "NOT_NULL"), 3),
+    ],
+)
+def test_a_rule_with_no_generic_test_gets_one_that_finds_its_bad_rows(assertion, failing):
+    target = replace(table("t", n="INT", s="TEXT", order="INT"), assertions=(assertion,))
+    files = dbt_files(drafted(target, column="n"))
+    [test] = (text for path, text in files.items() if path.startswith("tests/t_compat_"))
+    values = "(1, 'a', null), (1, 'a', null), (2, 'b', null), (null, 'it''s', 1)"
+    assert failing_rows(test, f'from (values {values}) v(address, s, "order")') == failing
+
+
+@pytest.mark.parametrize(
+    ("operation", "tests"),
+    [
+        ("rename", {"id": ["unique"], "address": ["not_null"]}),
+        ("retype", {"id": ["unique"], "email_text": ["not_null"]}),
+        ("drop", {"id": ["unique"]}),
+    ],
+)
+def test_the_key_and_the_columns_own_not_null_stay_tested(operation, tests):
+    users = replace(table("t", id="INT NOT NULL", email="CHAR(9) NOT NULL"), primary_key=("id",))
+    change = {"operation": operation} | ({"to": "TEXT"} if operation == "retype" else {})
+    [model] = yaml.safe_load(dbt_files(drafted(users, **change))["models/schema.yml"])["models"]
+    assert {c["name"]: c["data_tests"] for c in model["columns"] if "data_tests" in c} == tests
 
 
 def test_the_same_case_gives_the_same_bytes():

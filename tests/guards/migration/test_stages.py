@@ -4,6 +4,10 @@ from dataclasses import replace
 
 import pytest
 
+from guards.case import Judgement
+from guards.migration.draft import has_safe_way
+from guards.snapshot import Sql
+from guards.verdict import Finding, Verdict
 from tests.guards.migration.packages import USERS, built, drafted, model, table, view
 
 FROM = "from {{ source('shop', 'users') }}"
@@ -86,3 +90,60 @@ def test_a_change_that_is_left_to_a_person_passes_no_check(target, change, reaso
     assert reason in package.files["README.md"]
     assert not any(path.startswith(("1_", "3_", "rollback")) for path in package.files)
     assert set(package.states().values()) == {"not_run"}
+
+
+def people(sql="", platform="snowflake", *subtypes, email="TEXT"):
+    return replace(table("people", platform, sql=sql, id="INT", email=email), subtypes=subtypes)
+
+
+QUERY = "select id, email from users"
+PEOPLE = model("people", f"select id, email {FROM}", USERS, id="INT", email="TEXT")
+
+
+@pytest.mark.parametrize(
+    ("target", "kind", "reason"),
+    [
+        (people(), "table", ""),
+        (people(QUERY, "snowflake", "Table"), "table", ""),
+        (people(f"create table people as {QUERY}"), "table", ""),
+        (people(QUERY), "view", ""),
+        (people(f"create view people as {QUERY}"), "view", ""),
+        (people(QUERY, "snowflake", "Table", "View"), "view", ""),
+        (people("", "snowflake", "Table", "External Table"), "by_hand", "storage"),
+        (people(email="not a type!"), "by_hand", "cannot be read as SQL"),
+        (people(QUERY, "postgres", "View"), "by_hand", "only by being dropped"),
+        (people(QUERY, "snowflake", "View", "Materialized"), "by_hand", "only by being dropped"),
+        (people("", "snowflake", "View"), "by_hand", "is not in the catalog"),
+        (replace(people(), sql=(Sql(QUERY), Sql(f"{QUERY} u"))), "by_hand", "not in the catalog"),
+        (people(f"create table p as {QUERY}", "snowflake", "View"), "by_hand", "create a view"),
+        (people(f"insert into p {QUERY}", "snowflake", "View"), "by_hand", "own SQL"),
+        (people("create view p(id, email) as select * from users"), "by_hand", "by position"),
+        (PEOPLE, "model", ""),
+        (replace(PEOPLE, subtypes=("Seed",)), "by_hand", "dbt seed"),
+        (replace(PEOPLE, sql=()), "by_hand", "--project-dir"),
+    ],
+)
+def test_sql_is_written_only_for_a_table_whose_definition_is_known(target, kind, reason):
+    route = drafted(target, USERS).route
+    assert (route.kind, reason in route.reason) == (kind, True)
+    assert (route.stages is None) == (kind == "by_hand")
+
+
+@pytest.mark.parametrize(
+    ("target", "change", "obstacle"),
+    [
+        (table("t", email="TEXT"), {"operation": "drop"}, "only column"),
+        (people(email="not a type!"), {"operation": "retype", "to": "TEXT"}, "old or the new type"),
+    ],
+)
+def test_a_change_with_no_sound_sql_says_why(target, change, obstacle):
+    assert obstacle in drafted(target, **change).migration.obstacle
+
+
+@pytest.mark.parametrize(
+    ("rules", "has_way"),
+    [(["in-use"], True), (["in-use", "name-taken"], False), (["guard-failed"], False)],
+)
+def test_there_is_no_package_when_the_name_is_taken_or_a_guard_failed(rules, has_way):
+    findings = tuple(Finding(rule, "", "") for rule in rules)
+    assert has_safe_way(Judgement(Verdict("block", "", findings), "")) is has_way
