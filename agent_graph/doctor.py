@@ -51,8 +51,8 @@ def diagnose(settings: Settings) -> Report:
         except _NotRunError as reason:
             return Check(name, "not_run", settings.redact(str(reason)))
         except Exception as error:
-            detail = str(as_warrant_error(error)).replace(ASK_DOCTOR, _next_step(name, settings))
-            return Check(name, "fail", settings.redact(detail))
+            detail = str(as_warrant_error(error, settings.redact))
+            return Check(name, "fail", detail.replace(ASK_DOCTOR, _next_step(name, settings)))
 
     checks: list[Check] = []
     with ThreadPoolExecutor(1) as pool, closing(Connection(settings)) as connection:

@@ -13,7 +13,8 @@ from langgraph.checkpoint.sqlite import SqliteSaver
 from sqlalchemy import URL, Engine, create_engine
 from sqlalchemy.exc import OperationalError
 
-from guards.errors import InputError, UnavailableError
+from agent_graph.failures import as_warrant_error
+from guards.errors import InputError, WarrantError
 
 # State is plain JSON, so a checkpoint has no reason to name a class.
 CHECKPOINT_SERIALIZER: Final = JsonPlusSerializer(allowed_msgpack_modules=None)
@@ -49,9 +50,8 @@ def open_database(home: Path, url: str | None) -> Database:
     return Postgres(url)
 
 
-def outage(error: OperationalError) -> UnavailableError:
-    cause = str(error.orig).partition("\n")[0]
-    return UnavailableError(f"the database does not answer ({cause}): try again")
+def outage(error: OperationalError) -> WarrantError:
+    return as_warrant_error(error)
 
 
 class Sqlite:

@@ -37,7 +37,7 @@ class Conversation:
             elif line:
                 self._pursue(line)
         except Exception as error:
-            message = self.warrant.settings.redact(str(as_warrant_error(error)))
+            message = str(as_warrant_error(error, self.warrant.settings.redact))
             self.console.print(error_line(message), soft_wrap=True)
 
     def help(self, _: str) -> None:

@@ -54,6 +54,7 @@ def check(
     warrant check --base main --catalog target/manifest.json
     """
     from agent_graph.failures import as_warrant_error
+    from agent_graph.redaction import REDACTOR
     from agent_graph.report.gate import exit_status
     from agent_graph.report.model import error_report
 
@@ -68,7 +69,7 @@ def check(
             pull_request = _pull_request(project_dir.resolve(), base, base_manifest, head_manifest)
             report = gate.check(warrant, replace(pull_request, renames=renames, environment=env))
     except Exception as error:  # An outage must replace the last run's verdict wherever it shows.
-        report = error_report(as_warrant_error(error))
+        report = error_report(as_warrant_error(error, REDACTOR.redact))
     if junit:
         _write_junit(report, junit, fail_on)
     if comment:
@@ -114,12 +115,13 @@ def _write_junit(report: "Report", path: Path, fail_on: str) -> None:
 def _commented(report: "Report", front: Front, number: int, project: str) -> "Report":
     """A fork's token cannot comment, and that must not change the verdict."""
     from agent_graph.gate.github import comment
+    from agent_graph.redaction import REDACTOR
     from guards.errors import WarrantError
 
     try:
         comment(report, number, project, front.settings())
     except WarrantError as error:
-        notes = (*report.notes, f"The comment was not posted: {error}.")
+        notes = (*report.notes, f"The comment was not posted: {REDACTOR.redact(str(error))}.")
         return report.model_copy(update={"notes": notes})
     return report
 

@@ -201,12 +201,11 @@ def fail(error: Exception, *, as_json: bool) -> int:
     from agent_graph.failures import as_warrant_error
     from agent_graph.redaction import REDACTOR
     from agent_graph.report.model import error_report
-    from guards.errors import InputError, WarrantError
+    from guards.errors import InputError
 
     if hasattr(error, "format_message"):  # A usage error from the argument parser.
         line = usage_line(error.format_message(), getattr(error, "ctx", None))
         error = InputError(line, code="usage")
-    known = as_warrant_error(error)
-    report = error_report(WarrantError(REDACTOR.redact(str(known)), code=known.code))
+    report = error_report(as_warrant_error(error, REDACTOR.redact))
     Front(as_json=as_json).show(report)
     return report.exit_status

@@ -12,7 +12,6 @@ from agent_graph.report.gate import gap_report, gate_report
 from agent_graph.report.model import Report, error_report
 from agent_graph.runners.lease_files import find_leases, relative, verify_request
 from agent_graph.service import Warrant
-from guards.errors import UnavailableError
 from guards.warrants.record import LEASE_SUFFIX
 
 _NO_PROJECT: Final = "No dbt model was found, so no model was compared."
@@ -55,11 +54,10 @@ def check(warrant: Warrant, pull_request: PullRequest) -> Report:
                 with interrupts.honoured():
                     results += part(warrant, pull_request)
             except Exception as error:  # What the other parts found is still worth reading.
-                results.append(error_report(as_warrant_error(error)))
+                results.append(error_report(as_warrant_error(error, warrant.settings.redact)))
         # A run turns a failed read into a gap, which `--fail-on` could forgive. An outage is not.
         if (outage := context.connection.last_failure) and any(each.gaps for each in results):
-            message = warrant.settings.redact(str(outage))
-            results.append(error_report(UnavailableError(message, code=outage.code)))
+            results.append(error_report(as_warrant_error(outage, warrant.settings.redact)))
     report = gate_report(results, pull_request.compared_with)
     notes = () if pull_request.base or pull_request.head else (_NO_PROJECT,)
     return report.model_copy(update={"origin": context.connection.origin, "notes": notes})

@@ -4,6 +4,7 @@ import inspect
 import json
 import os
 from collections.abc import Callable, Mapping
+from functools import partial
 from importlib.metadata import version
 from typing import Any, Final
 
@@ -85,7 +86,7 @@ def call(warrant: Warrant, name: str, arguments: Mapping[str, Any]) -> CallToolR
         takes, _ = _shapes(TOOLS[name])
         result = TOOLS[name](warrant, validated(takes, arguments, name))
     except Exception as error:
-        failure = as_warrant_error(error)
+        failure = as_warrant_error(error, partial(warrant.settings.redact, shortest=8))
         line = _as_data(f"{failure.code}: {failure}", warrant.settings)
         return CallToolResult(content=[TextContent(type="text", text=line)], isError=True)
     fields = _as_data(result.model_dump(mode="json", exclude_none=True), warrant.settings)

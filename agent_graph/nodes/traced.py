@@ -26,9 +26,8 @@ def traced(node: Callable[[State, Context], Update]) -> GraphNode:
         except GraphBubbleUp:
             raise
         except Exception as error:
-            failure = as_warrant_error(error)
-            message = context.settings.redact(str(failure))
-            update = {"error": {"code": failure.code, "message": message}}
+            failure = as_warrant_error(error, context.settings.redact)
+            update = {"error": {"code": failure.code, "message": str(failure)}}
         return {**update, "steps": [context.exchanges.finish(node.__name__, update)]}
 
     return run

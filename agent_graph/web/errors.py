@@ -9,7 +9,6 @@ from fastapi.responses import JSONResponse
 from sqlalchemy.exc import OperationalError
 from starlette.exceptions import HTTPException
 
-from agent_graph.audit.database import outage
 from agent_graph.engine import UnfinishedError
 from agent_graph.failures import as_warrant_error
 from agent_graph.report.model import REFUSED, error_report
@@ -56,11 +55,10 @@ def shown_error(error: Exception, site: Site) -> WarrantError:
     if isinstance(error, UnfinishedError):
         message = f"run `{error.run.id}` has no report yet: look again later"
         return WarrantError(message, code="unfinished")
-    known = outage(error) if isinstance(error, OperationalError) else as_warrant_error(error)
-    message = site.warrant.settings.redact(str(known))
+    known = as_warrant_error(error, site.warrant.settings.redact)
     if known.code == "internal":
-        structlog.get_logger().error("request failed", error=message)
-    return type(known)(message, code=known.code) if message != str(known) else known
+        structlog.get_logger().error("request failed", error=str(known))
+    return known
 
 
 def _status_of(error: WarrantError) -> int:

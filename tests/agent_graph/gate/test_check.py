@@ -169,6 +169,21 @@ def test_an_unreachable_catalog_is_an_error_whatever_fail_on_says(shop, cli, mon
     assert ElementTree.parse("../junit.xml").find("testsuite").get("errors") == "1"
 
 
+@pytest.mark.parametrize("failing_in", ["gate.PARTS", "gate.check"])
+@pytest.mark.parametrize("before", [0, 270], ids=["whole", "cut short"])
+def test_an_unforeseen_error_shows_no_secret(shop, cli, monkeypatch, failing_in, before):
+    def quoting(*_):
+        raise RuntimeError("x" * before + "planted-" * 5)
+
+    monkeypatch.setenv("GITHUB_TOKEN", "planted-" * 5)
+    monkeypatch.setattr(
+        f"agent_graph.{failing_in}", [quoting] if "PARTS" in failing_in else quoting
+    )
+    done = cli("check", "--json", "--junit", "../junit.xml")
+    assert (done.status, done.json["error"]["code"]) == (2, "internal")
+    assert "planted" not in done.stdout + Path("../junit.xml").read_text()
+
+
 def test_an_outage_in_the_middle_of_a_run_is_an_error_too(shop, warrant, monkeypatch):
     def without_graphql(transport, path, *rest, **named):
         if path == "/api/graphql":
