@@ -1,12 +1,13 @@
 """Every exchange with the outside passes through a recorder, so that a trace can replace it."""
 
 from collections.abc import Callable
-from typing import Any, Protocol, TypeVar
+from typing import Any, Final, Protocol, TypeVar
 
 from agent_graph.audit.evidence import EvidenceStore
 from guards.canonical import canonical_bytes
 from guards.errors import InputError, UnavailableError, WarrantError
 
+PRECONDITION: Final = "precondition"
 ReplyT = TypeVar("ReplyT")
 Step = dict[str, Any]
 """A finished node: its name, its result, and the digest of its exchanges."""
@@ -18,6 +19,9 @@ class Exchanges(Protocol):
 
         `request` says what is asked. It goes into the trace, so it holds no secret.
         """
+
+    def require(self, what: str, check: Callable[[], None]) -> None:
+        """Raise the WarrantError of a check on the outside. Only a failure is recorded."""
 
     def begin(self, node: str) -> None: ...
 
@@ -45,6 +49,10 @@ class Recorder:
             raise recorded_error(failure) from None
         self._exchanges.append(canonical_bytes(asked | {"reply": reply}))
         return reply
+
+    def require(self, what: str, check: Callable[[], None]) -> None:
+        self.exchange(PRECONDITION, what, check)
+        self._exchanges.pop()
 
     def begin(self, node: str) -> None:
         self._exchanges = []

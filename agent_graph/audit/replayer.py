@@ -7,7 +7,7 @@ from typing import Any
 import orjson
 
 from agent_graph.audit.evidence import EvidenceStore
-from agent_graph.audit.recorder import ReplyT, Step, recorded_error
+from agent_graph.audit.recorder import PRECONDITION, ReplyT, Step, recorded_error
 from agent_graph.audit.trace import Line, Trace
 from guards.canonical import canonical_bytes
 from guards.differences import differences
@@ -42,6 +42,11 @@ class Replayer:
             raise recorded_error(recorded["error"])
         reply: ReplyT = recorded["reply"]
         return reply
+
+    def require(self, what: str, check: Callable[[], None]) -> None:
+        match self._lines and self._lines[0]:
+            case {"exchange": {"kind": kind}} if kind == PRECONDITION:
+                self.exchange(PRECONDITION, what, check)
 
     def finish(self, node: str, result: dict[str, Any]) -> Step:
         line = self._next("node", "leaves out a recorded exchange")

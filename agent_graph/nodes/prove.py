@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from agent_graph.context import Context
 from agent_graph.jobs import job_named
-from agent_graph.runners.output import publish
+from agent_graph.runners.output import publish, require_publishable
 from agent_graph.state import State, Update, artifacts_of, case_of, judgement_of, request_of
 from guards.canonical import plain
 from guards.verdict import after_checks
@@ -19,6 +19,8 @@ def prove(state: State, context: Context) -> Update:
     case = case_of(state, context.evidence)
     job = job_named(case.plan.job)
     judgement = judgement_of(state, context.evidence)
+    out = request_of(state).out or job.out_folder(judgement)
+    context.exchanges.require("destination", lambda: _check_destination(out, state, context))
     checks = job.prove(case, judgement, context)
     update: Update = {"checks": plain(checks)}
     if job.proof_decides and any(check.state == "fail" for check in checks):
@@ -26,7 +28,6 @@ def prove(state: State, context: Context) -> Update:
         message = "The files failed their proof, so none was written."
         refusal = replace(judgement, verdict=verdict, message=message, next_step="")
         return update | {"judgement": context.evidence.save(refusal), "artifacts": []}
-    out = request_of(state).out or job.out_folder(judgement)
     removed = context.exchanges.exchange(
         "publish", out, lambda: publish(context.staging, context.workdir / out, artifacts)
     )
@@ -34,3 +35,13 @@ def prove(state: State, context: Context) -> Update:
         note = f"This replaces an earlier package in {out}, so its {listed(removed)} went."
         update["notes"] = [*state.get("notes", []), note]
     return update | {"out": out}
+
+
+def _check_destination(out: str, state: State, context: Context) -> None:
+    """A proof can take a minute, which a mistyped option should not cost."""
+    folder, artifacts = context.workdir / out, artifacts_of(state)
+    require_publishable(folder, artifacts)
+    if delivery := request_of(state).delivery:
+        from agent_graph.runners.delivery import require_deliverable
+
+        require_deliverable(folder, artifacts, delivery, context.workdir, context.settings)

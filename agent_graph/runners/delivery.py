@@ -40,15 +40,27 @@ class Parcel:
     description: Description
 
 
+def require_deliverable(
+    folder: Path,
+    artifacts: Sequence[Artifact],
+    delivery: Delivery,
+    workdir: Path,
+    settings: Settings,
+) -> None:
+    """Raise now what `deliver_parcel` would of the repository and the options."""
+    repository, _ = _checkout(folder, artifacts, delivery, workdir, settings)
+    if delivery.path:
+        destination_in(repository, delivery.path)
+    if delivery.pull_request != "bundle":
+        repository_of(repository.remote_url(REMOTE), settings.github_api_url)
+    if delivery.pull_request == "open":
+        _token(settings)
+
+
 def deliver_parcel(
     parcel: Parcel, delivery: Delivery, workdir: Path, settings: Settings
 ) -> Receipt:
-    repository = Repository.at(workdir / Path(delivery.git_repo).expanduser())
-    head = repository.commit_at("HEAD")
-    if head is None:
-        raise InputError(f"`{repository.root}` has no commit to branch from: make one")
-    published = [parcel.folder / artifact.path for artifact in parcel.artifacts]
-    require_clean(repository, [parcel.folder, *published, settings.home])
+    repository, head = _checkout(parcel.folder, parcel.artifacts, delivery, workdir, settings)
     destination = destination_in(repository, delivery.path or _default_path(repository, parcel))
     if changed := changed_files(parcel.folder, parcel.artifacts):
         raise InputError(f"{listed(changed)} changed after the proof: run again")
@@ -75,6 +87,22 @@ def deliver_parcel(
     except WarrantError as error:
         message = f"the files are on the local branch `{branch}`, but {error}"
         raise type(error)(message, code=error.code) from None
+
+
+def _checkout(
+    folder: Path,
+    artifacts: Sequence[Artifact],
+    delivery: Delivery,
+    workdir: Path,
+    settings: Settings,
+) -> tuple[Repository, str]:
+    """Return a clean repository and its current commit."""
+    repository = Repository.at(workdir / Path(delivery.git_repo).expanduser())
+    head = repository.commit_at("HEAD")
+    if head is None:
+        raise InputError(f"`{repository.root}` has no commit to branch from: make one")
+    require_clean(repository, [folder, *(folder / each.path for each in artifacts), settings.home])
+    return repository, head
 
 
 def _default_path(repository: Repository, parcel: Parcel) -> str:

@@ -1,6 +1,7 @@
 """A package's manifest, and moving the package into a folder without losing the user's files."""
 
 import hashlib
+import os
 import shutil
 from collections.abc import Mapping, Sequence
 from pathlib import Path, PurePosixPath
@@ -69,6 +70,22 @@ def publish(staging: Path, out: Path, artifacts: Sequence[Artifact]) -> list[str
 
     Return those of an earlier package that were removed.
     """
+    changed, outdated = _differences(out, artifacts)
+    _replace_all(staging, out, changed, outdated)
+    return outdated
+
+
+def require_publishable(out: Path, artifacts: Sequence[Artifact]) -> None:
+    """Raise now what `publish` would, as far as that can be told without writing."""
+    for path in _differences(out, artifacts)[0]:
+        nearest = next(each for each in (out / path).absolute().parents if os.path.lexists(each))
+        if not (nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK)):
+            problem = "is read-only" if nearest.is_dir() else "is not a folder"
+            raise InputError(f"cannot write to `{out}` (`{nearest}` {problem}): use another --out")
+
+
+def _differences(out: Path, artifacts: Sequence[Artifact]) -> tuple[list[str], list[str]]:
+    """Return the files to write, and those to remove."""
     earlier = read_manifest(out / MANIFEST_NAME)
     ours = {file.path: file.sha256 for file in earlier.files} if earlier else {}
     changed: list[str] = []
@@ -87,8 +104,7 @@ def publish(staging: Path, out: Path, artifacts: Sequence[Artifact]) -> list[str
     kept = {artifact.path for artifact in artifacts}
     # Left behind, an earlier package's files would be built with this one's.
     outdated = [p for p in ours if p not in kept and file_sha256(inside(out, p)) == ours[p]]
-    _replace_all(staging, out, changed, outdated)
-    return outdated
+    return changed, outdated
 
 
 def _replace_all(staging: Path, out: Path, changed: list[str], outdated: list[str]) -> None:

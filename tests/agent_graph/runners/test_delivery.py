@@ -9,7 +9,7 @@ import httpx
 import pytest
 import respx
 
-from agent_graph.jobs import change_package
+from agent_graph.jobs import change_package, job_named
 from agent_graph.replay import replay
 from agent_graph.request import Delivery
 from agent_graph.runners import delivery
@@ -279,6 +279,27 @@ def test_a_run_delivers_any_jobs_files_and_replays_without_git(cli, repo):
     assert listed == sorted(f"data/{artifact['path']}" for artifact in report["artifacts"])
     repo.rename(repo.with_name("moved"))
     assert replay(Path(report["trace"])).delivery == report["delivery"]
+
+
+@pytest.mark.parametrize(
+    ("out", "options", "said"),
+    [
+        ("out", {"git_repo": "nowhere"}, "not a Git checkout"),
+        ("out", {"git_repo": "repo", "path": ".."}, "another --git-path"),
+        ("out", {"git_repo": "repo", "pull_request": "open"}, "needs GITHUB_TOKEN"),
+        ("repo/README.md/out", None, "is not a folder"),
+        ("repo", None, "is not as Warrant wrote it"),
+    ],
+)
+def test_a_bad_destination_is_found_before_the_proof_and_replays(
+    open_warrant, repo, monkeypatch, out, options, said
+):
+    monkeypatch.setattr(type(job_named("change")), "prove", lambda *_: pytest.fail("it was proved"))
+    request = change("shop.customers", "legacy_code", out=out, delivery=options)
+    report = open_warrant("demo", github_api_url=API).run(request)
+    assert (report.exit_status, report.artifacts) == (2, ())
+    assert said in report.message
+    assert replay(Path(report.trace)).error == report.error
 
 
 def test_nothing_is_delivered_after_a_failed_check(open_warrant, repo, monkeypatch):
