@@ -106,7 +106,7 @@ def _sections(report: Report, most: int | None) -> Iterator[Section]:
         yield "Why", grid(_finding_rows(report, most), kept_whole=3)
     yield from impact_sections(report.impact, most)
     for table in report.tables:
-        header = [[one_line(cell, "dim") for cell in table.header]] if any(table.header) else []
+        header = [one_line(cell, "dim") for cell in table.header] if any(table.header) else []
         rows = [[one_line(cell) for cell in row] for row in table.rows]
         yield table.title, shortened(rows, most and most * 2, header)
     if report.gaps:

@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from datetime import datetime
+from itertools import islice
 
-from rich.console import Group, RenderableType
+from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
 from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
@@ -44,9 +46,28 @@ def indented(renderable: RenderableType, by: int = 2) -> RenderableType:
 
 
 def shortened(
-    rows: Sequence[Sequence[Text]], most: int | None, header: Sequence[Sequence[Text]] = ()
+    rows: Sequence[Sequence[Text]], most: int | None, header: Sequence[Text] = ()
 ) -> RenderableType:
-    return Group(grid([*header, *rows[:most]]), *more(len(rows), most))
+    body = _Headed(header, rows[:most]) if header else grid(rows[:most])
+    return Group(body, *more(len(rows), most))
+
+
+@dataclass(frozen=True)
+class _Headed:
+    """Rows under a header or, where columns would break a word, each cell on a line of its own."""
+
+    header: Sequence[Text]
+    rows: Sequence[Sequence[Text]]
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        columns = grid([self.header, *self.rows])
+        lines = console.render_lines(columns, options, pad=False)
+        shown = {word for line in lines for word in "".join(s.text for s in line).split()}
+        if all(shown.issuperset(cell.plain.split()) for row in self.rows for cell in row):
+            yield columns
+            return
+        cells = (each for row in self.rows for each in ((), *zip(self.header, row, strict=False)))
+        yield grid(islice(cells, 1, None), kept_whole=1)
 
 
 def more(count: int, most: int | None) -> list[RenderableType]:
