@@ -18,12 +18,12 @@ def runs(
     \b
     warrant runs --limit 5
     """
-    from agent_graph.report.runs_view import print_runs, run_fields
+    from agent_graph.report.runs_view import ListedRun, print_runs
 
     with front.warrant() as warrant:
         found = warrant.runs(limit)
     if front.as_json:
-        print_json({"format": 1, "runs": [run_fields(run) for run in found]})
+        print_json({"format": 1, "runs": [ListedRun.of(run).model_dump() for run in found]})
     else:
         print_runs(found, console())
 

@@ -5,7 +5,7 @@ from pydantic import Field
 from agent_graph.mcp_server.decision import Decision, decision_of
 from agent_graph.mcp_server.shapes import MAX_PAGE_ITEMS, PAGE_ITEMS, Name, Paged, RunId, Shape
 from agent_graph.report.model import Report
-from agent_graph.report.runs_view import run_fields
+from agent_graph.report.runs_view import ListedRun
 from agent_graph.request import Request
 from agent_graph.runners.lease_files import verify_request
 from agent_graph.service import Warrant
@@ -69,17 +69,6 @@ class Latest(Shape):
     limit: int = Field(default=PAGE_ITEMS, ge=1, le=MAX_PAGE_ITEMS)
 
 
-class ListedRun(Shape):
-    run: str
-    origin: str
-    started: str
-    goal: str
-    job: str | None
-    outcome: str | None
-    verdict: str | None
-    approval: str | None
-
-
 class Runs(Shape):
     runs: list[ListedRun]
     has_more: bool
@@ -88,7 +77,7 @@ class Runs(Shape):
 def list_runs(warrant: Warrant, latest: Latest) -> Runs:
     """The latest runs, newest first, with those that people made."""
     found = warrant.runs(latest.limit + 1)
-    runs = [ListedRun(**run_fields(run)) for run in found[: latest.limit]]
+    runs = [ListedRun.of(run) for run in found[: latest.limit]]
     return Runs(runs=runs, has_more=len(found) > latest.limit)
 
 

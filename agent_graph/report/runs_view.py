@@ -1,8 +1,9 @@
 """The list of runs."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Self
 
+from pydantic import BaseModel
 from rich.console import Console
 
 from agent_graph.audit.ledger import Run
@@ -10,10 +11,20 @@ from agent_graph.report.terminal import print_trimmed
 from agent_graph.report.text import grid, local_time, one_line
 
 
-def run_fields(run: Run) -> dict[str, Any]:
-    shown = {"started", "goal", "job", "outcome", "verdict", "approval"}
-    origin = "local" if run.catalog else "live"
-    return {"run": run.id, "origin": origin, **run.model_dump(include=shown)}
+class ListedRun(BaseModel):
+    run: str
+    origin: str
+    started: str
+    goal: str
+    job: str | None
+    outcome: str | None
+    verdict: str | None
+    approval: str | None
+
+    @classmethod
+    def of(cls, run: Run) -> Self:
+        fields = run.model_dump(include=set(cls.model_fields))
+        return cls(run=run.id, origin="local" if run.catalog else "live", **fields)
 
 
 def print_runs(runs: Sequence[Run], console: Console) -> None:

@@ -7,7 +7,7 @@ from fastapi.responses import FileResponse
 from pydantic import BaseModel, ConfigDict, Field
 
 from agent_graph.report.model import Report
-from agent_graph.report.runs_view import run_fields
+from agent_graph.report.runs_view import ListedRun
 from agent_graph.request import MAX_GOAL_CHARACTERS, Request
 from agent_graph.web.user_runs import Runs
 
@@ -44,21 +44,13 @@ class Approval(_Body):
     digest: str = Field(max_length=100, description="The `digest` of the write plan that was read.")
 
 
-class ListedRun(BaseModel):
-    run: str
-    origin: str
-    started: str
+class RunWithUser(ListedRun):
     user: str
-    goal: str
-    job: str | None
-    outcome: str | None
-    verdict: str | None
-    approval: str | None
 
 
 class RunList(BaseModel):
     format: int = 1
-    runs: list[ListedRun]
+    runs: list[RunWithUser]
 
 
 @router.post("", status_code=201)
@@ -72,8 +64,7 @@ def start_run(body: Goal, runs: Runs, response: Response) -> Report:
 @router.get("")
 def list_runs(runs: Runs, limit: Limit = 20) -> RunList:
     """The latest first."""
-    rows = (run_fields(run) | {"user": run.user} for run in runs.site.warrant.runs(limit))
-    return RunList(runs=[ListedRun(**row) for row in rows])
+    return RunList(runs=[RunWithUser.of(run) for run in runs.site.warrant.runs(limit)])
 
 
 @router.get("/{run}")
