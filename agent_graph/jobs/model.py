@@ -55,11 +55,11 @@ class ModelJob(Job):
     def observe(self, plan: Plan, request: Request, policy: Policy, context: Context) -> Evidence:
         if not (plan.description or "").strip():
             raise InputError("the description is empty: say what the model should do")
-        bench = _Bench(policy, context)
+        observer = _DraftObserver(policy, context)
         if path := validated(Inputs, request.inputs, "the request").sql:
-            evidence = bench.examine(PurePath(path).stem, context.read_text(path), plan.datasets)
+            evidence = observer.examine(PurePath(path).stem, context.read_text(path), plan.datasets)
         else:
-            evidence = _drafted(plan, bench, context)
+            evidence = _drafted(plan, observer, context)
         return replace(evidence, facts={**evidence.facts, "out": request.out})
 
     def judge(self, case: Case) -> Judgement:
@@ -86,7 +86,7 @@ class ModelJob(Job):
         return f"{self.default_out}/{judgement.details['model']}"
 
 
-class _Bench:
+class _DraftObserver:
     """Observes what the guards need of each draft, sharing the catalog's reads between drafts."""
 
     def __init__(self, policy: Policy, context: Context) -> None:
@@ -119,19 +119,22 @@ class _Bench:
         return TypeAdapter(Trial).validate_python(ran)
 
 
-def _drafted(plan: Plan, bench: _Bench, context: Context) -> Evidence:
+def _drafted(plan: Plan, observer: _DraftObserver, context: Context) -> Evidence:
     """Return the first draft that the guards accept, or else the last."""
     ollama = Ollama(context.exchanges, context.settings, REPLY_TOKENS)
     if not (status := ollama.status()).ready:
-        message = f"there is no model to draft with, since {status.message}: {status.remedy}"
-        raise UnavailableError(f"{message}; or give a draft with --sql FILE", code="no_model")
+        raise UnavailableError(
+            f"drafting needs a model, whichever planner is set, and {status.message}: give your "
+            f"own draft with --sql FILE, or {status.remedy}",
+            code="no_model",
+        )
     description, now, rejected = plan.description or "", context.now(), None
-    tables = offered_tables(description, plan.datasets, bench.discovery)
+    tables = offered_tables(description, plan.datasets, observer.discovery)
     for number in range(1, MOST_DRAFTS + 1):
         context.progress(f"Asking the model for draft {number}")
         reply = ask_for_draft(ollama, description, tables, rejected)
-        evidence = bench.examine(reply.name, reply.sql, [table.urn for table in tables])
-        case = Case(plan, evidence.snapshot, bench.policy, now, evidence.facts)
+        evidence = observer.examine(reply.name, reply.sql, [table.urn for table in tables])
+        case = Case(plan, evidence.snapshot, observer.policy, now, evidence.facts)
         faults = [f.message for f in judge_model(case).verdict.findings if f.severity != "pass"]
         if not faults:
             break
