@@ -2,6 +2,7 @@
 
 import getpass
 import os
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
@@ -26,6 +27,7 @@ NO_TELEMETRY: Final = {
     "LANGSMITH_TRACING": "false",
     "LANGCHAIN_TRACING_V2": "false",
 }
+_SINCE_1970: Final = re.compile(r"\d{10}(\d{3})?(\.\d+)?")
 _VARIABLES: Final = {
     "home": "WARRANT_HOME",
     "gms_url": "DATAHUB_GMS_URL",
@@ -123,8 +125,10 @@ class Settings(BaseModel):
     @classmethod
     def _iso_8601(cls, now: object) -> object:
         """Left to pydantic, `20300115` would be seconds since 1970, when nothing had expired."""
+        if not isinstance(now, str) or _SINCE_1970.fullmatch(now):
+            return now
         try:
-            return datetime.fromisoformat(now) if isinstance(now, str) else now
+            return datetime.fromisoformat(now.upper())
         except ValueError:
             raise ValueError("give an ISO 8601 time, such as 2030-01-15T12:00:00Z") from None
 

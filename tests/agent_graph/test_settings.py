@@ -72,8 +72,9 @@ def test_a_bad_policy_is_refused_with_its_cause(tmp_path, text, cause):
 
 
 def test_a_clock_in_digits_is_a_date_and_never_seconds_since_1970(monkeypatch):
-    monkeypatch.setenv("WARRANT_NOW", "20300115")
-    assert load_settings().now.isoformat() == "2030-01-15T00:00:00+00:00"
+    for spelling in ("20300115", "2030-01-15t00:00:00z", "1894665600"):
+        monkeypatch.setenv("WARRANT_NOW", spelling)
+        assert load_settings().now.isoformat() == "2030-01-15T00:00:00+00:00"
     monkeypatch.setenv("WARRANT_NOW", "2030")
     with pytest.raises(InputError, match=r"WARRANT_NOW.*ISO 8601"):
         load_settings()
