@@ -128,7 +128,7 @@ def stored_tables(statement: exp.Expr) -> list[exp.Table]:
     return [
         table
         for table in statement.find_all(exp.Table)
-        if isinstance(table.this, exp.Identifier) and id(table) not in ctes
+        if isinstance(table.this, exp.Identifier | exp.Dot) and id(table) not in ctes
         if table.name.strip("_")
     ]
 

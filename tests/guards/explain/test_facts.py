@@ -52,12 +52,19 @@ def test_a_label_on_a_column_is_a_fact_that_can_be_left_out():
     assert [(fact.fact, fact.without) for fact in found.cut] == [("has a marked PII", "low_risk")]
 
 
+def test_a_table_is_cleared_by_its_schema_together_with_its_edges():
+    stg = asset(urn("stg"), "b", edges=[(ORDERS, "b", "b")])
+    found = explained(asset(ORDERS, "a b"), stg, subject=stg.urn)
+    assert (found.decision, [fact.without for fact in found.cut]) == ("clear", ["unknown"] * 2)
+
+
 def test_one_asset_is_explained_by_what_leads_to_it():
-    gone = asset(urn("gone"), "x", edges=[(ORDERS, "a", "x")], presence="removed")
+    first = asset(urn("first"), "a", edges=[(ORDERS, "a", "a")])
+    gone = asset(urn("gone"), "x", edges=[(first.urn, "a", "x")], presence="removed")
     stg = asset(urn("stg"), "y", edges=[(gone.urn, "x", "y")], inputs=[urn("unseen")])
     chart = asset("urn:li:chart:(looker,sales)", edges=[(stg.urn, "y")])
     blind = asset(urn("blind"), inputs=[ORDERS])
-    found = explained(asset(ORDERS, "a"), gone, stg, chart, blind, subject=chart.urn)
-    assert [fact.subject for fact in found.cut] == [gone.urn, stg.urn, chart.urn]
+    found = explained(asset(ORDERS, "a"), first, gone, stg, chart, blind, subject=chart.urn)
+    assert [fact.subject for fact in found.cut] == [first.urn, gone.urn, stg.urn, chart.urn]
     assert (found.decision, found.missing) == ("exposed", ())
     assert len(explained(asset(ORDERS, "a"), blind, subject=blind.urn).missing) == 1

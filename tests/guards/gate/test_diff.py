@@ -147,6 +147,11 @@ CASES = {
         "-- warrant: rename note to gone\nselect id from @",
         ["drop note"],
     ),
+    "declared, to an old column": (
+        "select id, note from @",
+        "-- warrant: rename note to id\nselect id from @",
+        ["drop note"],
+    ),
     "declared, but kept": (
         "select id from @",
         "-- warrant: rename id to note\nselect id, note from @",
@@ -251,6 +256,11 @@ CASES = {
         "with c as (select id from @ where id > 1) select 1 n where exists (select 1 from c)",
         ["logic"],
     ),
+    "computed order, columns not known": (
+        "select x + 1 n from s.a order by n limit 1",
+        "select x + 2 n from s.a order by n limit 1",
+        ["logic"],
+    ),
     "other table outright": ("select a from db.s.t", "select a from db.s.u", ["logic"]),
     "table function": ("select 1 n from range(3)", "select 1 n from range(4)", ["logic"]),
     "values": (
@@ -323,8 +333,9 @@ def test_what_cannot_be_compared_is_a_gap(after, reason):
     assert reason in found.gaps["model.shop.m"]
 
 
-def test_a_ref_to_nothing_is_a_gap():
-    found = diff({}, {"m": "select id from {{ ref('typo') }}"})
+@pytest.mark.parametrize("before", [{}, {"m": "select 1 id"}])
+def test_a_ref_to_nothing_is_a_gap(before):
+    found = diff(before, {"m": "select id from {{ ref('typo') }}"})
     assert "reads `typo`" in found.gaps["model.shop.m"]
 
 
@@ -479,6 +490,7 @@ def test_migrations(sql, expected):
         "exec sp_rename 't.a', 'b', 'COLUMN'",
         "drop view s.v; create view s.v as select 1",
         "rename table a to b",
+        "call sp_rename('a', 'b')",
         "alter table s.t drop column a, drop oddly b",
         "alter table s.t add a int, drop oddly b",
     ],
@@ -517,14 +529,19 @@ SOURCE = "source.shop.raw.orders"
         (Found(SOURCE, "retype", "1.sql", ("note",), "INT"), "id note", []),
         (Found(SOURCE, "delete", "1.sql"), "id note", []),
         (Found("table.other", "drop", "1.sql", ("note",)), "id note", []),
-        (Found(SOURCE, "drop", "1.sql", ("note",)), "", []),
     ],
 )
 def test_a_migration_passes_through_star_whichever_state_the_catalog_saw(altered, stored, expected):
     known = {SOURCE: dict.fromkeys(stored.split(), "TEXT")}
-    after = {"new": f"select id from {RAW}"}
-    found = changes({"star": f"select * from {RAW}"}, after, altered=[altered], stored=known)
-    assert found == [*expected, *said([altered])]
+    both = [Found(SOURCE, "retype", "1.sql", ("id",), "INT"), altered]
+    found = changes({"star": f"select * from {RAW}"}, {}, altered=both, stored=known)
+    assert found == [*expected, *said(both)]
+
+
+@pytest.mark.parametrize("to", ["", "t"])
+def test_a_migration_does_not_make_a_tables_columns_known(to):
+    altered = [Found(SOURCE, "rename" if to else "drop", "1.sql", ("note",), to)]
+    assert changes({"m": f"select id from {RAW}"}, {}, altered=altered, stored={}) == said(altered)
 
 
 def test_a_type_that_changes_upstream_is_judged_there_alone():
@@ -547,6 +564,7 @@ def test_the_catalog_gives_the_old_type_that_the_sql_does_not_show():
         ),
         ("select n + 1 as n from s.a", "select n + 2 as n from s.a"),
         ("select n + m as n from s.a", "select m + m as n from s.a"),
+        ("with c as (select * from s.a, s.b) select x n from c", "select a.x n from s.a, s.b"),
         ("select a.x n from a, b", "select b.x n from a, b"),
     ],
 )
@@ -556,7 +574,8 @@ def test_logic_is_compared_over_tables_whose_columns_are_not_known(before, after
 
 def test_a_lost_column_is_not_taken_for_one_of_a_table_whose_columns_are_not_known():
     before = {"a": "select 1 id, 2 note", "b": "select note from {{ ref('a') }}, {{ ref('x') }}"}
-    assert diff(before, {"a": "select 1 id"}).head["model.shop.b"].sql is None
+    found = diff(before, {"a": "select 1 id"})
+    assert (found.head["model.shop.b"].sql, found.gaps) == (None, {})
 
 
 def test_a_column_behind_a_star_over_an_unknown_schema_is_the_same_column():

@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 from guards.case import Case
+from guards.gate.changes import Found
 from guards.gate.diff import Comparison, find_changes
 from guards.gate.files import read_projects
 from guards.gate.judge import judge_proposed
@@ -29,7 +30,7 @@ def chart(source, column):
     return asset(CHART, edges=[(source, column)])
 
 
-def judged(before, after, *others, table=TABLE):
+def judged(before, after, *others, table=TABLE, altered=None):
     """Judge the change to the model `a`, which has two columns unless the files say otherwise."""
 
     def files(models):
@@ -42,9 +43,9 @@ def judged(before, after, *others, table=TABLE):
     matches = {
         id: match_model(m, datasets, evidence.assets, None) for id, m in (head | base).items()
     }
-    comparison = Comparison(base, head, "snowflake")
+    comparison = Comparison(base, head, "snowflake", altered=[altered] if altered else [])
     proposer = Proposer(comparison, find_changes(comparison), matches)
-    found = next(each for each in proposer.diff.changes if each.model == "model.shop.a")
+    found = altered or next(each for each in proposer.diff.changes if each.model == "model.shop.a")
     facts = {DIFF: proposer.proposed(found).model_dump(mode="json")}
     return judge_proposed(Case(proposer.plan(found), evidence, Policy(), NOW, facts))
 
@@ -178,8 +179,11 @@ def test_the_column_is_found_in_a_join_and_under_the_models_own_name():
 
 
 def test_a_model_that_the_catalog_lacks_is_read_in_the_warehouses_dialect():
-    before = {"b": f"select id, note {FROM_A}", "c": "select id:a::int n from {{ ref('b') }}"}
-    assert [each.exposure for each in judged(before, {"a": DROPPED}).impact] == ["exposed", "clear"]
+    before = {"b": f"select id, note {FROM_A}", "c": "select $2 n from {{ ref('b') }}"}
+    assert [each.exposure for each in judged(before, {"a": DROPPED}).impact] == [
+        "exposed",
+        "unknown",
+    ]
 
 
 def test_only_a_child_that_inherits_the_same_change_is_said_to_be_judged_apart():
@@ -206,6 +210,15 @@ def test_a_model_follows_its_parent_to_a_new_table():
     assert result(judgement) == "pass"
     assert judgement.message.startswith("The model stays")
     assert result(judged({"b": f"select note n {FROM_A}"}, {"a": ""}, READS_NOTE)) == BREAKS
+
+
+def test_a_source_that_a_migration_drops_is_lost_to_the_projects_models_too():
+    before = {
+        "models/raw.yml": "sources: [{name: shop, tables: [{name: raw}]}]",
+        "a": "select id from {{ source('shop', 'raw') }}",
+    }
+    dropped, raw = Found("source.shop.shop.raw", "delete", "1.sql"), replace(TABLE, urn=urn("raw"))
+    assert result(judged(before, {}, raw, altered=dropped)) == BREAKS
 
 
 TESTED = "models: [{name: a, columns: [{name: %s, data_tests: [unique]}]}]"

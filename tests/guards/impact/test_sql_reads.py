@@ -40,6 +40,7 @@ def use_of_amount(sql, dialect=""):
         ("select user_id, sum(amount) as s from orders group by user_id", "s"),
         ("select user_id, sum(amount) as s from orders group by user_id having s > 1", "s ROWS"),
         ("select distinct id, amount from orders", "amount ROWS"),
+        ("select distinct id, amount from orders order by id", "amount ROWS"),
         ("select id from orders order by amount", "NAMED"),
         ("select id from orders order by amount limit 3", "ROWS"),
         ("select amount as a from orders order by a limit 3", "a ROWS"),
@@ -116,6 +117,11 @@ def test_the_use_of_a_column_is_found(sql, use):
         ("snowflake", "select 1 from orders, table(flatten(amount)) f", "ROWS"),
         ("bigquery", "select s.a as x from (select struct(amount as a) s from orders)", "x"),
         ("duckdb", "select lower(id).amount as x from orders", ""),
+        (
+            "bigquery",
+            "select b.x from (select buyer b from orders union all select amount from orders)",
+            "x",
+        ),
         ("postgres", "select (buyer).amount as x from orders", ""),
         ("hive", "select x from orders lateral view explode(amount) t as x", "x ROWS"),
         ("tsql", "select top 3 id from [shop].[orders] order by amount", "ROWS"),
@@ -157,6 +163,7 @@ def test_a_nested_field_stays_apart_through_a_star():
     [
         "with a as (select * from bare) select amount from a",
         "select * from mystery",
+        "select 1 as one, * from mystery",
         "select invented from orders",
         "select from where",
         "select 1; select amount from orders",
@@ -202,6 +209,8 @@ def test_a_recursive_query_never_hides_a_read():
         ("duckdb", "select amount.lower() as x from orders"),
         ("tsql", "select o.amount.value('a', 'int') as x from orders o"),
         ("bigquery", "select o from orders o"),
+        ("duckdb", "select columns('am.*') from orders"),
+        ("snowflake", "select id from orders pivot (sum(user_id) for buyer in (1, 2))"),
         ("postgres", "select o.id from orders o natural join bare"),
         ("postgres", "select id from orders union select 1 order by amount limit 1"),
         (

@@ -5,7 +5,7 @@ import pytest
 from guards.impact.sql_reads import UnresolvedSqlError
 from guards.impact.tables import Tables
 from guards.lease.binding import bind
-from guards.lease.usage import Use, find_uses, table_names, unknown_columns
+from guards.lease.usage import Use, dialect_for, find_uses, table_names, unknown_columns
 from guards.urns import dataset_urn
 from tests.support.snapshots import asset, snapshot, urn
 
@@ -46,6 +46,8 @@ def bound(sql):
         ("select id from {{ ref('orders') }} where {{ recent() }} " + INCREMENTAL, {ORDERS: STAR}),
         ("select id from {{ ref('orders') }} where (", {ORDERS: STAR}),
         ("select id from orders; select * from orders", {ORDERS: STAR}),
+        ("select id {{ more() }} from {{ ref('orders') }}", {ORDERS: STAR}),
+        ("select id from server.db.shop.orders", {ORDERS: STAR}),
         ("select to_json(o) from orders o", {ORDERS: STAR}),
         (
             "select id from orders; select email from people",
@@ -68,6 +70,8 @@ def test_a_file_relies_on_what_it_reads_and_on_everything_when_that_is_hidden(sq
         ("create view v as select colour, id from orders", ["colour"]),
         ("select o.colour, o.id, n from orders o, (select 1) s (n)", ["o.colour"]),
         ("with orders as (select 1 as n from shop.orders) select orders.n, x from orders", ["x"]),
+        ("with orders as (select 1 as n) select o.n from shop.orders o", ["o.n"]),
+        ("select total.cents, colour from orders", ["colour"]),
         ("select colour, {{ more() }} from orders", []),
     ],
 )
@@ -120,6 +124,14 @@ def test_every_stored_table_that_a_file_names_is_found(sql, names):
 def test_a_file_that_cannot_be_read_in_full_is_not_taken_to_name_nothing_more(sql):
     with pytest.raises(UnresolvedSqlError):
         table_names(sql)
+
+
+def test_the_dialect_is_that_of_a_warehouse_beside_or_behind_the_tables():
+    model = asset(urn("model", "dbt"), inputs=[ORDERS])
+    bare, other = asset(urn("bare", "dbt")), asset(urn("other", "postgres"))
+    tables = Tables(snapshot(asset(ORDERS), model, bare, other).assets)
+    assert dialect_for({("model",): model.urn}, tables) == "snowflake"
+    assert dialect_for({("bare",): bare.urn, ("other",): other.urn}, tables) == "postgres"
 
 
 def node(name, id):

@@ -61,6 +61,8 @@ def stopped(test):
         ),
         ({"total": "-1"}, {"stg": f"select id, total {FROM_RAW} where total > 0"}, FILTERED),
         ({"total": "-1"}, {"tests": "not_null: {column_name: total}"}, PASSES),
+        (NO_TOTAL, {"tests": "homemade"}, PASSES),
+        (NO_TOTAL, {"check": f"select 1 {FROM_STG}, elsewhere where total is null"}, PASSES),
         (COPIES, {}, PASSES),
         (COPIES, {"tests": "unique: {column_name: id}"}, stopped("unique on id")),
         (COPIES, {"stg": f"select distinct id, total {FROM_RAW}"}, FILTERED),
