@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated, NoReturn
 import typer
 
 from agent_graph.cli import options
-from agent_graph.cli.front import PROGRESS, Front, console
+from agent_graph.cli.front import Front
+from agent_graph.cli.streams import PROGRESS, console
 
 if TYPE_CHECKING:
     from agent_graph.report.model import Report

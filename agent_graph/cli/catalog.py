@@ -9,7 +9,8 @@ from typing import Annotated
 import typer
 
 from agent_graph.cli import options
-from agent_graph.cli.front import PROGRESS, Front, command, console, print_json
+from agent_graph.cli.front import Front, command
+from agent_graph.cli.streams import PROGRESS, console, print_json
 from agent_graph.cli.usage import group
 from agent_graph.local_catalog import load_into, serve_catalog
 

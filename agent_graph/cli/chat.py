@@ -8,7 +8,7 @@ from typing import Final
 from rich.console import Console
 
 from agent_graph import dialogue
-from agent_graph.cli.front import PROGRESS
+from agent_graph.cli.streams import PROGRESS
 from agent_graph.failures import as_warrant_error
 from agent_graph.report.runs_view import print_runs
 from agent_graph.report.terminal import error_line, print_decision, print_report, print_trimmed

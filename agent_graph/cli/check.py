@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 from typer import Option
 
-from agent_graph.cli.front import PROGRESS, Front, console
+from agent_graph.cli.front import Front
+from agent_graph.cli.streams import PROGRESS, console
 
 if TYPE_CHECKING:
     from agent_graph.gate.pull_request import PullRequest

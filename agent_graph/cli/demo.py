@@ -11,7 +11,8 @@ import typer
 from agent_graph import interrupts
 from agent_graph.cli import options
 from agent_graph.cli.drift import drift
-from agent_graph.cli.front import PROGRESS, Front, command, console, fail, print_json
+from agent_graph.cli.front import Front, command, fail
+from agent_graph.cli.streams import PROGRESS, console, print_json
 from agent_graph.cli.usage import Commands
 
 if TYPE_CHECKING:

@@ -2,7 +2,8 @@
 
 import typer
 
-from agent_graph.cli.front import PROGRESS, Front
+from agent_graph.cli.front import Front
+from agent_graph.cli.streams import PROGRESS
 
 
 def doctor(front: Front) -> None:

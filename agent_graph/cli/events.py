@@ -6,7 +6,8 @@ from typing import Annotated, Literal
 
 import typer
 
-from agent_graph.cli.front import Front, console, print_json
+from agent_graph.cli.front import Front
+from agent_graph.cli.streams import console, print_json
 
 
 def events(

@@ -6,7 +6,8 @@ from typing import Annotated, Literal
 import typer
 
 from agent_graph.cli import options
-from agent_graph.cli.front import PROGRESS, Front, command
+from agent_graph.cli.front import Front, command
+from agent_graph.cli.streams import PROGRESS
 from agent_graph.cli.usage import group
 
 app = group(

@@ -6,7 +6,8 @@ from typing import Annotated
 
 import typer
 
-from agent_graph.cli.front import PROGRESS, Front, print_json
+from agent_graph.cli.front import Front
+from agent_graph.cli.streams import PROGRESS, print_json
 
 _EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 

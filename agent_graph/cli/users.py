@@ -5,7 +5,8 @@ from typing import Annotated
 import typer
 
 from agent_graph.cli import options
-from agent_graph.cli.front import Front, command, console, print_json
+from agent_graph.cli.front import Front, command
+from agent_graph.cli.streams import console, print_json
 from agent_graph.cli.usage import group
 
 app = group(

@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from agent_graph.cli.front import PROGRESS, Front, print_json
+from agent_graph.cli.front import Front
+from agent_graph.cli.streams import PROGRESS, print_json
 
 _EITHER = "A warrant's file, or its document's URN."
 

@@ -133,11 +133,11 @@ def test_a_run_that_fails_after_judging_leads_with_the_error(cli, tmp_path):
     assert "VERIFIED" not in done.stdout + done.stderr
 
 
-@pytest.mark.parametrize("write", ["front.print_json(1)", "front.console().print('x')"])
+@pytest.mark.parametrize("write", ["streams.print_json(1)", "streams.console().print('x')"])
 def test_a_closed_pipe_is_not_reported_as_a_block(write):
     reader, writer = os.pipe()
     os.close(reader)
-    command = [sys.executable, "-c", f"from agent_graph.cli import front; {write}"]
+    command = [sys.executable, "-c", f"from agent_graph.cli import streams; {write}"]
     done = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE, check=False)
     os.close(writer)
     assert (done.returncode, done.stderr) == (141, b"")

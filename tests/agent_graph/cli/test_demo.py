@@ -9,7 +9,7 @@ from typing import get_args
 import httpx
 import pytest
 
-from agent_graph.cli.front import console
+from agent_graph.cli.streams import console
 from agent_graph.demo import workspace
 from agent_graph.demo.tour import Stop
 from agent_graph.demo.view import print_stop
