@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from agent_graph.policy_file import load_policy, policy_fields
+from agent_graph.settings import _VARIABLES
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -27,3 +28,10 @@ def test_links_and_named_tests_exist(page):
 def test_the_example_policy_states_the_defaults(tmp_path):
     (tmp_path / "policy.toml").write_text(block("docs/rules.md", "toml"), "utf-8")
     assert policy_fields(load_policy(tmp_path / "policy.toml")).keys() == {"rules", "waivers"}
+
+
+def test_every_variable_that_is_read_is_in_the_table_of_settings():
+    sources = "".join(path.read_text("utf-8") for path in (ROOT / "agent_graph").rglob("*.py"))
+    read = {*_VARIABLES.values(), *re.findall(r'getenv\("(\w+)"', sources)}
+    table = (ROOT / "docs/datahub.md").read_text("utf-8").split("## ")[1]
+    assert {name for name in read if f"`{name}`" not in table} == set()
