@@ -16,9 +16,9 @@ import pytest
 from sqlalchemy import make_url
 from standardwebhooks import Webhook
 
-from agent_graph.cli import main
 from guards.urns import dataset_urn
 from tests.support import metadata as m
+from tests.support.processes import run_warrant
 
 SECRET = "whsec_" + b64encode(b"a secret for the tests alone").decode()
 PRE_APPROVING = '[approval]\npre_approved = ["document", "incident", "tag", "tag_definition"]\n'
@@ -100,12 +100,6 @@ def running(processes, arguments, environment, log):
 
 
 def _command(arguments, environment, log):
-    for name in [name for name in os.environ if name.startswith(("WARRANT_", "DATAHUB_GMS"))]:
-        del os.environ[name]
-    os.environ.update(
-        {name: str(value) for name, value in environment.items()}, WARRANT_PLANNER="rules"
-    )
-    os.chdir(Path(log).parent)
     with Path(log).open("a", buffering=1) as sys.stdout:
-        sys.stderr, sys.argv = sys.stdout, ["warrant", *map(str, arguments)]
-        main()
+        sys.stderr = sys.stdout
+        run_warrant(arguments, environment, Path(log).parent)

@@ -6,24 +6,21 @@ import sys
 import threading
 from contextlib import suppress
 
-from agent_graph.cli import main
 from agent_graph.jobs import fixtures, job_named
 from agent_graph.local_catalog import server
 from guards.sandbox import open_sandbox
+from tests.support.processes import run_warrant
 
 
 def command(moment, arguments, environment, folder):
     os.setpgid(0, 0)
     signal.signal(signal.SIGINT, signal.default_int_handler)
     os.environ.clear()
-    os.environ.update(environment)
-    os.chdir(folder)
-    printed = os.open("printed", os.O_WRONLY | os.O_CREAT)
+    printed = os.open(folder / "printed", os.O_WRONLY | os.O_CREAT)
     os.dup2(printed, 1)
     os.dup2(printed, 2)
     MOMENTS[moment](folder / "reached")
-    sys.argv = ["warrant", *arguments]
-    main()
+    run_warrant(arguments, environment, folder)
 
 
 def stalling(on):

@@ -3,15 +3,14 @@
 import io
 import json
 import os
-import sys
 import warnings
 from contextlib import redirect_stdout
 
 from agent_graph.audit.recorder import Recorder
-from agent_graph.cli import main
 from agent_graph.datahub.mcp_session import SERVER_ENVIRONMENT
 from agent_graph.service import Warrant
 from agent_graph.settings import Settings
+from tests.support.processes import run_warrant
 
 os.environ.update(SERVER_ENVIRONMENT)
 with warnings.catch_warnings(action="ignore"):
@@ -37,13 +36,8 @@ def approve_together(settings, run, barrier, results):
 
 def command(arguments, environment, folder):
     """Run `warrant`, and return its exit status and its JSON."""
-    for name in [name for name in os.environ if name.startswith(("WARRANT_", "GITHUB_"))]:
-        del os.environ[name]
-    os.environ.update(environment)
-    os.chdir(folder)
-    sys.argv = ["warrant", *arguments]
     with redirect_stdout(io.StringIO()) as printed:
         try:
-            main()
+            run_warrant(arguments, environment, folder)
         except SystemExit as stopped:
             return stopped.code, json.loads(printed.getvalue())
