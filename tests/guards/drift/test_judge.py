@@ -1,5 +1,7 @@
 """The drift verdict, and the choice of the workflow to run."""
 
+from dataclasses import replace
+
 import pytest
 from pydantic import ValidationError
 
@@ -8,7 +10,9 @@ from guards.case import Case
 from guards.drift.judge import judge_drift, propose_findings
 from guards.drift.rank import rank
 from guards.drift.trips import Trip
+from guards.drift.values import generated_values
 from guards.drift.workflows import Workflows, filled, loose_ends
+from guards.errors import InputError
 from guards.plan import Plan
 from guards.policy import Policy
 from guards.snapshot import Gap, Label
@@ -20,6 +24,7 @@ ASSETS = (
     asset(ORDERS, "id total"),
     asset(urn("mart"), inputs=[ORDERS], labels=(Label("urn:li:tag:Critical", "Critical"),)),
     asset(urn("stock")),
+    replace(asset("urn:li:chart:(looker,7)", inputs=[ORDERS]), name="Daily Sales"),
 )
 GAP = Gap(ORDERS, "its lineage was cut short")
 DRIFTED, SILENT = trip({"total": 4242}), Trip((), outage="gave no answer")
@@ -80,6 +85,7 @@ def test_the_incident_names_the_path_and_no_value():
         ({"assets": ["stock", "ORDERS"], "fields": ["TOTAL"]}, 10),
         ({"assets": ["snowflake:shop.orders"]}, 10),
         ({"assets": [ORDERS]}, 10),
+        ({"assets": ["daily sales"]}, 10),
         ({"assets": ["mart"]}, 30),
         ({"assets": ["orders"], "fields": ["gone"]}, 50),
         ({"fields": ["gone"]}, 40),
@@ -134,3 +140,12 @@ def test_a_verb_that_writes_is_known_in_any_letter_case():
 def test_a_request_is_filled_at_every_depth():
     template = {"lines": [{"n": "{n}", "note": "{n} items", "gift": False}]}
     assert filled(template, {"n": 2}) == {"lines": [{"n": 2, "note": "2 items", "gift": False}]}
+
+
+@pytest.mark.parametrize(
+    ("wanted", "cause"),
+    [((ORDERS, "gone"), "no column `gone`"), ((urn("stock"), "id"), "no schema")],
+)
+def test_no_request_is_sent_with_a_value_that_cannot_be_made(wanted, cause):
+    with pytest.raises(InputError, match=cause):
+        generated_values(snapshot(*ASSETS), {"id": wanted})

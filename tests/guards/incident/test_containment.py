@@ -97,6 +97,7 @@ def test_a_check_with_no_result_is_neither_a_failure_nor_a_pass():
     [
         ({}, "continue", ["bad-data"]),
         ({"state": "ignored"}, "ignored", []),
+        ({"also": [{"dataset": None}]}, "continue", ["bad-data"]),
         ({"state": "warned", "warnings": "ignore"}, "ignored", []),
         ({"also": [{"state": "unknown"}]}, "require_review", ["no-result", "bad-data"]),
         ({"gaps": (Gap(ORDERS, "cut short"),)}, "require_review", ["evidence-gap", "bad-data"]),
@@ -124,6 +125,7 @@ def check(name="", columns=("amount",), operator="NOT_NULL", **parameters):
     [
         (check(), {}, ["amount"], "NOT amount IS NULL"),
         (check(), {"rule": "amount > 0"}, ["amount"], "amount > 0"),
+        (check(columns=(), combination_of_columns="['gone']"), {}, [], None),
         (check(columns=("amount", "id")), {}, ["amount", "id"], None),
         (check(columns=("amount", "renamed_since")), {}, [], None),
         (check("expression_is_true", operator=""), {}, ["amount"], None),
@@ -240,6 +242,8 @@ ROWS = "(values (1, 5, 'a'), (2, -1, 'b'), (2, null, 'it''s'), (3, 900, 'a')) t(
         ("not_null", "amount", {}, 1),
         ("unique", "id", {}, 2),
         ("accepted_values", "kind", {"values": ["a", "it's"]}, 1),
+        ("accepted_values", "kind", {"values": ["a", 1]}, 2),
+        ("values_to_match_regex", "kind", {"regex": "^.$"}, 1),
         ("accepted_range", "amount", {"min_value": 0, "max_value": 100}, 2),
         ("accepted_range", "amount", {"min_value": 5, "inclusive": False}, 2),
         ("expression_is_true", "amount", {"expression": "> id"}, 1),
@@ -275,3 +279,14 @@ def test_a_rule_stays_text_in_the_dbt_test():
     check, test = (text for path, (text, _) in sorted(files.items()) if path.endswith(".sql"))
     assert Environment(keep_trailing_newline=True).from_string(test).render() == check
     assert "not (amount <> '{{ 7 * 7 }}')" in check
+
+
+def test_a_nested_field_is_not_taken_for_its_namesake_at_the_top():
+    rule = parse_rule("buyer.id > 0", "duckdb", ["id", "buyer", "buyer.id"])
+    assert (rule.columns, rule.sql("duckdb")) == (("buyer.id",), "buyer.id > 0")
+
+
+def test_a_dbt_test_is_the_source_of_its_failure():
+    test = {"urn": "test.shop.check", "columns": ["amount"], "operator": "NOT_NULL"}
+    [failure] = judge_incident(case_for(dbt_test=test)).details["failures"]
+    assert (failure["source"], failure["rule"]) == ("test.shop.check", "NOT amount IS NULL")

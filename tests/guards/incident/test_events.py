@@ -19,11 +19,16 @@ def dbt_event(*statuses, command="build", test_id=TEST, **test):
     nodes = {
         TEST: {"attached_node": ORDERS, "depends_on": {"nodes": [USERS, ORDERS]}} | test,
         ORDERS: {"name": "orders", "alias": "fct_orders", "database": "db", "schema": "mart"},
+        "seed.shop.zones": {"name": "zones"},
     }
     sources = {USERS: {"name": "users", "identifier": "app_users", "schema": "raw"}}
     results = [{"unique_id": test_id, "status": status} for status in statuses]
     results.append({"unique_id": ORDERS, "status": "success"})
-    run = {"args": {"which": command}, "metadata": {"invocation_id": "7"}, "results": results}
+    run = {
+        "args": command and {"which": command},
+        "metadata": {"invocation_id": "7"},
+        "results": results,
+    }
     return read_dbt_results(run, {"nodes": nodes, "sources": sources})
 
 
@@ -47,7 +52,11 @@ def test_a_dbt_run_is_a_pass_only_if_tests_ran_and_each_passed(statuses, expecte
 
 @pytest.mark.parametrize(
     ("run", "cause"),
-    [({"command": "compile"}, "runs no test"), ({"test_id": "test.shop.new"}, "the same run")],
+    [
+        ({"command": "compile"}, "runs no test"),
+        ({"command": None}, "runs no test"),
+        ({"test_id": "test.shop.new"}, "the same run"),
+    ],
 )
 def test_dbt_results_that_cannot_be_relied_on_are_refused(run, cause):
     with pytest.raises(InputError, match=cause):
@@ -60,12 +69,19 @@ def test_dbt_results_that_cannot_be_relied_on_are_refused(run, cause):
         ({"column_name": "amount"}, [("db.mart.fct_orders", "amount")]),
         ({"column_name": '"Net Amount"'}, [("db.mart.fct_orders", "Net Amount")]),
         ({"column_name": "`Net Amount`"}, [("db.mart.fct_orders", "Net Amount")]),
+        ({"attached_node": "seed.shop.zones"}, [("zones", None)]),
         ({"column_name": "amount + tax"}, [("db.mart.fct_orders", None)]),
         ({"attached_node": None}, [("raw.app_users", None), ("db.mart.fct_orders", None)]),
     ],
 )
 def test_a_dbt_test_blames_its_own_column_or_else_all_that_it_reads(test, blamed):
     assert [(s.dataset, s.column) for s in dbt_event("fail", **test).failures] == blamed
+
+
+@pytest.mark.parametrize(("column", "columns"), [("amount", ("amount",)), (None, ())])
+def test_a_dbt_test_keeps_what_it_checks(column, columns):
+    [signal] = dbt_event("fail", column_name=column, test_metadata={"name": "not_null"}).failures
+    assert (signal.dbt_test.operator, signal.dbt_test.columns) == ("NOT_NULL", columns)
 
 
 @pytest.mark.parametrize(

@@ -1,11 +1,16 @@
 """Each check fails for the fault that it is about, and never passes unrun."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
+import duckdb
 import pytest
 
+from guards.migration import prove_package
 from guards.migration.proof.walkthrough import Walkthrough
+from guards.sandbox import open_sandbox
 from guards.snapshot import Sql
+from tests.guards.fixtures.shop import asserted
 from tests.guards.migration.packages import LEADS, USERS, built, model, table, view
 
 READER = view("reader", "select id, email from users where city = 'Atlantis'", USERS, id="INT")
@@ -237,3 +242,23 @@ def test_a_pass_says_what_it_did_not_compare(sql, operation, caveat):
     reader = replace(model("reader", "", USERS), sql=(sql,))
     check = built(USERS, reader, operation=operation).checks()[SAME_ROWS]
     assert (check.state, check.detail.endswith(caveat)) == ("pass", True)
+
+
+def test_running_out_of_time_is_not_taken_for_catching_a_sabotage(package):
+    with open_sandbox() as connection:
+
+        def execute(sql):
+            if "OFFSET 1" in sql:
+                raise duckdb.InterruptException("time is up")
+            return connection.execute(sql)
+
+        *_, check = prove_package(SimpleNamespace(execute=execute), package.draft, package.files)
+    assert (check.name, check.state) == (SABOTAGE, "not_run")
+
+
+def test_nothing_passes_when_no_rows_can_be_generated():
+    rules = (asserted("id", "GREATER_THAN", value="9"), asserted("id", "LESS_THAN", value="1"))
+    checks = built(replace(USERS, assertions=rules)).checks().values()
+    assert {(check.state, "no rows could be" in check.detail) for check in checks} == {
+        ("not_run", True)
+    }

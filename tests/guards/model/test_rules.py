@@ -36,6 +36,7 @@ TABLES = {
     "users": USERS,
     "visits": asset(urn("visits"), COLUMNS[:2], primary_key=("id",)),
     "old": asset(urn("old"), "id", deprecation=""),
+    "events": asset(urn("raw.events-v2"), COLUMNS[1:2]),
     "bare": asset(urn("bare")),
     "remote": asset(urn("remote", "postgres"), "id"),
 }
@@ -60,6 +61,7 @@ FIXED = [
     ("select from where", {"trial": None}, "not-one-query", "read-only SELECT"),
     ("select 1 as one", {"trial": None}, "unknown-table", "reads no table"),
     ("select id from ghosts", {"trial": None}, "unknown-table", "is not a live table"),
+    ("select id from users, numbers(3)", {"trial": None}, "unknown-table", "from a function"),
     ("select id from bare", {"trial": None}, "unknown-table", "has no schema"),
     ("select a from numbers(3)", {"trial": None}, "unknown-table", "from a function"),
     ("select phone from users", {"trial": None}, "unknown-column", "no column `phone`"),
@@ -135,6 +137,9 @@ def tried(sql):
         ("select id as a, age as b from visits", ["unique not_null", ""]),
         ("select age as a from visits where age is not null limit 1", [""]),
         ("select id + 0 as a from visits", [""]),
+        ("select 1 as a, id + age as b from visits limit 1", ["", ""]),
+        ("select id as a from (select 1 as id from visits) t limit 1", [""]),
+        ("select age as a from events limit 1", [""]),
         ("with t as (select id + 0 as k from visits) select k as a from t", [""]),
         ("with t as (select id as id from visits) select id as a from t", ["unique not_null"]),
         ("select age as a, count(*) as b from visits group by 1", ["unique", "not_null"]),
@@ -153,6 +158,7 @@ def test_a_schema_test_is_claimed_only_if_the_query_implies_it(sql, tests):
 
 def test_a_draft_that_fails_on_rows_or_takes_too_long_has_not_run():
     assert "Conversion Error" in tried("select email::int as a from users").error
+    assert "no rows can be generated" in tried("select 1 as a from bare").error
     interrupted = Mock(**{"execute.side_effect": duckdb.InterruptException})
     draft = draft_of(case_for("select id from visits"))
     assert run_trial(interrupted, draft) == Trial("it takes too long")
@@ -186,3 +192,9 @@ def test_the_model_is_the_draft_with_dbt_calls(sql, written):
 def test_a_model_does_not_take_the_name_of_one_that_it_reads():
     draft = draft_of(case_for("select u.id from users u, visits"))
     assert [model_name(name, draft) for name in ("users", "mart")] == ["users_model", "mart"]
+
+
+def test_a_new_source_is_declared_in_its_own_database():
+    draft = draft_of(case_for("select age from events"))
+    [source] = yaml.safe_load(schema_yml(draft, "mart", ""))["sources"]
+    assert source == {"name": "raw", "database": "shop", "tables": [{"name": "events-v2"}]}

@@ -189,5 +189,10 @@ def test_a_certificate_breaks_each_part_of_the_rule_narrowly_and_widely(text, ro
     assert regression_case(rule(text), COLUMNS) == (rows and {"rows": rows})
 
 
+def test_a_date_is_broken_by_a_day_and_by_far():
+    rows = regression_case(rule("city >= '2020-01-01'"), {"city": "DATE"})["rows"]
+    assert rows == [{"city": "2019-12-31"}, {"city": "1900-01-01"}]
+
+
 def test_a_certificate_for_duplicates_names_the_columns_to_repeat():
     assert regression_case(rule("unique(id, city)"), COLUMNS) == {"repeat": ["city", "id"]}
