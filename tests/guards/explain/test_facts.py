@@ -1,7 +1,11 @@
 """An explanation rests on all the evidence, and tells one reason from a second."""
 
+import pytest
+
 from guards.case import Case
 from guards.change import judge_change
+from guards.errors import InputError
+from guards.explain import explanation
 from guards.explain.explanation import explain
 from guards.plan import Plan
 from guards.policy import Policy
@@ -56,6 +60,26 @@ def test_a_table_is_cleared_by_its_schema_together_with_its_edges():
     stg = asset(urn("stg"), "b", edges=[(ORDERS, "b", "b")])
     found = explained(asset(ORDERS, "a b"), stg, subject=stg.urn)
     assert (found.decision, [fact.without for fact in found.cut]) == ("clear", ["unknown"] * 2)
+
+
+def test_a_gap_puts_in_doubt_all_that_is_not_exposed():
+    reads, other = (asset(urn(c), "x", edges=[(ORDERS, c, "x")]) for c in "ab")
+    [missing] = explained(asset(ORDERS, "a b"), reads, other, gaps=(Gap(ORDERS, "late"),)).missing
+    assert missing.settles == (other.urn,)
+
+
+def test_an_assets_action_is_explained_where_it_has_one():
+    case = Case(PLAN, snapshot(asset(ORDERS, "a"), asset(urn("b"), inputs=[ORDERS])), Policy(), NOW)
+    judgement = judge_change(case)
+    judgement.impact[0].action = "quarantine"
+    assert explanation.decision_of(judgement, urn("b")) == "quarantine"
+    assert explanation.decision_of(judgement, urn("c")) == "not downstream"
+
+
+def test_an_explanation_past_the_limit_is_refused(monkeypatch):
+    monkeypatch.setattr(explanation, "MAX_ASSETS_JUDGED", 1)
+    with pytest.raises(InputError, match="name one asset"):
+        explained(asset(ORDERS, "a"), asset(urn("b"), edges=[(ORDERS, "a", "x")]))
 
 
 def test_one_asset_is_explained_by_what_leads_to_it():

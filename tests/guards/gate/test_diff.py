@@ -226,9 +226,29 @@ CASES = {
         "select id, count(*) n from @ group by id",
         [],
     ),
-    "semi join": (
+    "anti join": (
         "select a.id from @ a join @ b on a.id = b.amount",
         "select a.id from @ a anti join @ b on a.id = b.amount",
+        ["logic"],
+    ),
+    "semi join made anti": (
+        "select a.id from @ a semi join @ b on a.id = b.amount",
+        "select a.id from @ a anti join @ b on a.id = b.amount",
+        ["logic"],
+    ),
+    "cast in the dialect": (
+        "select id from @",
+        "select id::timestamp id from @",
+        ["retype id TIMESTAMP"],
+    ),
+    "comparisons regrouped": (
+        "select (id = 1) = true n from @",
+        "select id = (1 = true) n from @",
+        ["logic n"],
+    ),
+    "output that shadows what it orders": (
+        "select id + 1 as id from @ order by id limit 1",
+        "select 1 - id as id from @ order by id limit 1",
         ["logic"],
     ),
     "join spelt out": (

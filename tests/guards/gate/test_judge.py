@@ -180,10 +180,8 @@ def test_the_column_is_found_in_a_join_and_under_the_models_own_name():
 
 def test_a_model_that_the_catalog_lacks_is_read_in_the_warehouses_dialect():
     before = {"b": f"select id, note {FROM_A}", "c": "select $2 n from {{ ref('b') }}"}
-    assert [each.exposure for each in judged(before, {"a": DROPPED}).impact] == [
-        "exposed",
-        "unknown",
-    ]
+    behind = judged(before, {"a": DROPPED}).impact[-1]
+    assert (behind.exposure, behind.reason) == ("unknown", "its SQL picks a column by its position")
 
 
 def test_only_a_child_that_inherits_the_same_change_is_said_to_be_judged_apart():
@@ -210,6 +208,16 @@ def test_a_model_follows_its_parent_to_a_new_table():
     assert result(judgement) == "pass"
     assert judgement.message.startswith("The model stays")
     assert result(judged({"b": f"select note n {FROM_A}"}, {"a": ""}, READS_NOTE)) == BREAKS
+
+
+def test_a_moved_table_still_reaches_a_model_by_way_of_a_source():
+    before = {
+        "models/raw.yml": "sources: [{name: shop, tables: [{name: copy}]}]",
+        "b": f"select 1 n {FROM_A}, {{{{ source('shop', 'copy') }}}}",
+    }
+    copy = asset(urn("copy"), "id", inputs=[A])
+    found = judged(before, {"a": "{{ config(schema='new') }} " + BOTH}, copy, READS_ID).impact
+    assert {each.urn: each.exposure for each in found} == {copy.urn: "exposed", B: "exposed"}
 
 
 def test_a_source_that_a_migration_drops_is_lost_to_the_projects_models_too():

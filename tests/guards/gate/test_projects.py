@@ -66,6 +66,12 @@ def test_a_source_has_its_schema_its_table_and_its_tests():
     assert project[RAW].tests == (DbtTest("unique", "id"), DbtTest("fresh"))
 
 
+def test_a_ref_never_means_a_source_of_the_same_name():
+    sources = "sources: [{name: raw, tables: [{name: orders}]}]"
+    project = read({"models/a.yml": sources, "models/a.sql": "from {{ ref('orders') }}"})
+    assert project[A].parents == ("external.orders",)
+
+
 def test_a_ref_that_is_computed_is_left_to_dbt():
     assert read({"models/a.sql": "select 1 from {{ ref(name) }}"})[A].sql is None
 
@@ -125,6 +131,7 @@ def test_only_a_manifest_is_taken_for_one(content, expected):
         ({"original_file_path": "a.sql"}, "path", "a.sql"),
         ({}, "path", ""),
         ({}, "template", ""),
+        ({}, "sql", None),
         ({"raw_sql": "select 1"}, "sql", "select 1"),
         ({"raw_code": "select 1", "compiled_code": "select 2"}, "sql", "select 1"),
         ({"raw_code": "{{ x() }}", "compiled_code": "select 2"}, "sql", "select 2"),

@@ -209,6 +209,7 @@ def test_a_recursive_query_never_hides_a_read():
         ("duckdb", "select amount.lower() as x from orders"),
         ("tsql", "select o.amount.value('a', 'int') as x from orders o"),
         ("bigquery", "select o from orders o"),
+        ("bigquery", "select (select count(*) from o.amount) as n from users, orders o"),
         ("duckdb", "select columns('am.*') from orders"),
         ("snowflake", "select id from orders pivot (sum(user_id) for buyer in (1, 2))"),
         ("postgres", "select o.id from orders o natural join bare"),

@@ -96,6 +96,7 @@ def test_unknown_spreads_by_column():
 def test_an_edge_to_a_missing_column_exposes_but_is_not_coverage():
     stg = asset(STG, "measure", edges=[(ORDERS, "amount", "gone"), (ORDERS, "id", "lost")])
     assert exposures(SOURCE, stg, asset(CHART, edges=[(STG, "measure")])) == ["exposed", "unknown"]
+    assert exposures(SOURCE, stg, asset(CHART, edges=[(STG, "gone")])) == ["exposed", "exposed"]
 
 
 def test_an_edge_between_siblings_is_not_coverage():

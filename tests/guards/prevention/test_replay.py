@@ -1,5 +1,7 @@
 """Bad rows, run through a project's own SQL and tests."""
 
+from dataclasses import replace
+
 import pytest
 
 from guards.errors import InputError
@@ -9,6 +11,7 @@ from guards.prevention.build import Build, Injection, build, generated_table
 from guards.prevention.dbt_tests import failing_rows
 from guards.prevention.replay import Proposed, replay
 from guards.sandbox import open_sandbox
+from guards.snapshot import Assertion
 from tests.support.snapshots import asset, snapshot, urn
 
 RAW, STG, MART = "source.shop.raw.orders", "model.shop.stg", "model.shop.mart"
@@ -34,6 +37,7 @@ def connection():
     with open_sandbox() as opened:
         rows = "select range as id, range + 1 as total from range(6)"
         opened.execute(f"create table {generated_table(RAW)} as {rows}")
+        opened.execute(f"create table {generated_table(STG)} as {rows}")
         yield opened
 
 
@@ -64,6 +68,7 @@ def stopped(test):
         (NO_TOTAL, {"tests": "homemade"}, PASSES),
         (NO_TOTAL, {"check": f"select 1 {FROM_STG}, elsewhere where total is null"}, PASSES),
         (COPIES, {}, PASSES),
+        (COPIES, {"stg": f"select mode(id order by id) id, 1 total {FROM_RAW}"}, PASSES),
         (COPIES, {"tests": "unique: {column_name: id}"}, stopped("unique on id")),
         (COPIES, {"stg": f"select distinct id, total {FROM_RAW}"}, FILTERED),
         (COPIES, {"stg": f"select id, total {FROM_RAW} where id % 2 = 1"}, PASSES),
@@ -79,6 +84,12 @@ def test_bad_rows_go_on_until_a_filter_or_a_failing_test_stops_them(
 def test_a_model_that_cannot_be_run_is_not_taken_to_stop_anything(connection, sql):
     found = build(connection, project(stg=sql), Injection(RAW, NO_TOTAL), "duckdb")
     assert (found.caught, found.carrying, list(found.unrun)) == ({}, (RAW,), [STG])
+
+
+def test_a_table_that_the_bad_rows_do_not_reach_has_its_generated_rows(connection):
+    given = project(mart=f"select total {FROM_STG} where id in (select id {FROM_RAW})")
+    found = build(connection, given, Injection(STG, NO_TOTAL), "duckdb")
+    assert found == Build({}, (STG, MART), (MART,), {})
 
 
 def test_nothing_is_built_below_a_failed_test(connection):
@@ -184,6 +195,18 @@ def test_bad_rows_enter_no_parent_that_lacks_one_of_their_columns():
 def test_rows_that_cannot_be_placed_are_an_obstacle_and_never_a_pass(regression, orders):
     found = replayed(APP, regression, orders)
     assert (found.runs, len(found.obstacles)) == ((), 1)
+
+
+def test_a_table_that_no_rows_can_be_made_for_is_an_obstacle():
+    rules = (
+        Assertion(op, columns=("id",), operator=op, parameters={"value": "1"})
+        for op in ("GREATER_THAN", "LESS_THAN")
+    )
+    found = replayed(
+        ORDERS, {"rows": [NO_TOTAL]}, replace(ORDERS, primary_key=("id",), assertions=tuple(rules))
+    )
+    assert found.runs == ()
+    assert found.obstacles[0].startswith("no rows can be made")
 
 
 def test_a_table_that_left_the_project_builds_nothing():
