@@ -124,7 +124,7 @@ def check(name="", columns=("amount",), operator="NOT_NULL", **parameters):
     ("assertion", "signal", "columns", "rule"),
     [
         (check(), {}, ["amount"], "NOT amount IS NULL"),
-        (check(), {"rule": "amount > 0"}, ["amount"], "amount > 0"),
+        (check(), {"rule": "amount > 0 -- no refunds"}, ["amount"], "amount > 0"),
         (check(columns=(), combination_of_columns="['gone']"), {}, [], None),
         (check(columns=("amount", "id")), {}, ["amount", "id"], None),
         (check(columns=("amount", "renamed_since")), {}, [], None),
@@ -243,6 +243,7 @@ ROWS = "(values (1, 5, 'a'), (2, -1, 'b'), (2, null, 'it''s'), (3, 900, 'a')) t(
         ("unique", "id", {}, 2),
         ("accepted_values", "kind", {"values": ["a", "it's"]}, 1),
         ("accepted_values", "kind", {"values": ["a", 1]}, 2),
+        ("value_lengths_to_be_between", "kind", {"max_value": 1}, 1),
         ("values_to_match_regex", "kind", {"regex": "^.$"}, 1),
         ("accepted_range", "amount", {"min_value": 0, "max_value": 100}, 2),
         ("accepted_range", "amount", {"min_value": 5, "inclusive": False}, 2),

@@ -6,6 +6,7 @@ from unittest.mock import Mock
 import duckdb
 import pytest
 import yaml
+from jinja2 import Template
 
 from guards.canonical import plain
 from guards.case import Case
@@ -36,7 +37,7 @@ TABLES = {
     "users": USERS,
     "visits": asset(urn("visits"), COLUMNS[:2], primary_key=("id",)),
     "old": asset(urn("old"), "id", deprecation=""),
-    "events": asset(urn("raw.events-v2"), COLUMNS[1:2]),
+    "events": asset(urn("raw.events'v2"), COLUMNS[1:2]),
     "bare": asset(urn("bare")),
     "remote": asset(urn("remote", "postgres"), "id"),
 }
@@ -197,4 +198,6 @@ def test_a_model_does_not_take_the_name_of_one_that_it_reads():
 def test_a_new_source_is_declared_in_its_own_database():
     draft = draft_of(case_for("select age from events"))
     [source] = yaml.safe_load(schema_yml(draft, "mart", ""))["sources"]
-    assert source == {"name": "raw", "database": "shop", "tables": [{"name": "events-v2"}]}
+    assert source == {"name": "raw", "database": "shop", "tables": [{"name": "events'v2"}]}
+    call = Template(model_sql(draft, draft.statement)).render(source=lambda *names: names[1])
+    assert call == "select age from events'v2"
