@@ -32,6 +32,10 @@ _PLAINER: Final = {
 }
 
 
+class TooLargeError(InputError):
+    pass
+
+
 def read_bytes(path: Path, limit: int = MAX_TEXT_BYTES) -> bytes:
     """A pipe or a device may have no end, so it is read only up to the limit."""
     try:
@@ -45,7 +49,7 @@ def read_bytes(path: Path, limit: int = MAX_TEXT_BYTES) -> bytes:
     except OSError as error:
         raise InputError(f"cannot read `{path}` ({error.strerror}): check the path") from None
     if content is None or len(content) > limit:
-        raise InputError(f"`{path}` is over the limit of {limit // 2**20:,} MiB: split it")
+        raise TooLargeError(f"`{path}` is over the limit of {limit // 2**20:,} MiB: split it")
     if not content and stat.S_ISFIFO(status.st_mode):
         raise InputError(f"`{path}` is a pipe that gave nothing: give a file")
     return content

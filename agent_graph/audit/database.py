@@ -11,10 +11,8 @@ from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.checkpoint.sqlite import SqliteSaver
 from sqlalchemy import URL, Engine, create_engine
-from sqlalchemy.exc import OperationalError
 
-from agent_graph.failures import as_warrant_error
-from guards.errors import InputError, WarrantError
+from guards.errors import InputError
 
 # State is plain JSON, so a checkpoint has no reason to name a class.
 CHECKPOINT_SERIALIZER: Final = JsonPlusSerializer(allowed_msgpack_modules=None)
@@ -48,10 +46,6 @@ def open_database(home: Path, url: str | None) -> Database:
             "WARRANT_DATABASE_URL needs PostgreSQL's libraries: install Warrant's `postgres` extra"
         ) from None
     return Postgres(url)
-
-
-def outage(error: OperationalError) -> WarrantError:
-    return as_warrant_error(error)
 
 
 class Sqlite:

@@ -14,7 +14,7 @@ from typing import Any, Final
 import orjson
 
 from agent_graph.audit.evidence import EvidenceStore
-from agent_graph.inputs import read_bytes
+from agent_graph.inputs import TooLargeError, read_bytes
 from agent_graph.runners.atomic import replacing
 from guards.canonical import canonical_bytes, sha256
 from guards.errors import InputError
@@ -53,7 +53,10 @@ def write_trace(
 
 def read_trace(path: Path) -> Trace:
     """Return a trace whose chain holds, or raise InvalidTraceError."""
-    content = read_bytes(path, MAX_TRACE_BYTES)
+    try:
+        content = read_bytes(path, MAX_TRACE_BYTES)
+    except TooLargeError as error:
+        raise InvalidTraceError(str(error)) from None
     encoded = (
         line[0] for line in _LINE.finditer(content, len(BOM_UTF8) * content.startswith(BOM_UTF8))
     )

@@ -4,9 +4,6 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Final
 
-from sqlalchemy.exc import OperationalError
-
-from agent_graph.audit.database import outage
 from agent_graph.audit.tables import ReceivedEvent
 from agent_graph.event_queue.queue import ENDED, EventQueue, OvertakenError, event_lock
 from agent_graph.failures import as_warrant_error
@@ -38,11 +35,9 @@ def attempt(
         try:
             stage, detail = _see_through(queue, event, worker)
         except Exception as error:
-            failure = (
-                outage(error) if isinstance(error, OperationalError) else as_warrant_error(error)
-            )
+            failure = as_warrant_error(error, queue.engine.settings.redact)
             tried = number - event.first_attempt
-            if isinstance(failure, _HopelessError) or tried >= len(back_off):
+            if isinstance(error, _HopelessError) or tried >= len(back_off):
                 queue.record(event, "dead", str(failure), "dead")
             else:
                 wait = back_off[tried]
