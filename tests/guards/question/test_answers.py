@@ -129,7 +129,9 @@ def test_lineage_goes_through_siblings_and_deleted_assets():
 
 def test_a_columns_origins_are_followed_to_the_end_and_round_a_cycle():
     model = asset(urn("stg", "dbt"), edges=[(RAW, "Mail", "E")], siblings=(STG,))
-    raw = asset(RAW, edges=[(ORDERS, "email", "mail"), (urn("unseen"), "x", "mail")])
+    raw = asset(
+        RAW, edges=[(ORDERS, "email", "mail"), (STG, "e", "mail"), (urn("unseen"), "x", "mail")]
+    )
     edges = asset(NODE, edges=[(model.urn, "e", "email"), (RAW, "key", "id")]).edges
     answer = ask("upstream", model, asset(STG), raw, column="email", edges=edges)
     assert rows(answer) == [("1", "snowflake stg", "e"), ("2", "snowflake raw", "Mail")]

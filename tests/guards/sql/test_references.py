@@ -57,6 +57,7 @@ def uses(sql):
         ("with c as (select * from users, towns) select email from c", REFUSED),
         ("with c as (select * exclude (id) from users) select email from c", REFUSED),
         ("select t.*, u.* from users u, towns t", ["u.*"]),
+        ("select a.email, b.email from users a, users b", ["a.email", "b.email"]),
         ("select u from users u", REFUSED),
         ("select t.u, email from users u, towns t", ["email"]),
         ("select to_json(u.*) from users u", REFUSED),

@@ -96,6 +96,12 @@ def test_a_translation_reads_the_generated_tables_and_keeps_the_meaning(sql, exp
     assert translated(sql) == expected
 
 
+def test_a_template_is_parsed_with_each_ref_as_a_table():
+    statement = parse_statement(Source("select 1 from {{ ref('a') }}", "", is_template=True))
+    table = statement.query.args["from_"].this
+    assert statement.written(*table.parts) == "{{ ref('a') }}"
+
+
 def test_plain_sql_that_looks_like_jinja_is_left_as_it_is():
     source = Source("SELECT '{{ a }}'", "")
     assert parse_statement(source).query.sql() == source.text
@@ -114,6 +120,7 @@ def test_plain_sql_that_looks_like_jinja_is_left_as_it_is():
         ("ID", "postgres", '"ID"'),
         ("order", "postgres", '"order"'),
         ("Id", "duckdb", "Id"),
+        ("Id", "", "Id"),
         ('a"b', "", '"a""b"'),
     ],
 )
