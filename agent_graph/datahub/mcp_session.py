@@ -7,6 +7,7 @@ import warnings
 from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, Final
 
@@ -165,6 +166,7 @@ async def _in_process(
     from mcp_server_datahub.mcp_server import mcp, register_all_tools
 
     register_all_tools(is_oss=True)
+    _cache_minified_queries()
     config = DatahubClientConfig(
         server=gms_url,
         token=gms_token,
@@ -180,6 +182,14 @@ async def _in_process(
     with with_datahub_client(datahub):
         async with Client(mcp) as client:
             yield client.session
+
+
+@cache
+def _cache_minified_queries() -> None:
+    """The SDK would parse and print the server's few, long queries again for every call."""
+    from datahub.utilities import graphql_query_adapter as adapter
+
+    adapter.minify_graphql_query = lru_cache(adapter.minify_graphql_query)
 
 
 def _is_closed(error: Exception) -> bool:
