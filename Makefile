@@ -9,7 +9,7 @@ demo: .venv/.installed
 	@$(BIN)/warrant demo
 
 test: .venv/.installed-dev
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --quiet
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal --quiet
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

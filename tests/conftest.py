@@ -1,9 +1,12 @@
+import gc
 import json
+import logging
 import os
 import sys
 from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import count
+from unittest.mock import patch
 
 import pytest
 from hypothesis import HealthCheck
@@ -22,6 +25,11 @@ hypothesis_settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 hypothesis_settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    """What is imported stays, so no collection of garbage needs to scan it again."""
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)
@@ -76,7 +84,9 @@ def cli(monkeypatch, capsys):
     def run(*arguments):
         monkeypatch.setattr(sys, "argv", ["warrant", *map(str, arguments)])
         capsys.readouterr()
-        with pytest.raises(SystemExit) as stopped:
+        # A server logs to this test's stderr, which closes with the test.
+        own_handlers = patch.object(logging.root, "handlers", list(logging.root.handlers))
+        with own_handlers, pytest.raises(SystemExit) as stopped:
             main()
         return Finished(stopped.value.code, *capsys.readouterr())
 
