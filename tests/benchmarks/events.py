@@ -113,5 +113,5 @@ def _bare_server(port, folder, database):
         )
         return {"run": "0"}
 
-    app.get("/healthz")(dict)
+    app.get("/healthz")(lambda: "ok")
     uvicorn.run(app, port=port, log_level="warning")
