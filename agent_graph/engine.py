@@ -91,7 +91,7 @@ class Engine:
     def begin(self, request: Request, settings: Settings, by: str | None = None) -> Report:
         stated = self.stated(request)
         goal = stated.get("goal") or describe_plan(stated.get("plan"))
-        run = self.new_run(goal, settings, by)
+        run = Run(**self.new_run(goal, settings, by))
         start = self._start(run.id, stated, settings)
         self.ledger.save(run)
         with self.ledger.lock(run.id):
@@ -124,17 +124,18 @@ class Engine:
         )
         return stated
 
-    def new_run(self, goal: str, settings: Settings, by: str | None) -> Run:
-        return Run(
-            id=secrets.token_hex(5),
-            started=datetime.now(UTC).isoformat(timespec="microseconds"),
-            goal=goal.replace("\0", ""),  # PostgreSQL's text cannot hold one.
-            catalog=list(settings.catalog),
-            gms_url=None if settings.catalog else self._shown_url,
-            workdir=str(Path.cwd()),
-            policy_path=str(settings.policy) if settings.policy else None,
-            user=by or self.settings.user,
-        )
+    def new_run(self, goal: str, settings: Settings, by: str | None) -> Json:
+        """The row as plain values, since making a `Run` would slow the intake of events."""
+        return {
+            "id": secrets.token_hex(5),
+            "started": datetime.now(UTC).isoformat(timespec="microseconds"),
+            "goal": goal.replace("\0", ""),  # PostgreSQL's text cannot hold one.
+            "catalog": list(settings.catalog),
+            "gms_url": None if settings.catalog else self._shown_url,
+            "workdir": str(Path.cwd()),
+            "policy_path": str(settings.policy) if settings.policy else None,
+            "user": by or self.settings.user,
+        }
 
     def resume(self, run_id: str, answer: str | None = None) -> Report:
         run = self.ledger.find(run_id)

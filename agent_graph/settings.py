@@ -154,7 +154,8 @@ class Settings(BaseModel):
                 yield text
             if text and name.endswith(("_url", "_host")):
                 yield from secrets_in_url(text)
-        yield from secrets_in_command(self.mcp_command or "")
+        if self.mcp_command:
+            yield from secrets_in_command(self.mcp_command)
 
 
 def load_settings(

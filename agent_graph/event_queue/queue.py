@@ -32,6 +32,9 @@ ENDED: Final = ("done", "dead")
 WORKFLOW_VERSION: Final = "1"
 # DBOS's default is pickle, which would let whoever can write to the database run code.
 SERIALIZER: Final = DBOSPortableJSONSerializer()
+# Built once, so that SQLAlchemy need not find their compiled form anew for each event.
+_INSERT_EVENT: Final = insert(ReceivedEvent)
+_INSERT_RUN: Final = insert(Run)
 
 log = structlog.wrap_logger(logging.getLogger(__name__))
 # DBOS would otherwise print through a handler of its own, past the redaction of secrets.
@@ -63,17 +66,18 @@ class EventQueue:
         run = self.engine.new_run(
             _goal(stated["inputs"]["event"]), self.engine.settings, EVENT_SENDER
         )
-        row = {"id": event_id, "body_sha256": body_sha256, "run": run.id, "request": stated}
+        run_id: str = run["id"]
+        row = {"id": event_id, "body_sha256": body_sha256, "run": run_id, "request": stated}
         try:
             with self.ledger.engine.begin() as connection:
-                connection.execute(insert(ReceivedEvent), row)
-                connection.execute(insert(Run), run.model_dump())
-                self._enqueue(connection, run.id, 1)
+                connection.execute(_INSERT_EVENT, row)
+                connection.execute(_INSERT_RUN, run)
+                self._enqueue(connection, run_id, 1)
         except IntegrityError:
             if earlier := self.repeat_of(event_id, body_sha256):
                 return earlier
             raise
-        return run.id
+        return run_id
 
     def repeat_of(self, event_id: str, body_sha256: str) -> str | None:
         """Return the run of the event that came with this id, or raise if its body was another."""

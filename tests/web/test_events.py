@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from agent_graph.audit.tables import Run
 from agent_graph.event_queue.attempt import attempt
 from agent_graph.web.middleware import MAX_BODY_BYTES
 from tests.support import events as e
@@ -93,7 +94,7 @@ def test_a_queued_event_s_run_leads_to_its_history(site):
 
 def test_the_page_of_another_unfinished_run_says_how_to_continue_it(site):
     engine = site.warrant.event_queue().engine
-    engine.ledger.save(run := engine.new_run("drop <b>it</b>", engine.settings, "tester"))
+    engine.ledger.save(run := Run(**engine.new_run("drop <b>it</b>", engine.settings, "tester")))
     page = site.get(f"/runs/{run.id}").text
     assert (f"warrant resume {run.id}" in page, "drop &lt;b&gt;" in page) == (True, True)
 
