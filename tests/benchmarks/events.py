@@ -20,7 +20,7 @@ from tests.support import events as e
 from tests.support.metadata import write_catalog
 from tests.support.processes import PROCESSES
 
-REQUESTS, EVENTS = 200, 100
+REQUESTS, EVENTS = 50, 100
 _ids = count()
 
 
@@ -40,7 +40,7 @@ def _accepting(name):
         stack.callback(bare.kill)
         e.until(lambda: e.is_healthy(f"http://127.0.0.1:{bare_port}"))
         senders = [partial(_send, each, [0] * REQUESTS) for each in (port, bare_port)]
-        ours, theirs = (1000 * each / REQUESTS for each in medians(*senders, rounds=7))
+        ours, theirs = (1000 * each / REQUESTS for each in medians(*senders, rounds=31))
     detail = f"{ours:.2f} ms / {theirs:.2f} ms"
     return Result(f"accepting an event / a bare insert, {name}", ours / theirs, 3, detail=detail)
 
