@@ -7,11 +7,12 @@ transaction: neither can exist without the other.
 import logging
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from functools import cache
 from typing import Any, Final, get_args
 
 import structlog
 from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions
-from sqlalchemy import Connection, func, insert, update
+from sqlalchemy import Connection, Executable, bindparam, func, insert, text, update
 from sqlalchemy.exc import IntegrityError
 from sqlmodel import col, select
 
@@ -69,10 +70,7 @@ class EventQueue:
         run_id: str = run["id"]
         row = {"id": event_id, "body_sha256": body_sha256, "run": run_id, "request": stated}
         try:
-            with self.ledger.engine.begin() as connection:
-                connection.execute(_INSERT_EVENT, row)
-                connection.execute(_INSERT_RUN, run)
-                self._enqueue(connection, run_id, 1)
+            self._store(row, run)
         except IntegrityError:
             if earlier := self.repeat_of(event_id, body_sha256):
                 return earlier
@@ -146,6 +144,21 @@ class EventQueue:
         counts = dict.fromkeys(get_args(EventState), 0) | dict(self.ledger.rows(by_state))
         return {"format": 1, "counts": counts, "events": list(events.values())}
 
+    def _store(self, event: dict[str, Any], run: dict[str, Any]) -> None:
+        with self.ledger.engine.connect() as connection:
+            if connection.dialect.name == "postgresql":
+                connection.execution_options(isolation_level="AUTOCOMMIT")
+                # SQLAlchemy fills in no default inside a WITH clause.
+                event = event | {"state": "queued", "attempt": 1, "first_attempt": 1}
+                values = {f"event_{name}": value for name, value in event.items()}
+                values |= {f"run_{name}": value for name, value in run.items()}
+                connection.execute(_one_statement(tuple(event), tuple(run)), values)
+            else:
+                connection.execute(_INSERT_EVENT, event)
+                connection.execute(_INSERT_RUN, run)
+                self._enqueue(connection, run["id"], 1)
+                connection.commit()
+
     def _record(
         self, connection: Connection, event: ReceivedEvent, stage: str, detail: str, **changes: Any
     ) -> None:
@@ -178,6 +191,19 @@ class EventQueue:
 def event_lock(run_id: str) -> str:
     """Held for as long as a worker is at the event."""
     return f"{run_id}-event"
+
+
+@cache
+def _one_statement(event: tuple[str, ...], run: tuple[str, ...]) -> Executable:
+    """Both inserts and the first `_enqueue`, which saves PostgreSQL five round trips of seven."""
+    call = text(
+        "dbos.enqueue_workflow(:workflow, :queue, ARRAY[to_json(CAST(:run_id AS text)), '1'],"
+        " workflow_id => :run_id || '-1', app_version => :version, application_name => :name)"
+    ).bindparams(workflow=WORKFLOW, queue=QUEUE, version=WORKFLOW_VERSION, name=APPLICATION)
+    return select(call).add_cte(
+        _INSERT_EVENT.values({name: bindparam(f"event_{name}") for name in event}).cte(),
+        _INSERT_RUN.values({name: bindparam(f"run_{name}") for name in run}).cte(),
+    )
 
 
 def _goal(event: dict[str, Any]) -> str:
