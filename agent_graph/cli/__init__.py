@@ -1,5 +1,6 @@
 """The `warrant` command. Its modules import the graph only inside a command, so help is quick."""
 
+import atexit
 import gc
 import os
 import sys
@@ -10,6 +11,7 @@ from agent_graph import interrupts
 def main() -> None:
     # Importing the stack makes many objects that all stay, and the default rescans them often.
     gc.set_threshold(50_000)
+    atexit.register(gc.freeze)  # Or Python scans them all again on its way out.
     with interrupts.counted():
         try:
             status = _run()
