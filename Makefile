@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 # Without bytecode every start takes three times as long, and some machines never write it.
-INSTALL = $(BIN)/python -m pip install --quiet --compile --constraint constraints.txt --editable
+INSTALLER = $(BIN)/python -m pip install --compile
+INSTALL = $(INSTALLER) --quiet --constraint constraints.txt --editable
 
 .PHONY: demo test lint benchmarks traces
 
