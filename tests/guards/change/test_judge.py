@@ -6,7 +6,7 @@ import pytest
 
 from guards.case import Case
 from guards.change import RULES, judge_change
-from guards.change.widening import is_widening
+from guards.change.widening import is_widening, keeping_lengths
 from guards.errors import InputError
 from guards.plan import Plan
 from guards.policy import Policy
@@ -23,14 +23,19 @@ TABLE = asset(
     assertions=(Assertion("urn:li:assertion:1"),),
 )
 READER = asset(STG, "note", edges=[(ORDERS, "note", "note")])
+CLEAR = asset(STG, "id", edges=[(ORDERS, "id", "id")])
 BLIND = asset("urn:li:chart:(looker,sales)", inputs=[ORDERS])
 
 
-def judge(*others, to=None, operation="drop", policy=None, gaps=(), age=0, **changes):
+def judged(*others, to=None, operation="drop", policy=None, gaps=(), age=0, **changes):
     ingested = {ORDERS: NOW - timedelta(hours=age)}
     evidence = snapshot(replace(TABLE, **changes), *others, gaps=gaps, ingested_at=ingested)
     plan = Plan(job="change", datasets=(ORDERS,), column="note", operation=operation, to=to)
-    return judge_change(Case(plan, evidence, Policy.model_validate(policy or {}), NOW)).verdict
+    return judge_change(Case(plan, evidence, Policy.model_validate(policy or {}), NOW))
+
+
+def judge(*others, **facts):
+    return judged(*others, **facts).verdict
 
 
 def outline(verdict):
@@ -151,12 +156,83 @@ def test_a_query_may_name_the_table_as_only_one_sibling_does():
         assert judge(twin, siblings=(twin.urn,), queries=uses).score == score
 
 
+@pytest.mark.parametrize("selected", ["note", "*", "id as note"])
+def test_a_query_that_could_mean_the_column_counts_where_only_a_sibling_has_the_schema(selected):
+    twin = asset(urn("orders", "dbt"), "id note", siblings=(ORDERS,))
+    uses = queries(f"select {selected} from shop.orders o")
+    assert judge(twin, siblings=(twin.urn,), columns=(), queries=uses).score == 20
+
+
 def test_no_message_says_that_nothing_reads_a_column_when_evidence_is_missing():
-    clear = asset(STG, "id", edges=[(ORDERS, "id", "id")])
-    plan = Plan(job="change", datasets=(ORDERS,), column="note", operation="drop")
     for gaps in ((), (Gap(ORDERS, "cut"),)):
-        judged = judge_change(Case(plan, snapshot(TABLE, clear, gaps=gaps), Policy(), NOW))
-        assert ("No downstream asset reads" in judged.message) == (not gaps)
+        assert ("No downstream asset reads" in judged(CLEAR, gaps=gaps).message) == (not gaps)
+
+
+ALONE, EXPOSED = "No downstream asset is in the catalog.", "1 downstream asset: 1 exposed."
+GO, CUT = "Go ahead, and tell Shop.", (Gap(ORDERS, "cut"),)
+
+
+@pytest.mark.parametrize(
+    ("others", "facts", "summary", "next_step"),
+    [
+        ([], {}, ALONE, GO),
+        ([], {"owners": ()}, ALONE, "Go ahead, and tell whoever looks after the table."),
+        ([CLEAR], {}, "No downstream asset reads note. 1 downstream asset: 1 clear.", GO),
+        (
+            [READER],
+            {"operation": "retype", "to": "varchar(40)"},
+            f"varchar(40) holds every value of note, so no reader breaks. {EXPOSED}",
+            GO,
+        ),
+        (
+            [READER, BLIND],
+            {},
+            "2 downstream assets: 1 exposed and 1 unknown.",
+            "Deprecate note, take it out of the direct reader, then drop it.",
+        ),
+        (
+            [READER],
+            {"operation": "rename", "to": "memo"},
+            EXPOSED,
+            "Add memo beside note, move the direct reader over, then drop note.",
+        ),
+        (
+            [READER],
+            {"operation": "retype", "to": "int", "gaps": CUT},
+            f"At least {EXPOSED}",
+            "Add a new int column beside note, move the direct reader over, then drop the old one.",
+        ),
+        (
+            [READER],
+            {"operation": "rename", "to": "id"},
+            EXPOSED,
+            "Choose a name that the table does not have.",
+        ),
+        (
+            [READER],
+            {"incidents": (Incident("urn:li:incident:1", "Late"),)},
+            EXPOSED,
+            "Resolve the open incident, then ask again.",
+        ),
+        ([], {"labels": None}, ALONE, "Report the failed guard. Nothing is allowed until it runs."),
+        (
+            [],
+            {"gaps": CUT},
+            "No downstream asset could be found.",
+            "Close the gaps in the evidence, then ask again.",
+        ),
+        (
+            [BLIND],
+            {},
+            "1 downstream asset: 1 unknown.",
+            "Check the unknown assets with their owners, then add lineage or a waiver for each.",
+        ),
+        ([], {"age": 25}, ALONE, "Have Shop review the findings before you go ahead."),
+    ],
+)
+def test_each_outcome_has_its_summary_and_its_next_step(others, facts, summary, next_step):
+    judgement = judged(*others, **facts)
+    assert (judgement.message, judgement.next_step) == (summary, next_step)
 
 
 def test_a_widening_retype_is_allowed_and_the_reverse_is_not():
@@ -240,6 +316,10 @@ def test_a_nested_field_is_renamed_within_its_struct(to, refused):
     plan = Plan(job="change", datasets=(ORDERS,), column="buyer.name", operation="rename", to=to)
     verdict = judge_change(Case(plan, snapshot(table), Policy(), NOW)).verdict
     assert verdict.label == ("blocked" if refused else "low_risk")
+
+
+def test_sql_is_left_as_written_where_the_dialect_keeps_lengths():
+    assert keeping_lengths("x::varchar(9)", "snowflake") == "x::varchar(9)"
 
 
 def test_a_type_that_the_warehouse_lacks_is_bad_input():
