@@ -318,6 +318,21 @@ CASES = {
         "select 1 a, 3 b union select 2, 4",
         ["logic"],
     ),
+    "the other of two windows": (
+        "select sum(id) over w as n from @ window w as (order by id), v as (order by note)",
+        "select sum(id) over v as n from @ window w as (order by id), v as (order by note)",
+        ["logic n"],
+    ),
+    "CTE behind a table function": (
+        "with c as (select 3 m) select 1 n from range((select m from c))",
+        "with c as (select 4 m) select 1 n from range((select m from c))",
+        ["logic"],
+    ),
+    "star under distinct, columns not known": (
+        "with c as (select distinct a.* exclude (x) from s.a) select n from c",
+        "with c as (select distinct a.* exclude (y) from s.a) select n from c",
+        ["logic"],
+    ),
     "another window": (
         "select sum(id) over w as n from @ window w as (order by id), v as (order by id)",
         "select sum(id) over x as n from @ window x as (order by id), v as (order by note)",
@@ -338,6 +353,7 @@ def test_one_model(before, after, expected):
         ("select id from from", "does not parse"),
         ("select {{ cents('id') }} from @", "needs dbt"),
         ("select invented from @", "names a column"),
+        ("select invented", "names a column"),
         ("select * from elsewhere", "columns are not known"),
         ("select e.* from elsewhere e", "columns are not known"),
         ("select * exclude (invented) from @", "names a column"),
@@ -351,6 +367,11 @@ def test_what_cannot_be_compared_is_a_gap(after, reason):
     found = diff({"m": f"select id from {RAW}"}, {"m": after.replace("@", RAW)})
     assert found.changes == []
     assert reason in found.gaps["model.shop.m"]
+
+
+def test_a_ref_to_nothing_in_a_comment_is_a_gap():
+    found = diff({"m": "select 1 id"}, {"m": "select 1 id -- depends_on: {{ ref('typo') }}"})
+    assert "reads `typo`" in found.gaps["model.shop.m"]
 
 
 @pytest.mark.parametrize("before", [{}, {"m": "select 1 id"}])
@@ -388,6 +409,7 @@ def test_a_change_passes_through_star_and_stops_where_it_is_named():
     assert said(found.changes) == ["a rename note text", "star rename note text"]
     assert {change.path for change in found.changes} == {"models/a.sql"}
     assert found.head["model.shop.excludes"].sql is None
+    assert "*" not in found.head["model.shop.star"].sql
 
 
 def test_following_a_rename_is_no_change_of_logic():
@@ -463,9 +485,10 @@ def test_a_setting_of_the_wrong_form_is_bad_input(given):
         read_projects({}, files({"a": "select 1"}) | given)
 
 
-def test_broken_yaml_names_its_file():
-    with pytest.raises(InputError, match=r"models/a\.yml.*dbt parse"):
-        read_projects({}, files({"models/a.yml": "models: ["}))
+@pytest.mark.parametrize(("depth", "remedy"), [(1, "dbt parse"), (101, "flatten it")])
+def test_broken_yaml_names_its_file(depth, remedy):
+    with pytest.raises(InputError, match=rf"models/a\.yml.*{remedy}"):
+        read_projects({}, files({"models/a.yml": "models: " + "[" * depth}))
 
 
 @pytest.mark.parametrize(
@@ -556,6 +579,13 @@ def test_a_migration_passes_through_star_whichever_state_the_catalog_saw(altered
     both = [Found(SOURCE, "retype", "1.sql", ("id",), "INT"), altered]
     found = changes({"star": f"select * from {RAW}"}, {}, altered=both, stored=known)
     assert found == [*expected, *said(both)]
+
+
+def test_a_rename_that_the_catalog_already_saw_hides_no_loss_of_another_column():
+    altered = [Found(SOURCE, "rename", "1.sql", ("note",), "t")]
+    before, after = ({"m": f"select {each} from {RAW}"} for each in ("*", "t as note"))
+    found = changes(before, after, altered=altered, stored={SOURCE: {"id": "INT", "t": "TEXT"}})
+    assert found == ["m drop id", *said(altered)]
 
 
 @pytest.mark.parametrize("to", ["", "t"])

@@ -6,13 +6,13 @@ import pytest
 
 from guards.case import Case
 from guards.gate.changes import Found
-from guards.gate.diff import Comparison, find_changes
+from guards.gate.diff import Comparison, Diff, find_changes
 from guards.gate.files import read_projects
 from guards.gate.judge import judge_proposed
 from guards.gate.matching import match_model
 from guards.gate.proposed import DIFF, Proposer
 from guards.policy import Policy
-from guards.snapshot import Assertion, Column, Label, Owner
+from guards.snapshot import Assertion, Column, Label, Owner, Query
 from tests.support.snapshots import NOW, asset, snapshot, urn
 
 A, B, CHART = urn("a"), urn("b"), "urn:li:chart:(looker,sales)"
@@ -108,6 +108,27 @@ def test_the_rules_see_the_changed_column_or_all_of_a_deleted_table(after, colum
 def test_a_deleted_table_whose_columns_are_not_known_still_breaks_its_readers():
     bare, reader = replace(TABLE, columns=()), asset(CHART, inputs=[A])
     assert result(judged({"a": "select {{ x() }}"}, {"a": ""}, reader, table=bare)) == BREAKS
+
+
+def test_a_deleted_table_whose_columns_are_not_known_is_still_used_by_its_queries():
+    bare = replace(
+        TABLE, columns=(), queries=(Query("urn:li:query:1", "", "select x from shop.a"),)
+    )
+    assert (
+        result(judged({"a": "select {{ x() }}"}, {"a": ""}, table=bare)) == "pass observed-queries"
+    )
+
+
+@pytest.mark.parametrize(
+    ("found", "expected"),
+    [
+        (Found("model.shop.a", "rename", "a.sql", ("note",), "title"), ("rename", "note", "title")),
+        (Found("model.shop.a", "delete", "a.sql"), ("drop", None, None)),
+    ],
+)
+def test_the_plan_names_the_change_that_is_judged(found, expected):
+    plan = Proposer(Comparison({}, {}), Diff(), {}).plan(found)
+    assert (plan.operation, plan.column, plan.to) == expected
 
 
 @pytest.mark.parametrize(

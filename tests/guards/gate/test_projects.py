@@ -145,6 +145,11 @@ def test_a_manifest_gives_all_that_a_change_can_show_in(given, field, expected):
     assert getattr(manifest(node(A, columns=columns, **given))[A], field) == expected
 
 
+def test_a_ref_in_a_manifest_names_the_model_that_it_means():
+    project = manifest(node(A), node(B, raw_code="select id from {{ ref('a') }}"))
+    assert project[B].sql == f"select id from {project[A].relation}"
+
+
 def test_compiled_sql_names_its_parents_as_plain_sql_would():
     inlined = {"id": A, "sql": " __dbt__cte__a as (select 1 id)"}
     compiled = f"with{inlined['sql']} select id from db.s.orders, db.s.orders_old"
