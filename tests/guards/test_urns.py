@@ -42,6 +42,8 @@ def test_any_text_can_be_described(text):
     ("path", "name"),
     [
         ("buyer.email", "buyer.email"),
+        ("no.", "no."),
+        ("[version=2.0].a[type=b", "a[type=b"),
         ("[version=2.0].[type=struct].[type=string].email", "email"),
         (
             "[version=2.0].[key=True].[type=struct].[type=struct].buyer.[type=string].email",

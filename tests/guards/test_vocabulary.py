@@ -8,6 +8,7 @@ from guards.differences import differences
 from guards.field_paths import matching_names, overlaps
 from guards.markdown import as_code, as_link, in_markdown
 from guards.snapshot import Asset, Column, Label
+from guards.sql.parsing import MAX_SQL_CHARACTERS
 from tests.support.snapshots import asset, snapshot, urn
 
 
@@ -61,6 +62,8 @@ def test_only_a_live_sibling_speaks_for_a_table(presence, count):
         ("enum('1')", []),
         ("unknown", None),
         ("no such type", None),
+        (f"varchar({'1' * 20})", []),
+        pytest.param("int" + " " * MAX_SQL_CHARACTERS, None, id="too long"),
     ],
 )
 def test_a_type_is_read_with_its_size_or_not_at_all(text, parameters):

@@ -84,6 +84,13 @@ def test_an_edit_is_judged_and_not_taken_for_a_fix(edit, exposure):
     assert {entry.urn: entry.exposure for entry in judged(edit).impact}[edit.urn] == exposure
 
 
+def test_an_edge_feeds_the_named_column_from_an_input_that_is_no_sibling():
+    built = replace(READER, inputs=(ORDERS, TWIN), edges=())
+    case = replace(CASE, snapshot=Snapshot({**CASE.snapshot.assets, TOTALS: built}))
+    supposed = supposing(case, (), [Edit("add_edge", TOTALS, "note", "id")])
+    assert supposed.snapshot.assets[TOTALS].edges == (ColumnEdge(ORDERS, "note", "id"),)
+
+
 def test_edits_apply_in_order():
     marked = Edit("add_label", ORDERS, "PII", "note")
     unmarked = Edit("remove_fact", ORDERS, "has note marked PII")
