@@ -156,10 +156,10 @@ def test_a_query_may_name_the_table_as_only_one_sibling_does():
         assert judge(twin, siblings=(twin.urn,), queries=uses).score == score
 
 
-@pytest.mark.parametrize("selected", ["note", "*", "id as note"])
+@pytest.mark.parametrize("selected", ["o.note", "*", "o.id, e.note"])
 def test_a_query_that_could_mean_the_column_counts_where_only_a_sibling_has_the_schema(selected):
     twin = asset(urn("orders", "dbt"), "id note", siblings=(ORDERS,))
-    uses = queries(f"select {selected} from shop.orders o")
+    uses = queries(f"select {selected} from shop.orders o, shop.elsewhere e")
     assert judge(twin, siblings=(twin.urn,), columns=(), queries=uses).score == 20
 
 
