@@ -174,7 +174,8 @@ class _Formulas:
             to = node.to.sql("" if node.to.is_type("varchar") else self._dialect)
             return Value(inner.formula, (*inner.casts, to), to)
         if isinstance(node, exp.Column) and not node.is_star:
-            return self._column(node.table, node.name, scope)
+            path = ".".join(part.name for part in node.parts[:-1])
+            return self._column(path, node.name, scope)
         inferred = node.type
         is_known = inferred and not inferred.is_type("unknown", "null")
         kind = inferred.sql(self._dialect) if inferred and is_known else ""
@@ -186,8 +187,12 @@ class _Formulas:
         owner: Scope | None = scope
         while owner and table not in owner.sources:
             owner = owner.parent
+        if owner is None and table:  # A field of a struct that no known schema lists.
+            struct, _, inside = table.partition(".")
+            wholes = [self._column(each, struct, scope) for each in scope.selected_sources]
+            return Value(digest([[[v.formula, v.casts] for v in wholes] or struct, inside, name]))
         if owner is None:  # ORDER BY names one of the query's own outputs.
-            named = None if table else _aliases(scope).get(name)
+            named = _aliases(scope).get(name)
             return self._value(named, scope) if named else Value(name)
         source = owner.sources[table]
         origin = self._source_rows(source, owner)

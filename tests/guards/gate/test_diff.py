@@ -281,6 +281,11 @@ CASES = {
         "select x + 2 n from s.a order by n limit 1",
         ["logic"],
     ),
+    "field renamed, columns not known": (
+        "select x.f as x, s.a.id from s.a",
+        "select x.f as y, t.id from s.a t",
+        ["rename x y"],
+    ),
     "other table outright": ("select a from db.s.t", "select a from db.s.u", ["logic"]),
     "table function": ("select 1 n from range(3)", "select 1 n from range(4)", ["logic"]),
     "values": (
@@ -616,6 +621,15 @@ def test_the_catalog_gives_the_old_type_that_the_sql_does_not_show():
         ("select n + m as n from s.a", "select m + m as n from s.a"),
         ("with c as (select * from s.a, s.b) select x n from c", "select a.x n from s.a, s.b"),
         ("select a.x n from a, b", "select b.x n from a, b"),
+        ("select 1 f, x.f n from s.a", "select 1 f, 1 n from s.a"),
+        ("select x.f n from s.a", "select y.f n from s.a"),
+        ("select x.f.g n from s.a, s.b", "select y.f.g n from s.a, s.b"),
+        ("select x.f.g n from s.a", "select x.e.g n from s.a"),
+        ("select (select x.f) n from s.a", "select (select y.f) n from s.a"),
+        (
+            "with c as (select *, f(1) x from s.a) select x.f n from c",
+            "with c as (select *, f(2) x from s.a) select x.f n from c",
+        ),
     ],
 )
 def test_logic_is_compared_over_tables_whose_columns_are_not_known(before, after):
