@@ -164,7 +164,9 @@ class ColumnFlow:
             return self._output(source, column.name)
         if not isinstance(source.this, exp.Identifier):
             return self._refs(source, owner)
-        table = self._tables[source.name]
+        table = self._tables.get(source.name)
+        if table is None:  # No scope lists the first table of `(a JOIN b) AS c`.
+            raise UnresolvedSqlError("gives a join in brackets a name of its own")
         if source.alias_column_names:
             raise UnresolvedSqlError("renames a table's columns by position")
         return frozenset({(table.key, name)} if table.key else ())

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import count
 from typing import Final
 
 from sqlglot import exp
@@ -162,6 +163,9 @@ def _is_recursive(cte: exp.CTE) -> bool:
 def _bind_tables(query: exp.Query, resolve: Resolve) -> dict[str, KnownTable]:
     """Rename each catalog table to a flat name, so one schema serves every way of naming it."""
     tables: dict[str, KnownTable] = {}
+    # A CTE of the same name would shadow the table, and hide every read of it.
+    taken = {cte.alias for cte in query.find_all(exp.CTE)}
+    flat_names = (name for number in count() if (name := f"table_{number}") not in taken)
     for scope in traverse_scope(query):
         for table in scope.tables:
             if not isinstance(table.this, exp.Identifier):
@@ -170,7 +174,7 @@ def _bind_tables(query: exp.Query, resolve: Resolve) -> dict[str, KnownTable]:
                 continue
             table.meta[WRITTEN] = parts = [part.name for part in table.parts]
             known = resolve(parts)
-            flat_name = f"table_{len(tables)}"
+            flat_name = next(flat_names)
             tables[flat_name] = known or KnownTable("", ())
             if not table.alias:
                 table.set("alias", exp.TableAlias(this=table.this.copy()))

@@ -83,6 +83,8 @@ def use_of_amount(sql, dialect=""):
         ("insert into t (x) select amount from orders on conflict do nothing", "x"),
         ("with orders as (select 1 x union all select amount from s.orders) from orders", "x"),
         ("with orders as (select 1 as amount) select amount from shop.orders", "amount"),
+        ("with table_0 as (select 1 as amount) select amount from orders", "amount"),
+        ("with table_1 as (select 1 as amount from users) select amount from orders", "amount"),
         ("select o.amount, m.x from orders o, mystery m", "amount"),
         ("{{ config(materialized='view') }} select amount from {{ ref('orders') }}", "amount"),
     ],
@@ -213,6 +215,7 @@ def test_a_recursive_query_never_hides_a_read():
         ("duckdb", "select columns('am.*') from orders"),
         ("snowflake", "select id from orders pivot (sum(user_id) for buyer in (1, 2))"),
         ("postgres", "select o.id from orders o natural join bare"),
+        ("postgres", "select 1 from (users u join orders o on o.amount = u.user_id) j"),
         ("postgres", "select id from orders union select 1 order by amount limit 1"),
         (
             "postgres",
