@@ -192,7 +192,7 @@ def test_the_targets_sibling_is_listed_but_is_no_consumer():
     twin = asset(urn("orders", "dbt"), "id amount", edges=[(ORDERS, "amount", "amount")])
     source = asset(ORDERS, "id amount", siblings=(twin.urn,))
     impact = trace_impact(snapshot(source, twin), ORDERS, ["amount"], ImpactPolicy())
-    assert [entry.via for entry in impact.assets] == ["sibling"]
+    assert [(entry.via, entry.exposure) for entry in impact.assets] == [("sibling", "exposed")]
     assert impact.consumers("exposed") == []
 
 
@@ -528,3 +528,22 @@ def test_the_walk_leaves_garbage_collection_as_it_found_it():
     assert gc.isenabled()
     walk(SOURCE, COPY)
     assert gc.isenabled()
+
+
+@pytest.mark.parametrize(
+    "evidence",
+    [
+        {"edges": [(ORDERS, "amount", "a")]},
+        {"sql": "select amount as a from shop.orders"},
+        {"sql": "select ("},
+    ],
+)
+def test_a_direct_reader_stays_direct_when_a_job_feeds_it_too(evidence):
+    stg = asset(STG, "a", inputs=[JOB, ORDERS], **evidence)
+    entry = walk(SOURCE, asset(JOB, edges=[(ORDERS, "amount")]), stg)[STG]
+    assert (entry.via, entry.path) == ("direct", (ORDERS, STG))
+
+
+def test_a_table_with_no_sql_is_not_said_to_be_cleared_by_sql():
+    assessor = Assessor(Tables(snapshot(SOURCE, COPY).assets), {}, ORDERS, set(), needs_sql=False)
+    assert assessor.assess(COPY, None).basis == "inputs"

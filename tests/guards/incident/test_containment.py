@@ -13,7 +13,7 @@ from guards.incident.failure import column_types
 from guards.incident.judge import judge_incident
 from guards.incident.package import containment_files
 from guards.incident.proposal import propose_containment
-from guards.incident.rule import parse_rule, rule_of
+from guards.incident.rule import MAX_RULE_CHARACTERS, parse_rule, rule_of
 from guards.incident.rule import tested_columns as columns_of
 from guards.plan import Plan
 from guards.policy import IncidentPolicy, Policy
@@ -126,6 +126,7 @@ def check(name="", columns=("amount",), operator="NOT_NULL", **parameters):
         (check(), {}, ["amount"], "NOT amount IS NULL"),
         (check(), {"rule": "amount > 0 -- no refunds"}, ["amount"], "amount > 0"),
         (check(columns=(), combination_of_columns="['gone']"), {}, [], None),
+        (check(operator="NOT_IN", value="[0]"), {}, ["amount"], "NOT amount IN (0)"),
         (check(columns=("amount", "id")), {}, ["amount", "id"], None),
         (check(columns=("amount", "renamed_since")), {}, [], None),
         (check("expression_is_true", operator=""), {}, ["amount"], None),
@@ -267,6 +268,7 @@ def test_a_dbt_test_becomes_a_check_that_finds_the_same_rows(name, column, kwarg
         ("sum(amount) > 0", "whole table"),
         ("amuont >= 0", "did you mean `amount`"),
         ("1 = 1", "names no column"),
+        pytest.param("amount > 0".ljust(MAX_RULE_CHARACTERS + 1), "shorten it", id="too long"),
     ],
 )
 def test_a_rule_that_does_not_fit_is_refused_with_its_cause(rule, cause):

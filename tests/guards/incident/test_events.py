@@ -8,7 +8,7 @@ from pydantic import ValidationError
 from guards.errors import InputError
 from guards.incident.datahub_events import read_datahub_event
 from guards.incident.dbt_results import read_dbt_results
-from guards.incident.event import Event, Signal
+from guards.incident.event import MAX_SIGNALS, MAX_TABLES, Event, Signal
 from guards.writeback.marks import INCIDENT_PREFIX
 from tests.support.incidents import assertion_event
 
@@ -157,3 +157,13 @@ def test_only_low_is_a_low_severity(given, severity):
 def test_an_event_of_another_shape_is_refused(document):
     with pytest.raises(ValidationError):
         Event.model_validate(document)
+
+
+@pytest.mark.parametrize(
+    "datasets", [["a"] * (MAX_SIGNALS + 1), [f"t{n}" for n in range(MAX_TABLES + 1)]]
+)
+def test_an_event_over_a_limit_is_refused_and_one_at_the_limit_is_not(datasets):
+    failures = [{"dataset": each} for each in datasets]
+    assert Event(format=1, failures=failures[1:]).failures
+    with pytest.raises(InputError, match="send it in parts"):
+        Event(format=1, failures=failures)

@@ -6,6 +6,7 @@ from guards.impact.sql_reads import UnresolvedSqlError
 from guards.impact.tables import Tables
 from guards.lease.binding import bind
 from guards.lease.usage import Use, dialect_for, find_uses, table_names, unknown_columns
+from guards.sql.parsing import MAX_SQL_CHARACTERS
 from guards.urns import dataset_urn
 from tests.support.snapshots import asset, snapshot, urn
 
@@ -124,6 +125,11 @@ def test_every_stored_table_that_a_file_names_is_found(sql, names):
 def test_a_file_that_cannot_be_read_in_full_is_not_taken_to_name_nothing_more(sql):
     with pytest.raises(UnresolvedSqlError):
         table_names(sql)
+
+
+def test_a_file_that_is_too_long_to_parse_is_not_leased_by_its_refs_alone():
+    with pytest.raises(UnresolvedSqlError, match="characters long"):
+        table_names("select 1 from people, {{ ref('orders') }}" + " " * MAX_SQL_CHARACTERS)
 
 
 def test_the_dialect_is_that_of_a_warehouse_beside_or_behind_the_tables():
