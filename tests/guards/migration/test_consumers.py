@@ -4,13 +4,16 @@ from dataclasses import replace
 
 import pytest
 
+from guards.migration.consumers import tables_that_read
+from guards.migration.draft import tables_to_generate
 from guards.migration.files.dbt_models import dbt_files
 from guards.migration.files.patches import patch_files
 from guards.migration.files.rehearsal import rehearsal_files
+from guards.migration.migration import dbt_call_of
 from guards.migration.project import Project
 from guards.sandbox import open_sandbox
 from guards.snapshot import Sql
-from tests.guards.migration.packages import USERS, drafted, model, table, view
+from tests.guards.migration.packages import LEADS, USERS, drafted, model, table, view
 
 SOURCE = "{{ source('shop', 'users') }}"
 PLAIN, MACRO = f"select email from {SOURCE}", f"select email, {{{{ one() }}}} as n from {SOURCE}"
@@ -97,3 +100,129 @@ def test_the_rehearsal_compares_each_consumer_that_can_be_run():
         files = rehearsal_files(connection, drafted(USERS, good, foreign))
     [urns] = (urns for text, urns in files.values() if "except all" in text)
     assert urns == [good.urn]
+
+
+def test_no_consumer_is_edited_for_a_change_that_has_no_sql():
+    reader = view("reader", "select email from users", USERS)
+    assert drafted(USERS, reader, to="EMAIL").consumers == ()
+
+
+def test_neither_the_table_itself_nor_a_readers_reader_is_taken_to_read_it():
+    node = replace(model("users", "select email from shop.users"), siblings=(USERS.urn,))
+    near = view("near", "select email from users", USERS, email="TEXT")
+    far = view("far", "select email from near", near)
+    assert tables_that_read(drafted(USERS, node, near, far).migration) == [near]
+
+
+STORED = "select /* as stored */ email from users"
+
+
+@pytest.mark.parametrize(
+    ("recorded", "files", "edited", "is_template"),
+    [
+        (PLAIN, {}, PLAIN, True),
+        ("", {"models/reader.sql": PLAIN}, PLAIN, True),
+        ("", {}, STORED, False),
+    ],
+)
+def test_what_dbt_builds_is_edited_in_dbt_if_its_source_is_known(
+    recorded, files, edited, is_template
+):
+    stored = view("reader", STORED, USERS)
+    node = replace(model("reader", recorded, USERS), siblings=(stored.urn,))
+    [consumer] = drafted(USERS, stored, node, project=Project(files)).consumers
+    assert (consumer.source.text, consumer.source.is_template) == (edited, is_template)
+
+
+@pytest.mark.parametrize("operation", ["rename", "drop"])
+def test_a_model_named_like_the_tables_source_is_still_a_consumer(operation):
+    reader = view("reader", "select email from users", USERS)
+    project = Project({"models/shop.sql": PLAIN})
+    consumers = drafted(USERS, reader, project=project, operation=operation).consumers
+    assert [each.name for each in consumers if each.rewrite] == ["reader", "shop"]
+
+
+def test_a_model_that_reads_its_earlier_rows_is_not_its_own_consumer():
+    people = model("people", PLAIN, USERS, email="TEXT")
+    project = Project({"models/people.sql": f"{PLAIN} union select email from shop.people"})
+    assert drafted(people, USERS, project=project).consumers == ()
+
+
+def test_the_proof_has_rows_for_what_a_view_is_made_from():
+    people = view("people", "select id, email from users", USERS, id="INT", email="TEXT")
+    assert tables_to_generate(drafted(people, USERS).migration) == [USERS.urn]
+    assert tables_to_generate(drafted(replace(people, sql=()), USERS).migration) == []
+
+
+PEOPLE = replace(model("people", PLAIN, USERS, email="TEXT"), siblings=(table("people").urn,))
+ALIASED = replace(table("alias", "dbt"), properties={"dbt_unique_id": "model.shop.other"})
+REMOVED = replace(model("removed", ""), presence="removed")
+OF_BOTH = view("reader", "", LEADS, PEOPLE)
+
+
+@pytest.mark.parametrize(
+    ("reader", "name", "meant"),
+    [
+        (None, "_ref.people", PEOPLE),
+        (None, "_ref.other", ALIASED),
+        (None, "_ref.removed", None),
+        (None, "_ref.leads", None),
+        (None, "shop.people", PEOPLE),
+        (None, "archive.people", None),
+        (None, "people", None),
+        (OF_BOTH, "_source.raw.leads", LEADS),
+        (OF_BOTH, "_source.raw.people", None),
+        (OF_BOTH, "_source.raw.unseen", None),
+    ],
+)
+def test_a_name_means_the_table_and_never_its_namesake(reader, name, meant):
+    others = (table("people", email="TEXT"), USERS, LEADS, ALIASED, REMOVED, OF_BOTH)
+    known = drafted(PEOPLE, *others).migration.resolve(reader, name.split("."))
+    assert (known and known.key) == (meant and meant.urn)
+
+
+def test_a_table_is_found_under_either_siblings_name():
+    stored = table("stored", email="TEXT")
+    migration = drafted(replace(PEOPLE, siblings=(stored.urn,)), stored, USERS).migration
+    assert migration.resolve(None, ["shop", "stored"]).key == migration.urn
+
+
+def test_a_source_that_dbt_has_not_ingested_is_known_by_its_table():
+    reader = model("reader", "select email from {{ source('app', 'users') }}", USERS)
+    [consumer] = drafted(USERS, reader).consumers
+    assert "address as email" in consumer.rewrite.text
+
+
+@pytest.mark.parametrize(
+    ("facts", "call"),
+    [
+        ({"properties": {"dbt_unique_id": "source.shop.raw.app"}}, ("source", "raw", "app")),
+        ({"subtypes": ("Source",)}, ("source", "shop", "users")),
+        ({}, ("ref", "users")),
+    ],
+)
+def test_a_dbt_source_is_not_taken_for_a_model(facts, call):
+    assert dbt_call_of(replace(table("users", "dbt"), **facts)) == call
+
+
+def test_a_dbt_id_that_is_no_name_stays_out_of_the_jinja():
+    node = replace(PEOPLE, properties={"dbt_unique_id": "model.shop.it's"})
+    assert drafted(node, USERS).migration.dbt_call == ("source", "shop", "people")
+
+
+def test_a_column_that_only_the_dbt_sibling_lists_is_read_from_that_one():
+    migration = drafted(PEOPLE, table("people", id="INT"), USERS).migration
+    assert (migration.columns, migration.obstacle) == (("email",), "")
+
+
+def test_a_star_that_is_spelt_out_keeps_a_column_with_a_dot_in_its_name():
+    users = table("users", "postgres", email="TEXT", extra={"a.b": "INT"})
+    [consumer] = drafted(users, view("reader", "select * from users", users)).consumers
+    assert consumer.rewrite.text == 'select address as email, "a.b" from users'
+
+
+def test_a_dropped_column_of_an_unreadable_type_becomes_a_bare_null():
+    users = table("users", id="INT", email="not a type!")
+    reader = view("reader", "select email from users", users)
+    [consumer] = drafted(users, reader, operation="drop").consumers
+    assert consumer.rewrite.text == "select null as email from users"

@@ -7,11 +7,14 @@ import duckdb
 import pytest
 
 from guards.migration import prove_package
+from guards.migration.proof.sample import create_sample
 from guards.migration.proof.walkthrough import Walkthrough
 from guards.sandbox import open_sandbox
 from guards.snapshot import Sql
+from guards.sql.statement import Source
+from guards.sql.translation import translate_query
 from tests.guards.fixtures.shop import asserted
-from tests.guards.migration.packages import LEADS, USERS, built, model, table, view
+from tests.guards.migration.packages import LEADS, USERS, built, drafted, model, table, view
 
 READER = view("reader", "select id, email from users where city = 'Atlantis'", USERS, id="INT")
 SAME_ROWS, SABOTAGE = "same rows: reader", "sabotage is caught"
@@ -41,6 +44,7 @@ def test_a_sound_package_passes_every_check(package):
         ("2_migrate/reader.sql", "address as email", "email", SAME_ROWS),
         ("2_migrate/reader.sql", "address as email", "address", SAME_ROWS),
         ("2_migrate/reader.sql", "address as email", "city as email", SAME_ROWS),
+        ("2_migrate/reader.sql", "'Atlantis'", "'Atlantis' or true", SAME_ROWS),
         ("rollback/undo_contract.sql", "= address", "= city", "rollback"),
         ("rollback/undo_expand.sql", "DROP COLUMN address", "DROP COLUMN city", "rollback"),
         ("tests/users_parity.sql", "address is null", "false", "sabotage is caught"),
@@ -49,6 +53,16 @@ def test_a_sound_package_passes_every_check(package):
 def test_a_broken_file_fails_its_check(package, path, old, new, check):
     assert old in package.files[path]
     assert package.states(**{path: package.files[path].replace(old, new)})[check] == "fail"
+
+
+def test_a_consumer_must_be_right_while_both_columns_exist(package):
+    sql = "select * rename (address as email) from (select * exclude (city) from users"
+    edit = {"2_migrate/reader.sql": f"{sql} where city = 'Atlantis')"}
+    assert "after the first stage" in package.checks(**edit)[SAME_ROWS].detail
+
+
+def test_a_contract_must_drop_the_old_column(package):
+    assert package.states(**{"3_contract/users.sql": "SELECT 1"})["migration builds"] == "fail"
 
 
 def test_a_rollback_must_restore_not_null():
@@ -262,3 +276,18 @@ def test_nothing_passes_when_no_rows_can_be_generated():
     assert {(check.state, "no rows could be" in check.detail) for check in checks} == {
         ("not_run", True)
     }
+
+
+def test_rows_are_bent_only_for_a_filter_on_a_free_text_column():
+    users = table("users", id="TEXT NOT NULL", email="TEXT", city="TEXT", n="INT")
+    migration = drafted(replace(users, primary_key=("id",))).migration
+    sql = """select email = 'a' from shop.users
+        where id = 'a' and n = '1' and city = 1 and city in (select 'a')"""
+    query = translate_query(Source(sql, "snowflake"), lambda parts: migration.resolve(None, parts))
+    with open_sandbox() as connection:
+
+        def rows(*queries):
+            [name] = create_sample(connection, migration, queries).names.values()
+            return connection.execute(f"FROM {name}").fetchall()
+
+        assert rows(query) == rows()

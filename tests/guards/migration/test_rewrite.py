@@ -5,7 +5,7 @@ from dataclasses import replace
 import duckdb
 import pytest
 
-from guards.snapshot import ColumnEdge
+from guards.snapshot import ColumnEdge, Sql
 from tests.guards.migration.packages import LEADS, USERS, drafted, model, table, view
 
 ROWS = """
@@ -137,6 +137,7 @@ def test_rename(name):
     [
         "select email from users join (select contact from leads) l on true",
         "select contact from users u join leads l on u.id = l.id",
+        "select email from users u join (select contact from leads) l on true",
     ],
 )
 def test_a_new_name_that_a_joined_table_has_stays_unambiguous(sql):
@@ -206,6 +207,8 @@ def test_a_macro_that_is_handed_the_column_still_finds_it():
     ("sql", "reason"),
     [
         ("select {{ star(source('shop', 'users')) }} from x", "only dbt can follow"),
+        ("select shop.users.id, city from shop.users natural join leads", "cannot stand in"),
+        ("select count(email) from users at (offset => -60)", "cannot stand in"),
         ("select email from users where ((", "does not parse"),
         ("delete from users where email is null", "is not a query"),
     ],
@@ -237,6 +240,10 @@ def test_a_drop_empties_a_column_that_is_only_passed_on():
         ("select distinct email from users", "joins, filters or groups"),
         ("select coalesce(email, '') as e from users", "derives e"),
         ("with c as (select email as m from users) select count(m) as n from c", "derives n"),
+        (
+            "select email as e, email as f from users union all select city, '' from users",
+            "derives",
+        ),
     ],
 )
 def test_a_drop_never_changes_rows_or_figures_silently(sql, reason):
@@ -250,3 +257,68 @@ def test_a_drop_is_not_hidden_from_a_filter_further_down():
     filtering = view("filtering", "select 1 as n from passing where email > ''", passing, n="INT")
     (consumer,) = drafted(USERS, passing, filtering, operation="drop").consumers
     assert "filtering" in consumer.obstacle
+
+
+SOURCE = "{{ source('shop', 'users') }}"
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        Sql(f"select id, {{{{ hash('email') }}}} as h from {SOURCE}"),
+        Sql(
+            "select id, md5(email) as h from users", f"select id, {{{{ h() }}}} as h from {SOURCE}"
+        ),
+    ],
+)
+def test_a_drop_is_left_to_a_person_when_a_macro_uses_the_column(sql):
+    reader = replace(model("reader", "", USERS), sql=(sql,))
+    (consumer,) = drafted(USERS, reader, operation="drop").consumers
+    assert "uses the column in Jinja" in consumer.obstacle
+
+
+@pytest.mark.parametrize(
+    ("origin", "edited"),
+    [
+        (f"{SOURCE} u", "select u.contact as email from"),
+        (SOURCE, "select email from (select id, contact as email, city from"),
+    ],
+)
+def test_a_contested_name_is_qualified_only_by_an_alias_that_is_sure_to_hold(origin, edited):
+    sql = f"select email from {origin}, (select contact from {{{{ source('shop', 'leads') }}}}) l"
+    assert consumer_of(sql, model, to="contact").rewrite.text.startswith(edited)
+
+
+@pytest.mark.parametrize(
+    ("sql", "lists_columns"), [("select email from users", False), ("select * from users", True)]
+)
+def test_an_edit_says_whether_it_relies_on_the_catalogs_list_of_columns(sql, lists_columns):
+    assert consumer_of(sql).rewrite.lists_columns is lists_columns
+
+
+@pytest.mark.parametrize(
+    ("before", "change", "after"),
+    [
+        ("select u.email.host from users u", {}, "select u.address.host from users u"),
+        (
+            "select u.email.host from users u",
+            {"operation": "retype", "to": "INT64"},
+            "select u.email.host from "
+            "(select id, cast(email_int64 as STRING) as email from users) u",
+        ),
+        (
+            "select `u.email` from users u",
+            {},
+            "select `u.email` from (select id, address as email from users) u",
+        ),
+        (
+            "select count(email) from `shop.users`",
+            {},
+            "select count(email) from (select id, address as email from `shop.users`) as users",
+        ),
+    ],
+)
+def test_a_dotted_name_keeps_its_meaning(before, change, after):
+    users = table("users", "bigquery", id="INT64", email="STRING")
+    (consumer,) = drafted(users, view("reader", before, users), **change).consumers
+    assert consumer.rewrite.text == after
