@@ -4,7 +4,7 @@ from pydantic import ValidationError
 from guards.labels import column_sensitivity, is_labelled, matching_labels
 from guards.policy import Policy
 from guards.rules import Rule, apply_rules
-from guards.snapshot import Column, Label
+from guards.snapshot import Column, Label, Owner
 from guards.verdict import Check, Finding, Verdict, after_checks, decide, score_of
 from tests.support.snapshots import NOW, asset, snapshot, urn
 
@@ -79,3 +79,10 @@ def test_a_label_counts_on_a_sibling_and_around_a_nested_field():
     table = asset(urn("a"), [Column("buyer"), Column("buyer.email", labels=(PII,)), Column("id")])
     assert column_sensitivity([table], "buyer", ["pii"]) == ([PII], True)
     assert column_sensitivity([table], "id", ["pii"]) == ([], True)
+
+
+@pytest.mark.parametrize(("presence", "counts"), [("live", True), ("removed", False)])
+def test_only_a_live_sibling_gives_a_table_its_owner(presence, counts):
+    twin = asset(urn("a", "dbt"), owners=(Owner("urn:li:corpuser:ann", "Ann"),), presence=presence)
+    table = asset(urn("a"), siblings=(twin.urn, urn("never_read")))
+    assert bool(snapshot(table, twin).owners(table.urn)) == counts

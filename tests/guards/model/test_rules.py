@@ -102,6 +102,7 @@ def test_no_policy_accepts_a_draft_that_is_not_grounded(sql, facts, rule, label)
     ("sql", "noted"),
     [
         ("select id from users", []),
+        ("{{ config(materialized='table') }} select id from users", []),
         ("select u.id from users u join visits v on u.id = v.id", []),
         ("select id from users where email like 'a%'", ["sensitive-column"]),
     ],
@@ -145,6 +146,7 @@ def tried(sql):
         ("with t as (select id as id from visits) select id as a from t", ["unique not_null"]),
         ("select age as a, count(*) as b from visits group by 1", ["unique", "not_null"]),
         ("select age as a from visits group by age, id limit 1", [""]),
+        ("select max(age) as a from visits group by id limit 1", [""]),
         ("select v.id as a from visits v join visits w on v.id = w.id", ["not_null"]),
         ("select w.id as a from visits v left join visits w on v.id = w.id", [""]),
         ("select id as a from visits union select id from visits", [""]),

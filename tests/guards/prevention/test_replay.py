@@ -58,6 +58,7 @@ def stopped(test):
         (NO_TOTAL, {"check": f"select * {FROM_STG}"}, PASSES),
         (NO_TOTAL, {"stg": f"select id, total {FROM_RAW} where total is not null"}, FILTERED),
         (NO_TOTAL, {"stg": f"select id, 1 as total {FROM_RAW}"}, FILTERED),
+        (NO_TOTAL, {"stg": f"select 1 n {FROM_RAW}", "mart": f"select gone {FROM_STG}"}, FILTERED),
         (
             NO_TOTAL,
             {"mart": f"select s.total {FROM_STG} s, {{{{ ref('one') }}}}", "one": "select 1 n"},

@@ -12,6 +12,7 @@ from guards.recovery.measure import Measures, Scope, Total, measure, prepare
 from guards.recovery.regression import regression_case
 from guards.recovery.repair import objection_to
 from guards.sandbox import open_sandbox
+from guards.sql.parsing import MAX_SQL_CHARACTERS
 
 COLUMNS = {"id": "INTEGER", "amount": "INTEGER", "city": "VARCHAR"}
 BAD = "(1, 5, 'a'), (2, -1, 'b'), (3, -2, 'c')"
@@ -139,6 +140,8 @@ def test_dropping_an_exact_copy_needs_no_trusted_row(connection):
     ("sql", "objection"),
     [
         ("select from", "does not parse"),
+        pytest.param("from bad".ljust(MAX_SQL_CHARACTERS + 1), "characters long", id="too long"),
+        pytest.param("from trusted\0 where false", "NUL character", id="NUL"),
         ("delete from bad", "must be one SELECT"),
         ("from bad; from trusted", "must be one SELECT"),
         ("from warrant_repaired", "may read only"),

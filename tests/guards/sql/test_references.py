@@ -38,6 +38,12 @@ def uses(sql):
         ("select email.id from users, leads email", []),
         ("select shop.users.email from shop.users", ["shop.users.email"]),
         ("select u.id.email from users u", []),
+        ("select email.email.email from users email", ["email.email.email"]),
+        ("select email from users order by email", ["email"]),
+        ("select 1 as domain from users order by email.domain", REFUSED),
+        ("with C as (select * from users) select email from c", ["email"]),
+        ("with users as (select 1 n) select email from shop.users", ["email"]),
+        ("select * replace (count(*) over () as id) from users", REFUSED),
         ("select id from users order by email", ["email"]),
         ("select u.email from users u order by u.email", ["u.email", "u.email"]),
         ("select rank() over (order by email) as email from users", ["email"]),
@@ -124,3 +130,17 @@ def test_a_new_name_is_contested_unless_nothing_else_could_have_it(sql, conteste
 def test_a_union_is_lined_up_only_with_a_plain_star_over_the_same_columns(other, count):
     found = references(f"select * from users union all select {other}")
     assert len(list(found.stars_united_with(next(found.stars_to_spell_out())))) == count
+
+
+def test_a_star_outside_a_union_is_lined_up_with_nothing():
+    found = references("select *, (select * from leads) from users")
+    assert list(found.stars_united_with(next(found.stars_to_spell_out()))) == []
+
+
+@pytest.mark.parametrize(
+    ("column", "is_other"), [("l.email", True), ("u.email", False), ("email", False)]
+)
+def test_a_column_is_another_table_s_only_if_its_qualifier_says_so(column, is_other):
+    query = sqlglot.parse_one(f"select {column} from users u, leads l")
+    found = References(query, lambda parts: TABLES[parts[-1]], "users", "email")
+    assert found.is_of_another_table(query.selects[0]) == is_other

@@ -1,12 +1,18 @@
 """SQL and dbt source as text: what is read without dbt, what is refused, and how it is spelt."""
 
+from unittest.mock import Mock
+
 import pytest
+from sqlglot import exp
+from sqlglot.errors import ParseError
 
 from guards.impact.sql_reads import KnownTable, UnresolvedSqlError
+from guards.sql.jinja import without_jinja
+from guards.sql.parsing import MAX_SQL_CHARACTERS, parse_sql
 from guards.sql.spelling import by_target, cast_type, in_jinja, is_spellable, sql_name, sql_type
 from guards.sql.statement import Source, parse_statement
 from guards.sql.template import after_config, masked, rendered
-from guards.sql.translation import translate_query
+from guards.sql.translation import in_duckdb, translate_query
 
 
 @pytest.mark.parametrize(
@@ -20,6 +26,8 @@ from guards.sql.translation import translate_query
         (by_target("a", "b"), "a"),
         ("{% if x %}a{% endif %}", None),
         ("{{ cents() }}", None),
+        ("a {{ b", None),
+        ("a {# b", "a {# b"),
         ("{{ ref(name) }}", None),
         (r'{{ "\q" }}', None),
     ],
@@ -28,12 +36,17 @@ def test_a_template_is_rendered_whole_or_not_at_all(template, sql):
     assert rendered(template, "") == sql
 
 
+def test_a_config_that_never_closes_does_not_hide_the_sql_after_it():
+    assert without_jinja("select a {{ config( , b from c", str) is None
+
+
 @pytest.mark.parametrize(
     ("piece", "blank", "is_opaque"),
     [
         ("{# a #}", "", False),
         ("{{ ref('a') }}", "_ref.a", False),
         ("{{ a }}", "_______", True),
+        ("{{ref('" + '"' * 9 + "')}}", "_" * 20, True),
         ("{% if a %}", "", True),
     ],
 )
@@ -43,7 +56,7 @@ def test_a_mask_keeps_positions_and_lists_what_only_dbt_could_follow(piece, blan
     assert mask.opaque == ({2: piece} if is_opaque else {})
 
 
-@pytest.mark.parametrize("body", ["select {# a #} 1", "{{ a }} {# b #}"])
+@pytest.mark.parametrize("body", ["select {# a #} 1", "{{ a }} {# b #}", "{# b"])
 def test_the_sql_begins_below_the_config_and_the_first_comments(body):
     template = "{# a #}\n{{ config() }}\n" + body
     assert template[after_config(template) :] == body
@@ -70,6 +83,17 @@ def test_what_cannot_be_run_as_it_is_meant_is_refused(sql, reason):
         translated(sql)
 
 
+def test_text_over_the_limit_is_not_parsed():
+    with pytest.raises(ParseError, match="too long"):
+        parse_sql("select 1".ljust(MAX_SQL_CHARACTERS + 1), "")
+
+
+def test_a_fault_inside_the_parser_is_a_parse_error(monkeypatch):
+    monkeypatch.setattr("sqlglot.parse", Mock(side_effect=IndexError))
+    with pytest.raises(ParseError, match="IndexError"):
+        parse_sql("select 1", "")
+
+
 def translated(sql):
     tables = {"orders": KnownTable("urn", ["at"]), "bare": KnownTable("bare", [])}
     query = translate_query(Source(sql, "postgres", True), lambda parts: tables.get(parts[-1]))
@@ -86,6 +110,7 @@ def translated(sql):
             'with c as ( select 1 from "t" as orders ) select * from c',
         ),
         ("select random(), f()", "select 0.5, f()"),
+        ("; select 1;;", "select 1"),
         ("select a > b, a > 1 + 1, a > 1::int", "select a > b, a > 1 + 1, a > cast(1 as int)"),
         ("select a > b::time", "select a > cast(b as time)"),
         ("select a > b::date - c", "select a > cast(b as date) - c"),
@@ -96,10 +121,28 @@ def test_a_translation_reads_the_generated_tables_and_keeps_the_meaning(sql, exp
     assert translated(sql) == expected
 
 
+@pytest.mark.parametrize("clock", ["now()", "clock_timestamp()"])
+def test_the_clock_stands_still_in_a_translation(clock):
+    assert translated(f"select {clock}").endswith("-12-01 12:00:00' as timestamp)")
+
+
+def test_a_tree_that_cannot_be_written_for_duckdb_is_refused():
+    with pytest.raises(UnresolvedSqlError, match="cannot be translated"):
+        in_duckdb(Mock(**{"sql.side_effect": RecursionError}))
+
+
 def test_a_template_is_parsed_with_each_ref_as_a_table():
     statement = parse_statement(Source("select 1 from {{ ref('a') }}", "", is_template=True))
     table = statement.query.args["from_"].this
     assert statement.written(*table.parts) == "{{ ref('a') }}"
+
+
+def test_a_name_that_the_author_did_not_write_has_no_place():
+    statement = parse_statement(Source("select a", ""))
+    written, made = statement.query.selects[0].this, exp.to_identifier("b")
+    for ends in ((written, made), (made, written)):
+        with pytest.raises(UnresolvedSqlError, match="place in the text"):
+            statement.span(*ends)
 
 
 def test_plain_sql_that_looks_like_jinja_is_left_as_it_is():
@@ -147,6 +190,8 @@ def test_a_name_that_quotes_cannot_hold_is_not_spellable(name, dialect, expected
     [
         ("varchar(length=5)", "varchar(5)"),
         ("int /* a */", "INT"),
+        ("numeric(5 /* a */)", "DECIMAL(5)"),
+        ("int" + "[]" * 8, "INT" + "[]" * 8),
         ("null", ""),
         ("not a type", ""),
     ],

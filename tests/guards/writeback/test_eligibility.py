@@ -132,3 +132,18 @@ def test_warrant_s_own_marks_and_routine_ingestion_do_not():
         assertions=(replace(TABLE.assertions[0], result_at=NOW),),
     )
     assert what_moved(snapshot(TABLE), snapshot(marked), ["urn:li:incident:ours"]) == []
+
+
+@pytest.mark.parametrize(
+    ("signal", "needs_a_person"),
+    [
+        ({"dataset": ORDERS, "column": "note"}, False),
+        ({"dataset": ORDERS, "column": "ntoe"}, True),
+        ({"dataset": ORDERS}, False),
+        ({"column": "ntoe"}, False),
+    ],
+)
+def test_the_policy_approves_no_signal_on_a_column_that_every_sibling_lacks(signal, needs_a_person):
+    evidence = snapshot(replace(TABLE, siblings=(OTHER,)), asset(OTHER))
+    under = replace(case(evidence, approval={"pre_approved": ["tag"]}), facts={"signals": [signal]})
+    assert bool(refused(under, by=PRE_APPROVER)) == needs_a_person

@@ -14,6 +14,7 @@ from guards.warrants.record import Record
 from guards.writeback.eligibility import reasons_against
 from guards.writeback.marks import (
     PROTECTIONS,
+    SCORE,
     TAG_PREFIX,
     description_block,
     is_taken_off,
@@ -74,6 +75,22 @@ def test_an_incident_skips_a_deleted_dataset_on_its_way_upstream():
     record = Record(kind="containment", request={}, own_incidents=("urn:li:incident:1",))
     plan = plan_writes(proposal, record, replace(CASE, snapshot=assets), PASSED, defined=())
     assert plan.writes[-1].value["asset"] == ORDERS
+
+
+def test_an_incident_on_a_deleted_dataset_is_not_moved_to_the_one_it_read():
+    assets = snapshot(asset(ORDERS), asset(GONE, presence="removed", inputs=[ORDERS]))
+    proposal = Proposal("containment", "", (), (), incidents=(NewIncident(GONE, "", "", "", ""),))
+    record = Record(kind="containment", request={}, own_incidents=("urn:li:incident:1",))
+    plan = plan_writes(proposal, record, replace(CASE, snapshot=assets), PASSED, defined=())
+    assert plan.writes[-1].value["asset"] == GONE
+
+
+@pytest.mark.parametrize(("score", "written"), [(40, 40), (None, 0)])
+def test_a_status_is_written_with_the_verdict_s_score(score, written):
+    proposal = Proposal("passport", "Title", (), (ORDERS,), status="review")
+    judgement = Judgement(Verdict("review", "review", score=score), "")
+    plan = plan_writes(proposal, Record(kind="passport", request={}), CASE, judgement, defined=())
+    assert plan.writes[-1].value[SCORE] == written
 
 
 def test_undoing_takes_back_tags_and_incidents_and_revokes_only_a_passport():
