@@ -38,6 +38,10 @@ class UnresolvedSqlError(Exception):
     """The statement cannot be followed to its columns. The message completes "its SQL …"."""
 
 
+class UnnamedReadError(UnresolvedSqlError):
+    """It may read a column whose name is nowhere in its text."""
+
+
 class ColumnFlow:
     def __init__(self, scopes: list[Scope], tables: Mapping[str, KnownTable]) -> None:
         if not scopes:
@@ -117,7 +121,7 @@ class ColumnFlow:
         clauses = [query.args.get(name) for name in _ROW_CLAUSES]
         for join in scope.find_all(exp.Join):  # Those in brackets too.
             if join.args.get("using") or (join.method == "NATURAL" and not join.args.get("on")):
-                raise UnresolvedSqlError("joins on columns that it does not name")
+                raise UnnamedReadError("joins on columns that it does not name")
             clauses += [join.args.get("on"), join.args.get("match_condition")]
             clauses += [join] * (join.kind == "ARRAY")
         clauses += (node for each in query.selects for node in each.walk() if _makes_rows(node))
@@ -143,7 +147,7 @@ class ColumnFlow:
                 named = (w for w in windows if w is not node and w.name == node.args["alias"].name)
                 refs.update(*(self._refs(window, scope) for window in named))
             elif isinstance(node, exp.TableColumn) or _is_whole_row(node):
-                raise UnresolvedSqlError("passes whole rows to a function")
+                raise UnnamedReadError("passes whole rows to a function")
         return frozenset(refs)
 
     def _column(self, column: exp.Column, scope: Scope, inside: str = "") -> frozenset[Ref]:
@@ -168,7 +172,7 @@ class ColumnFlow:
         if table is None:  # No scope lists the first table of `(a JOIN b) AS c`.
             raise UnresolvedSqlError("gives a join in brackets a name of its own")
         if source.alias_column_names:
-            raise UnresolvedSqlError("renames a table's columns by position")
+            raise UnnamedReadError("renames a table's columns by position")
         return frozenset({(table.key, name)} if table.key else ())
 
     def _output(self, scope: Scope, name: str) -> frozenset[Ref]:

@@ -6,7 +6,7 @@ from typing import Final
 
 from sqlglot import exp
 
-from guards.impact.column_flow import WRITTEN, KnownTable, UnresolvedSqlError
+from guards.impact.column_flow import WRITTEN, KnownTable, UnnamedReadError, UnresolvedSqlError
 from guards.snapshot import Sql
 from guards.sql.jinja import has_jinja
 
@@ -24,13 +24,13 @@ def refuse_indirect_names(statement: exp.Expr, dialect: str) -> None:
         is_dollar_number = isinstance(node, exp.Parameter) and node.name.isdigit()
         # Elsewhere `$1` is a bound value.
         if isinstance(node, exp.PositionalColumn) or (is_dollar_number and dialect == "snowflake"):
-            raise UnresolvedSqlError("picks a column by its position")
+            raise UnnamedReadError("picks a column by its position")
         if isinstance(node, exp.DynamicIdentifier) or (
             isinstance(node, exp.TableFromRows) and not isinstance(node.this, exp.Func)
         ):
-            raise UnresolvedSqlError("takes a name from a string or a variable")
+            raise UnnamedReadError("takes a name from a string or a variable")
         if isinstance(node, exp.TableArgument):
-            raise UnresolvedSqlError("passes a whole table to a function")
+            raise UnnamedReadError("passes a whole table to a function")
         if isinstance(node, exp.Table) and "*" in node.name:
             raise UnresolvedSqlError("picks its tables by pattern")
         if isinstance(node, exp.OnConflict) and (

@@ -13,7 +13,14 @@ from sqlglot.optimizer.qualify import qualify
 from sqlglot.optimizer.scope import traverse_scope
 from sqlglot.schema import MappingSchema
 
-from guards.impact.column_flow import WRITTEN, ColumnFlow, KnownTable, Ref, UnresolvedSqlError
+from guards.impact.column_flow import (
+    WRITTEN,
+    ColumnFlow,
+    KnownTable,
+    Ref,
+    UnnamedReadError,
+    UnresolvedSqlError,
+)
 from guards.impact.hidden_reads import refuse_disguised_columns, refuse_indirect_names
 from guards.sql.jinja import has_jinja, without_jinja
 from guards.sql.parsing import MAX_SQL_CHARACTERS, parse_sql
@@ -22,6 +29,7 @@ __all__ = [
     "KnownTable",
     "Ref",
     "SqlReads",
+    "UnnamedReadError",
     "UnresolvedSqlError",
     "parse_statement",
     "query_in",
@@ -86,7 +94,7 @@ def _read(statement: exp.Expr, dialect: str, resolve: Resolve) -> SqlReads:
     _move_limits_inside(statement)
     query, output_names = _query_of(statement, resolve)
     if query.find(exp.Pivot, exp.MatchRecognize, exp.Columns):
-        raise UnresolvedSqlError("picks its columns by pivot or pattern")
+        raise UnnamedReadError("picks its columns by pivot or pattern")
     if any(map(_is_recursive, query.find_all(exp.CTE))):
         raise UnresolvedSqlError("is recursive")
     tables = _bind_tables(query, resolve)

@@ -2,7 +2,7 @@ import re
 
 from guards.change.change import Change
 from guards.field_paths import overlaps
-from guards.impact.sql_reads import KnownTable, UnresolvedSqlError, read_sql
+from guards.impact.sql_reads import KnownTable, UnnamedReadError, UnresolvedSqlError, read_sql
 from guards.impact.tables import name_fits, top_level_names
 from guards.rules import Hits
 from guards.snapshot import Query
@@ -29,6 +29,8 @@ def _uses_column(query: Query, change: Change) -> bool:
             change.dialect,
             lambda parts: table if any(name_fits(m.urn, parts) for m in change.members) else None,
         )
+    except UnnamedReadError:
+        return True
     except UnresolvedSqlError:
         reads = None
     if reads and any(key == table.key and overlaps(c, name) for key, c in reads.columns):

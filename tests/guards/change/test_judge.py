@@ -88,6 +88,14 @@ def queries(sql):
             {"queries": queries("update shop.orders set note = 1")},
             ("low_risk", 20, ["observed-queries"]),
         ),
+        *(
+            ([], {"queries": queries(sql)}, ("low_risk", 20, ["observed-queries"]))
+            for sql in (
+                "select $2 from shop.orders",
+                "select id from shop.orders natural join elsewhere",
+                "select b from shop.orders o (a, b)",
+            )
+        ),
         ([], {"owners": ()}, ("low_risk", 15, ["missing-owner"])),
         ([], {"assertions": ()}, ("low_risk", 10, ["no-assertion"])),
         ([], {"primary_key": ("note",)}, ("review_required", 0, ["key-column"])),
