@@ -1,13 +1,15 @@
-"""Which plans are a change, and which changes break a reader."""
+"""Which plans are a change, which changes break a reader, and which may be approved."""
 
 import pytest
 
-from guards.case import Case
+from guards.case import Case, Judgement
 from guards.change.change import change_of
+from guards.change.proposal import propose_change
 from guards.errors import InputError
 from guards.plan import Plan
 from guards.policy import Policy
-from guards.snapshot import Column
+from guards.snapshot import Column, Gap
+from guards.verdict import Finding, decide
 from tests.support.snapshots import NOW, asset, snapshot, urn
 
 
@@ -44,3 +46,53 @@ def test_a_type_is_checked_for_spelling_only_where_the_dialect_is_known():
     assert change("retype", "keyword", "elasticsearch").is_breaking
     with pytest.raises(InputError, match="spelling"):
         change("retype", "keyword")
+
+
+BREAKS = Finding("breaking-lineage", "", "", "block")
+FORBIDDEN = Finding("another-rule", "", "", "block")
+DOUBT = Finding("unknown-consumer", "", "", "review")
+CUT = (Gap(urn("orders"), "cut short"),)
+
+
+def proposed(findings, *, has_package, gaps=(), raise_incident=True):
+    plan = Plan(job="change", datasets=(urn("orders"),), column="id", operation="rename", to="key")
+    policy = Policy.model_validate({"change": {"raise_incident": raise_incident}})
+    case = Case(plan, snapshot(asset(urn("orders"), "id"), gaps=gaps), policy, NOW)
+    verdict = decide(findings, {"pass": "low_risk", "review": "review", "block": "blocked"})
+    return propose_change(case, Judgement(verdict, ""), has_package=has_package)
+
+
+@pytest.mark.parametrize(
+    ("findings", "gaps", "has_package", "status"),
+    [
+        ([], (), False, "change_approved"),
+        ([DOUBT], (), False, "change_approved"),
+        ([DOUBT], CUT, False, None),
+        ([DOUBT], CUT, True, "migration_approved"),
+        ([BREAKS], (), False, None),
+        ([BREAKS, DOUBT], (), True, "migration_approved"),
+        ([FORBIDDEN], (), True, None),
+        ([BREAKS, FORBIDDEN], (), True, None),
+    ],
+)
+def test_a_package_answers_for_broken_readers_and_gaps_but_no_other_block(
+    findings, gaps, has_package, status
+):
+    proposal = proposed(findings, has_package=has_package, gaps=gaps)
+    assert (proposal and proposal.status) == status
+
+
+@pytest.mark.parametrize(
+    ("has_package", "raise_incident", "tag", "incidents"),
+    [
+        (True, True, "Migration-Approved", ["rename id to key"]),
+        (True, False, "Migration-Approved", []),
+        (False, True, "Change-Approved", []),
+    ],
+)
+def test_only_a_migration_raises_an_incident_and_only_by_policy(
+    has_package, raise_incident, tag, incidents
+):
+    proposal = proposed([], has_package=has_package, raise_incident=raise_incident)
+    assert [each.name for each in proposal.tags] == [tag]
+    assert [each.key for each in proposal.incidents] == incidents
