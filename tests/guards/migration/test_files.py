@@ -7,8 +7,12 @@ import pytest
 import yaml
 from jinja2 import Template
 
+from guards.change import judge_change
 from guards.markdown import as_code, as_link, in_markdown
+from guards.migration import build_package
 from guards.migration.files.dbt_models import dbt_files
+from guards.migration.project import Project
+from guards.sandbox import open_sandbox
 from guards.snapshot import Assertion, Owner
 from tests.guards.fixtures.shop import asserted
 from tests.guards.migration.packages import USERS, built, drafted, table, view
@@ -113,3 +117,34 @@ def test_the_same_case_gives_the_same_bytes():
 )
 def test_catalog_text_is_not_markup(spelt, expected):
     assert spelt == expected
+
+
+def test_the_package_lists_every_file_with_the_evidence_behind_it():
+    rules = asserted("email", "NOT_NULL"), asserted("email", "NOT_IN", value='["x"]')
+    users = replace(USERS, assertions=rules)
+    chart = asset("urn:li:chart:(looker,sales)", inputs=[users.urn])
+    project = Project({"models/reader.sql": "select email from shop.users"})
+    draft = drafted(users, chart, project=project)
+    with open_sandbox() as connection:
+        texts, package = build_package(connection, draft, judge_change(draft.migration.change.case))
+    assert list(package.files) == list(texts)
+    assert {"dbt_project.yml", "patches/2_migrate.patch"} <= set(texts)
+    assert any(path.startswith("rehearsal/seeds/") for path in texts)
+    assert rules[0].urn in package.files["models/schema.yml"]
+    assert rules[1].urn in package.files["tests/users_compat_excluded_values_1.sql"]
+    assert chart.urn in package.files["brief.md"]
+    assert package.details["new_column"] == "address"
+
+
+@pytest.mark.parametrize(
+    ("source", "call"),
+    [
+        ("{name: Shop, tables: [odd, {name: Users}]}", ("source", "Shop", "Users")),
+        ("{name: a, schema: shop, tables: [{name: b, identifier: users}]}", ("source", "a", "b")),
+        ("{name: shop, schema: other, tables: [{name: users}]}", None),
+        ("{name: shop, tables: [{name: users, identifier: other}]}", None),
+    ],
+)
+def test_a_source_is_found_by_where_it_is_stored(source, call):
+    project = Project({"broken.yml": "[", "sources.yml": f"sources: [{source}]"})
+    assert project.source_call("shop", "users") == call
