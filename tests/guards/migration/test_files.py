@@ -148,3 +148,21 @@ def test_the_package_lists_every_file_with_the_evidence_behind_it():
 def test_a_source_is_found_by_where_it_is_stored(source, call):
     project = Project({"broken.yml": "[", "sources.yml": f"sources: [{source}]"})
     assert project.source_call("shop", "users") == call
+
+
+def test_the_rehearsal_compares_a_views_rows_before_and_after_its_own_change():
+    target = view("reader", "select id, email from users", USERS, id="INT", email="TEXT")
+    files = built(target, USERS).files
+    [comparison] = (path for path in files if path.startswith("rehearsal/tests/"))
+    assert "own_sql_of_reader" in comparison
+    [rows] = (text for path, text in files.items() if path.endswith("users.csv"))
+    assert len(rows.splitlines()) > 1
+    assert yaml.safe_load(files["rehearsal/seeds/seeds.yml"])["seeds"]
+
+
+def test_a_drop_is_tried_on_a_model_without_the_column_and_its_rows_are_counted():
+    files = dbt_files(drafted(table("t", id="INT", n="INT"), column="n", operation="drop"))
+    [model] = (text for path, text in files.items() if path.endswith("t_compat.sql"))
+    [parity] = (text for path, text in files.items() if path.startswith("tests/"))
+    assert "select\n    id\nfrom" in model
+    assert "with_column.row_count <> without_column.row_count" in parity
