@@ -8,22 +8,22 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from agent_graph.report.model import Report
-    from agent_graph.request import Request
-    from agent_graph.service import Warrant
-    from agent_graph.settings import load_settings
-    from guards.errors import WarrantError
-    from guards.plan import Plan
+    from agent_graph.config.settings import load_settings
+    from agent_graph.runtime.request import Request
+    from agent_graph.runtime.service import Warrant
+    from agent_graph.views.report import Report
+    from guards.core.errors import WarrantError
+    from guards.core.plan import Plan
 
 __all__ = ["Plan", "Report", "Request", "Warrant", "WarrantError", "load_settings"]
 
 _MODULES = {
-    "Plan": "guards.plan",
-    "Report": "agent_graph.report.model",
-    "Request": "agent_graph.request",
-    "Warrant": "agent_graph.service",
-    "WarrantError": "guards.errors",
-    "load_settings": "agent_graph.settings",
+    "Plan": "guards.core.plan",
+    "Report": "agent_graph.views.report",
+    "Request": "agent_graph.runtime.request",
+    "Warrant": "agent_graph.runtime.service",
+    "WarrantError": "guards.core.errors",
+    "load_settings": "agent_graph.config.settings",
 }
 
 

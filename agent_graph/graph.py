@@ -6,21 +6,21 @@ from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.graph import START, StateGraph
 from langgraph.graph.state import CompiledStateGraph
 
-from agent_graph.context import Context
-from agent_graph.nodes.approve import approve, route_to_approval
-from agent_graph.nodes.build import build
-from agent_graph.nodes.clarify import clarify
-from agent_graph.nodes.deliver import deliver
-from agent_graph.nodes.discover import discover, route_discovery
-from agent_graph.nodes.judge import judge
-from agent_graph.nodes.observe import observe
-from agent_graph.nodes.plan import plan, route_plan
-from agent_graph.nodes.propose import propose
-from agent_graph.nodes.prove import prove
-from agent_graph.nodes.report import report
-from agent_graph.nodes.traced import traced, unless_failed
-from agent_graph.nodes.write_back import write_back
-from agent_graph.state import Start, State
+from agent_graph.runtime.context import Context
+from agent_graph.runtime.nodes.approve import approve, route_to_approval
+from agent_graph.runtime.nodes.build import build
+from agent_graph.runtime.nodes.clarify import clarify
+from agent_graph.runtime.nodes.deliver import deliver
+from agent_graph.runtime.nodes.discover import discover, route_discovery
+from agent_graph.runtime.nodes.judge import judge
+from agent_graph.runtime.nodes.observe import observe
+from agent_graph.runtime.nodes.plan import plan, route_plan
+from agent_graph.runtime.nodes.propose import propose
+from agent_graph.runtime.nodes.prove import prove
+from agent_graph.runtime.nodes.report import report
+from agent_graph.runtime.nodes.traced import traced, unless_failed
+from agent_graph.runtime.nodes.write_back import write_back
+from agent_graph.runtime.state import Start, State
 
 Graph = CompiledStateGraph[State, Context, Start, State]
 MAX_STEPS = 60

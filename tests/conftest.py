@@ -13,8 +13,8 @@ from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
 from agent_graph.cli import main
-from agent_graph.service import Warrant
-from agent_graph.settings import Settings
+from agent_graph.config.settings import Settings
+from agent_graph.runtime.service import Warrant
 from tests.support.metadata import write_catalog
 
 hypothesis_settings.register_profile(

@@ -6,9 +6,9 @@ from contextlib import chdir
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from agent_graph.request import Request
-from agent_graph.service import Warrant
-from agent_graph.settings import Settings
+from agent_graph.config.settings import Settings
+from agent_graph.runtime.request import Request
+from agent_graph.runtime.service import Warrant
 
 TRACES = Path(__file__).parents[1] / "traces"
 RUNS = {

@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from agent_graph.policy_file import load_policy, policy_fields
-from agent_graph.settings import _VARIABLES
+from agent_graph.config.policy_file import load_policy, policy_fields
+from agent_graph.config.settings import _VARIABLES
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -12,7 +12,7 @@ from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.checkpoint.sqlite import SqliteSaver
 from sqlalchemy import URL, Engine, create_engine
 
-from guards.errors import InputError
+from guards.core.errors import InputError
 
 # State is plain JSON, so a checkpoint has no reason to name a class.
 CHECKPOINT_SERIALIZER: Final = JsonPlusSerializer(allowed_msgpack_modules=None)

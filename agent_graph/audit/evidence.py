@@ -5,8 +5,8 @@ from typing import Any, TypeVar, cast
 
 from pydantic import TypeAdapter
 
-from guards.canonical import canonical_bytes, sha256
-from guards.errors import WarrantError
+from guards.core.canonical import canonical_bytes, sha256
+from guards.core.errors import WarrantError
 
 ValueT = TypeVar("ValueT")
 

@@ -14,7 +14,7 @@ from agent_graph.audit.database import open_database
 from agent_graph.audit.evidence import EvidenceStore
 from agent_graph.audit.tables import LEDGER_FORMAT, Format, StoredEvidence
 from agent_graph.audit.tables import Run as Run
-from guards.errors import InputError
+from guards.core.errors import InputError
 
 
 class Ledger:

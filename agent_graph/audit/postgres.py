@@ -14,7 +14,7 @@ from sqlalchemy import create_engine, func, make_url, select
 from sqlalchemy.exc import ArgumentError, OperationalError
 
 from agent_graph.audit.database import CHECKPOINT_SERIALIZER
-from guards.errors import InputError
+from guards.core.errors import InputError
 
 _CONNECT: Final = {"connect_timeout": "10"}
 # The server then ends a vanished machine's session, and with it its locks, within 30 seconds.

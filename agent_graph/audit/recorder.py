@@ -4,12 +4,12 @@ from collections.abc import Callable
 from typing import Any, Final, Protocol, TypeVar
 
 from agent_graph.audit.evidence import EvidenceStore
-from guards.canonical import canonical_bytes
-from guards.errors import InputError, UnavailableError, WarrantError
+from guards.core.canonical import canonical_bytes
+from guards.core.errors import InputError, UnavailableError, WarrantError
 
 PRECONDITION: Final = "precondition"
 ReplyT = TypeVar("ReplyT")
-Step = dict[str, Any]
+NodeRecord = dict[str, Any]
 """A finished node: its name, its result, and the digest of its exchanges."""
 
 
@@ -25,7 +25,7 @@ class Exchanges(Protocol):
 
     def begin(self, node: str) -> None: ...
 
-    def finish(self, node: str, result: dict[str, Any]) -> Step: ...
+    def finish(self, node: str, result: dict[str, Any]) -> NodeRecord: ...
 
 
 class Recorder:
@@ -57,7 +57,7 @@ class Recorder:
     def begin(self, node: str) -> None:
         self._exchanges = []
 
-    def finish(self, node: str, result: dict[str, Any]) -> Step:
+    def finish(self, node: str, result: dict[str, Any]) -> NodeRecord:
         exchanges = self._evidence.put(b"\n".join(self._exchanges)) if self._exchanges else None
         return {"node": node, "result": result, "exchanges": exchanges}
 

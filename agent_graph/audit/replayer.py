@@ -7,10 +7,10 @@ from typing import Any
 import orjson
 
 from agent_graph.audit.evidence import EvidenceStore
-from agent_graph.audit.recorder import PRECONDITION, ReplyT, Step, recorded_error
+from agent_graph.audit.recorder import PRECONDITION, NodeRecord, ReplyT, recorded_error
 from agent_graph.audit.trace import Line, Trace
-from guards.canonical import canonical_bytes
-from guards.differences import differences
+from guards.core.canonical import canonical_bytes
+from guards.core.differences import differences
 
 
 class ReplayStoppedError(BaseException):
@@ -48,7 +48,7 @@ class Replayer:
             case {"exchange": {"kind": kind}} if kind == PRECONDITION:
                 self.exchange(PRECONDITION, what, check)
 
-    def finish(self, node: str, result: dict[str, Any]) -> Step:
+    def finish(self, node: str, result: dict[str, Any]) -> NodeRecord:
         line = self._next("node", "leaves out a recorded exchange")
         self._compare({"node": line["node"]}, {"node": node})
         if "judgement" in result:

@@ -13,11 +13,11 @@ from typing import Any, Final
 
 import orjson
 
+from agent_graph.adapters.atomic import replacing
+from agent_graph.adapters.inputs import TooLargeError, read_bytes
 from agent_graph.audit.evidence import EvidenceStore
-from agent_graph.inputs import TooLargeError, read_bytes
-from agent_graph.runners.atomic import replacing
-from guards.canonical import canonical_bytes, sha256
-from guards.errors import InputError
+from guards.core.canonical import canonical_bytes, sha256
+from guards.core.errors import InputError
 
 TRACE_FORMAT: Final = 1
 MAX_TRACE_BYTES: Final = 2**30

@@ -5,7 +5,7 @@ import gc
 import os
 import sys
 
-from agent_graph import interrupts
+from agent_graph.runtime import interrupts
 
 
 def main() -> None:
@@ -48,6 +48,6 @@ def _report_interruption() -> None:
         print("interrupted", file=sys.stderr)
         return
     from agent_graph.cli.front import fail
-    from guards.errors import WarrantError
+    from guards.core.errors import WarrantError
 
     fail(WarrantError("interrupted", code="interrupted"), as_json=True)

@@ -10,7 +10,7 @@ from agent_graph.cli.front import Front
 from agent_graph.cli.streams import PROGRESS, console
 
 if TYPE_CHECKING:
-    from agent_graph.report.model import Report
+    from agent_graph.views.report import Report
 
 As = Annotated[
     str | None, typer.Option("--as", metavar="NAME", help="Who decides. Default: your login name.")
@@ -30,7 +30,7 @@ def approve(
     \b
     warrant approve last
     """
-    from agent_graph.report.terminal import print_writes
+    from agent_graph.views.terminal import print_writes
 
     with front.warrant() as warrant:
         shown = warrant.show(run_id)
@@ -69,7 +69,7 @@ def undo(front: Front, run_id: options.RunId, name: As = None) -> None:
 
 
 def _decide(front: Front, decide: Callable[[], "Report"]) -> NoReturn:
-    from agent_graph.report.terminal import print_decision
+    from agent_graph.views.terminal import print_decision
 
     with PROGRESS.shown():
         report = decide()

@@ -38,8 +38,8 @@ def load(
     \b
     warrant catalog load ingest-output.json
     """
-    from agent_graph.report.text import one_line
-    from guards.words import counted
+    from agent_graph.views.text import one_line
+    from guards.core.words import counted
 
     settings = front.settings()
     sources = settings.catalog or _WITHOUT_A_FILE

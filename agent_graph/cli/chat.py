@@ -7,13 +7,13 @@ from typing import Final
 
 from rich.console import Console
 
-from agent_graph import dialogue
 from agent_graph.cli.streams import PROGRESS
-from agent_graph.failures import as_warrant_error
-from agent_graph.report.runs_view import print_runs
-from agent_graph.report.terminal import error_line, print_decision, print_report, print_trimmed
-from agent_graph.report.text import grid, one_line
-from agent_graph.service import Warrant
+from agent_graph.runtime import dialogue
+from agent_graph.runtime.failures import as_warrant_error
+from agent_graph.runtime.service import Warrant
+from agent_graph.views.runs_view import print_runs
+from agent_graph.views.terminal import error_line, print_decision, print_report, print_trimmed
+from agent_graph.views.text import grid, one_line
 
 _WELCOME: Final = "State a goal in plain words. /help gives examples, and /quit or Ctrl-D leaves."
 COMMANDS: Final = dialogue.COMMANDS | {"/quit": ("", "leave")}
@@ -118,7 +118,7 @@ def _line_editor(home: Path, redact: Callable[[str], str]) -> Callable[[str], st
 
 
 def _piped_reader(console: Console, redact: Callable[[str], str]) -> Callable[[str], str]:
-    from agent_graph.inputs import read_lines
+    from agent_graph.adapters.inputs import read_lines
 
     def read(prompt: str) -> str:
         line = next(read_lines(sys.stdin), "")

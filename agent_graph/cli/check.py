@@ -14,8 +14,8 @@ from agent_graph.cli.front import Front
 from agent_graph.cli.streams import PROGRESS, console
 
 if TYPE_CHECKING:
-    from agent_graph.gate.pull_request import PullRequest
-    from agent_graph.report.model import Report
+    from agent_graph.adapters.pull_request import PullRequest
+    from agent_graph.views.report import Report
 
 
 def check(
@@ -54,10 +54,10 @@ def check(
     warrant check --project-dir analytics
     warrant check --base main --catalog target/manifest.json
     """
-    from agent_graph.failures import as_warrant_error
-    from agent_graph.redaction import REDACTOR
-    from agent_graph.report.gate import exit_status
-    from agent_graph.report.model import error_report
+    from agent_graph.config.redaction import REDACTOR
+    from agent_graph.runtime.failures import as_warrant_error
+    from agent_graph.views.gate import exit_status
+    from agent_graph.views.report import error_report
 
     if (base and base_manifest) or (head_manifest and not base_manifest):
         raise typer.BadParameter("give either --base, or --base-manifest with --head-manifest")
@@ -91,8 +91,8 @@ def _renames(declared: list[str]) -> dict[str, dict[str, str]]:
 def _pull_request(
     folder: Path, ref: str | None, base: Path | None, head: Path | None
 ) -> "PullRequest":
-    from agent_graph.gate.pull_request import from_git, from_manifests
-    from agent_graph.runners.git import GitError
+    from agent_graph.adapters.git import GitError
+    from agent_graph.adapters.pull_request import from_git, from_manifests
 
     if base:
         return from_manifests(folder, base, head or folder / "target" / "manifest.json")
@@ -103,8 +103,8 @@ def _pull_request(
 
 
 def _write_junit(report: "Report", path: Path, fail_on: str) -> None:
-    from agent_graph.report.junit import junit
-    from guards.errors import InputError
+    from agent_graph.views.junit import junit
+    from guards.core.errors import InputError
 
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -115,9 +115,9 @@ def _write_junit(report: "Report", path: Path, fail_on: str) -> None:
 
 def _commented(report: "Report", front: Front, number: int, project: str) -> "Report":
     """A fork's token cannot comment, and that must not change the verdict."""
-    from agent_graph.gate.github import comment
-    from agent_graph.redaction import REDACTOR
-    from guards.errors import WarrantError
+    from agent_graph.cli.github_actions import comment
+    from agent_graph.config.redaction import REDACTOR
+    from guards.core.errors import WarrantError
 
     try:
         comment(report, number, project, front.settings())
@@ -128,8 +128,8 @@ def _commented(report: "Report", front: Front, number: int, project: str) -> "Re
 
 
 def _show(report: "Report", front: Front, on_github: bool) -> None:
-    from agent_graph.gate.github import annotated
-    from agent_graph.report.gate_view import print_gate
+    from agent_graph.cli.github_actions import annotated
+    from agent_graph.views.gate_view import print_gate
 
     # The runner reads both streams, and JSON must have stdout to itself.
     log = sys.stderr if front.as_json or not report.plan else sys.stdout

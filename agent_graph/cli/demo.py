@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from agent_graph import interrupts
 from agent_graph.cli import options
 from agent_graph.cli.drift import drift
 from agent_graph.cli.front import Front, command, fail
 from agent_graph.cli.streams import PROGRESS, console, print_json
 from agent_graph.cli.usage import Commands
+from agent_graph.runtime import interrupts
 
 if TYPE_CHECKING:
-    from agent_graph.report.model import Report
+    from agent_graph.views.report import Report
 
 app = typer.Typer(cls=Commands, invoke_without_command=True, subcommand_metavar="[COMMAND]")
 
@@ -75,7 +75,7 @@ def tour(
 
 def _report_of(root: Any, arguments: list[str]) -> "Report":
     """In this process, since starting one for each stop would double the tour's time."""
-    from agent_graph.report.model import Report
+    from agent_graph.views.report import Report
 
     with redirect_stdout(io.StringIO()) as printed:
         try:
@@ -88,7 +88,7 @@ def _report_of(root: Any, arguments: list[str]) -> "Report":
 
 
 def _say(*lines: str, style: str = "") -> None:
-    from agent_graph.report.text import plain_text
+    from agent_graph.views.text import plain_text
 
     for line in lines:
         console().print(plain_text(line, style), soft_wrap=True)

@@ -13,7 +13,7 @@ def doctor(front: Front) -> None:
     warrant doctor --catalog demo
     """
     with PROGRESS.shown():
-        from agent_graph.doctor import diagnose
+        from agent_graph.runtime.doctor import diagnose
 
         report = diagnose(front.settings())
     front.show(report)

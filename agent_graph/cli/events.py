@@ -28,7 +28,7 @@ def events(
     warrant events --state dead
     warrant events RUN --retry
     """
-    from agent_graph.report.events_view import print_events
+    from agent_graph.views.events_view import print_events
 
     if retry and not run_id:
         raise typer.BadParameter("--retry needs the RUN of a dead letter")
@@ -49,10 +49,10 @@ def worker(front: Front) -> None:
     \b
     WARRANT_DATABASE_URL=postgresql://warrant@db/warrant warrant worker
     """
+    from agent_graph.config.logs import configure_logs
+    from agent_graph.config.policy_file import load_policy
     from agent_graph.event_queue.worker import working
-    from agent_graph.logs import configure_logs
-    from agent_graph.policy_file import load_policy
-    from agent_graph.service import Warrant
+    from agent_graph.runtime.service import Warrant
 
     settings = front.settings()
     load_policy(settings.policy)

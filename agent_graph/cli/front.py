@@ -15,15 +15,15 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, NoReturn, get_args
 
 import typer
 
-from agent_graph import interrupts
 from agent_graph.cli import options
 from agent_graph.cli.streams import PROGRESS, console, print_json
 from agent_graph.cli.usage import usage_line
+from agent_graph.runtime import interrupts
 
 if TYPE_CHECKING:
-    from agent_graph.report.model import Report
-    from agent_graph.service import Warrant
-    from agent_graph.settings import Settings
+    from agent_graph.config.settings import Settings
+    from agent_graph.runtime.service import Warrant
+    from agent_graph.views.report import Report
 
 
 @dataclass(frozen=True)
@@ -44,8 +44,8 @@ class Front:
         return not self.as_json and sys.stdin.isatty() and sys.stdout.isatty()
 
     def settings(self) -> "Settings":
-        from agent_graph.redaction import REDACTOR
-        from agent_graph.settings import load_settings
+        from agent_graph.config.redaction import REDACTOR
+        from agent_graph.config.settings import load_settings
 
         planner = self.planner and self.planner.value
         settings = load_settings(catalog=self.catalog or (), planner=planner, policy=self.policy)
@@ -55,7 +55,7 @@ class Front:
     @contextmanager
     def warrant(self) -> Iterator["Warrant"]:
         with PROGRESS.shown():
-            from agent_graph.service import Warrant
+            from agent_graph.runtime.service import Warrant
 
         warrant = Warrant(self.settings(), PROGRESS.update)
         try:
@@ -68,8 +68,8 @@ class Front:
 
     def run(self, **request: Any) -> NoReturn:
         """Run a Request with these fields, show the report, and exit with its status."""
-        from agent_graph.inputs import validated
-        from agent_graph.request import Request
+        from agent_graph.adapters.inputs import validated
+        from agent_graph.runtime.request import Request
 
         if self.git_repo or self.git_path or self.pull_request:
             if not self.git_repo:
@@ -96,7 +96,7 @@ class Front:
         """Where a file is expected, `last` or a run's id stands for that run's."""
         if os.path.lexists(given) or not re.fullmatch("last|[0-9a-f]{4,10}", given):
             return given
-        from guards.errors import InputError
+        from guards.core.errors import InputError
 
         with self.warrant() as warrant:
             report = warrant.show(given)
@@ -105,7 +105,7 @@ class Front:
         return file
 
     def show(self, report: "Report", *, full: bool = False) -> None:
-        from agent_graph.report.terminal import print_report
+        from agent_graph.views.terminal import print_report
 
         if self.as_json:
             print_json(report.model_dump(mode="json"))
@@ -148,10 +148,10 @@ def _hidden(parameter: inspect.Parameter) -> inspect.Parameter:
 
 def fail(error: Exception, *, as_json: bool) -> int:
     """Report a failure in one line, or as a JSON report, and return the exit status."""
-    from agent_graph.failures import as_warrant_error
-    from agent_graph.redaction import REDACTOR
-    from agent_graph.report.model import error_report
-    from guards.errors import InputError
+    from agent_graph.config.redaction import REDACTOR
+    from agent_graph.runtime.failures import as_warrant_error
+    from agent_graph.views.report import error_report
+    from guards.core.errors import InputError
 
     if hasattr(error, "format_message"):  # A usage error from the argument parser.
         line = usage_line(error.format_message(), getattr(error, "ctx", None))

@@ -48,10 +48,10 @@ def plan(
     \b
     warrant plan --catalog demo "get rid of the coupon column in orders"
     """
-    from agent_graph.inputs import read_lines, validated
-    from agent_graph.report.phrases import describe_plan, describe_urn
-    from agent_graph.report.text import one_line
-    from agent_graph.request import Request
+    from agent_graph.adapters.inputs import read_lines, validated
+    from agent_graph.runtime.request import Request
+    from agent_graph.views.phrases import describe_plan, describe_urn
+    from agent_graph.views.text import one_line
 
     goals = filter(None, map(str.strip, read_lines(sys.stdin))) if goal is None else [goal]
     with front.warrant() as warrant:

@@ -91,7 +91,7 @@ def coverage(front: Front) -> None:
     warrant incident coverage --catalog demo
     """
     with front.warrant() as warrant, warrant.reading() as context, PROGRESS.shown():
-        from agent_graph.coverage import coverage as covered
+        from agent_graph.runtime.coverage import coverage as covered
 
         report = covered(context)
     front.show(report, full=True)

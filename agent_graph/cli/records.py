@@ -19,7 +19,7 @@ def runs(
     \b
     warrant runs --limit 5
     """
-    from agent_graph.report.runs_view import ListedRun, print_runs
+    from agent_graph.views.runs_view import ListedRun, print_runs
 
     with front.warrant() as warrant:
         found = warrant.runs(limit)
@@ -50,8 +50,8 @@ def show(
         if not html:
             front.show(warrant.show(run_id), full=True)
             return
-        from agent_graph.run_page import run_page
-        from agent_graph.run_page.export import exported, save
+        from agent_graph.views.run_page import run_page
+        from agent_graph.views.run_page.export import exported, save
 
         page = run_page(warrant, run_id)
     if front.out or sys.stdout.isatty():
@@ -74,12 +74,12 @@ def replay(
     warrant replay ~/.warrant/traces/RUN.jsonl
     """
     from agent_graph.audit.trace import InvalidTraceError
-    from agent_graph.report.model import error_report
+    from agent_graph.views.report import error_report
 
     trace = Path(front.file_of(str(trace), "trace"))
     try:
         with PROGRESS.shown():
-            from agent_graph.replay import replay as run_again
+            from agent_graph.runtime.replay import replay as run_again
 
             report = run_again(trace)
     except InvalidTraceError as error:

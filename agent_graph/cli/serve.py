@@ -32,9 +32,9 @@ def serve(
     warrant serve --catalog demo
     """
     with PROGRESS.shown():
-        from agent_graph.logs import configure_logs
-        from agent_graph.policy_file import load_policy
-        from agent_graph.service import Warrant
+        from agent_graph.config.logs import configure_logs
+        from agent_graph.config.policy_file import load_policy
+        from agent_graph.runtime.service import Warrant
         from agent_graph.web.app import create_app
         from agent_graph.web.events import taking_events
         from agent_graph.web.middleware import host_name

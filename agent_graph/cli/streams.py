@@ -24,7 +24,7 @@ class _Progress:
             yield
 
     def update(self, step: str) -> None:
-        from agent_graph.report.text import one_line
+        from agent_graph.views.text import one_line
 
         if self._status:
             self._status.update(one_line(step))

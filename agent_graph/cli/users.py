@@ -49,7 +49,7 @@ def list_users(front: Front) -> None:
     \b
     warrant users list
     """
-    from agent_graph.report.text import one_line
+    from agent_graph.views.text import one_line
     from agent_graph.web.users import Users
 
     users = Users(front.settings().home).listed()

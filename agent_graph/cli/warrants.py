@@ -59,8 +59,8 @@ def key(front: Front) -> None:
     \b
     warrant key >> trusted_keys.pem
     """
-    from agent_graph.warrants.keys import public_pem, signing_key
-    from guards.warrants.envelope import key_id, key_text
+    from agent_graph.runtime.warrants.keys import public_pem, signing_key
+    from guards.records.warrants.envelope import key_id, key_text
 
     private = signing_key(front.settings().home)
     if front.as_json:

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Final
 
 from agent_graph.datahub.gms import Entity, aspect_of
-from guards.field_paths import column_name
-from guards.snapshot import ColumnEdge
-from guards.urns import entity_type, split_field_urn
+from guards.core.field_paths import column_name
+from guards.core.snapshot import ColumnEdge
+from guards.core.urns import entity_type, split_field_urn
 
 MAIN_ASPECT: Final = {
     "dataset": "datasetProperties",

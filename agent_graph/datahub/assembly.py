@@ -10,8 +10,8 @@ from agent_graph.datahub import aspects
 from agent_graph.datahub.aspects import items_of
 from agent_graph.datahub.gms import Entity, aspect_of
 from agent_graph.datahub.paging import Row
-from guards.field_paths import column_name, matching_names
-from guards.snapshot import (
+from guards.core.field_paths import column_name, matching_names
+from guards.core.snapshot import (
     Assertion,
     Asset,
     Column,
@@ -24,7 +24,7 @@ from guards.snapshot import (
     Query,
     Sql,
 )
-from guards.urns import entity_type, field_urn, name_of, platform_of, split_field_urn
+from guards.core.urns import entity_type, field_urn, name_of, platform_of, split_field_urn
 
 
 @dataclass

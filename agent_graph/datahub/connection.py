@@ -6,12 +6,12 @@ from contextlib import ExitStack, contextmanager
 from copy import deepcopy
 from typing import TYPE_CHECKING, Any, Literal
 
+from agent_graph.config.settings import Settings
 from agent_graph.datahub.gms import graphql_error, unknown_option
 from agent_graph.datahub.transport import GmsTransport
 from agent_graph.local_catalog import serve_catalog
-from agent_graph.settings import Settings
-from guards.canonical import canonical_bytes
-from guards.errors import InputError, UnavailableError
+from guards.core.canonical import canonical_bytes
+from guards.core.errors import InputError, UnavailableError
 
 if TYPE_CHECKING:
     from agent_graph.datahub.mcp_session import McpSession

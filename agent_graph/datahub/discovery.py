@@ -8,9 +8,9 @@ from typing import Any, Final, TypeVar
 from agent_graph.datahub.gms import Gms
 from agent_graph.datahub.reader import Reader
 from agent_graph.datahub.tools import Tools
-from guards.errors import UnavailableError
-from guards.field_paths import column_name
-from guards.snapshot import Asset, Gap
+from guards.core.errors import UnavailableError
+from guards.core.field_paths import column_name
+from guards.core.snapshot import Asset, Gap
 
 ResultT = TypeVar("ResultT")
 

@@ -10,8 +10,8 @@ from urllib.parse import quote
 
 from agent_graph.audit.recorder import Exchanges
 from agent_graph.datahub.transport import REFUSALS
-from guards.errors import InputError, UnavailableError
-from guards.urns import entity_type
+from guards.core.errors import InputError, UnavailableError
+from guards.core.urns import entity_type
 
 Entity = dict[str, Any]
 """An OpenAPI v3 entity: its `urn`, and `{"value", "systemMetadata"}` under each aspect's name."""

@@ -20,10 +20,10 @@ from langchain_mcp_adapters.tools import load_mcp_tools
 from mcp import ClientSession, McpError, StdioServerParameters, stdio_client
 from mcp.types import CONNECTION_CLOSED
 
+from agent_graph.config.settings import NO_TELEMETRY, Settings
 from agent_graph.datahub.tools import ALLOWED_TOOLS, REQUIRED_TOOLS
 from agent_graph.datahub.transport import ASK_DOCTOR, with_retries
-from agent_graph.settings import NO_TELEMETRY, Settings
-from guards.errors import UnavailableError
+from guards.core.errors import UnavailableError
 
 SERVER_ENVIRONMENT: Final = {
     **NO_TELEMETRY,

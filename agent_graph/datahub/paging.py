@@ -5,10 +5,10 @@ from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from typing import Any, Final, Literal
 
 from agent_graph.datahub.gms import GHOSTS_OPTION, Entity, Gms
-from guards.canonical import digest
-from guards.errors import UnavailableError
-from guards.snapshot import Gap, Receipt
-from guards.urns import entity_type
+from guards.core.canonical import digest
+from guards.core.errors import UnavailableError
+from guards.core.snapshot import Gap, Receipt
+from guards.core.urns import entity_type
 
 Direction = Literal["UPSTREAM", "DOWNSTREAM"]
 Row = dict[str, Any]

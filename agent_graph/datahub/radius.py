@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from agent_graph.datahub.reader import Reader
 from agent_graph.datahub.tools import Tools
-from guards.errors import UnavailableError
-from guards.urns import name_of
+from guards.core.errors import UnavailableError
+from guards.core.urns import name_of
 
 _SEARCH_RESULTS = 50
 

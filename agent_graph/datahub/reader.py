@@ -8,9 +8,9 @@ from agent_graph.datahub import aspects
 from agent_graph.datahub.assembly import Stored, assemble, field_spellings, ingestion_times
 from agent_graph.datahub.gms import Entity, Gms, aspect_of
 from agent_graph.datahub.paging import Direction, Pages, Row
-from guards.errors import UnavailableError
-from guards.snapshot import Asset, Gap, Read, ReadKind, Snapshot
-from guards.urns import entity_type, in_lower_case, key_parts
+from guards.core.errors import UnavailableError
+from guards.core.snapshot import Asset, Gap, Read, ReadKind, Snapshot
+from guards.core.urns import entity_type, in_lower_case, key_parts
 
 _NOT_SEARCHED: Final = ("dataProcessInstance",)
 """In the graph, but not among the types that DataHub searches by default."""

@@ -7,10 +7,10 @@ from itertools import count
 from agent_graph.datahub.aspects import is_removed, items_of
 from agent_graph.datahub.gms import Entity, Gms, aspect_of
 from agent_graph.datahub.paging import PAGE_SIZE
-from guards.urns import entity_type
-from guards.warrants.document import record_in
-from guards.warrants.record import ID_PATTERN, Issued, document_urn, withdrawal_urn
-from guards.writeback.marks import PASSPORT, PROTECTIONS, incident_urn
+from guards.core.urns import entity_type
+from guards.records.warrants.document import record_in
+from guards.records.warrants.record import ID_PATTERN, Issued, document_urn, withdrawal_urn
+from guards.records.writeback.marks import PASSPORT, PROTECTIONS, incident_urn
 
 
 def read_document(gms: Gms, urn: str) -> str | None:

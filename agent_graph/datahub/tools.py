@@ -7,7 +7,7 @@ from typing import Any, Final
 from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_exponential
 
 from agent_graph.audit.recorder import Exchanges
-from guards.errors import UnavailableError
+from guards.core.errors import UnavailableError
 
 REQUIRED_TOOLS: Final = frozenset(
     {"search", "get_entities", "list_schema_fields", "get_lineage", "get_dataset_queries"}

@@ -12,7 +12,7 @@ import httpx
 import orjson
 from tenacity import RetryCallState, Retrying, retry_if_exception_type, stop_after_attempt
 
-from guards.errors import UnavailableError
+from guards.core.errors import UnavailableError
 
 ReplyT = TypeVar("ReplyT")
 

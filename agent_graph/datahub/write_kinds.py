@@ -12,13 +12,13 @@ from agent_graph.datahub.aspects import is_removed, label_urns
 from agent_graph.datahub.gms import Entity, Gms, aspect_of
 from agent_graph.datahub.records import document_of, incident_state, properties_of
 from agent_graph.datahub.tools import Tools
-from guards.policy import WriteKind
-from guards.urns import name_of
-from guards.warrants.document import document_text, record_in
-from guards.warrants.envelope import unseal
-from guards.warrants.record import Issued, document_urn, withdrawal_urn
-from guards.writeback.marks import PROTECTIONS, VALID_UNTIL, is_taken_off, with_block
-from guards.writeback.plan import Write
+from guards.core.policy import WriteKind
+from guards.core.urns import name_of
+from guards.records.warrants.document import document_text, record_in
+from guards.records.warrants.envelope import unseal
+from guards.records.warrants.record import Issued, document_urn, withdrawal_urn
+from guards.records.writeback.marks import PROTECTIONS, VALID_UNTIL, is_taken_off, with_block
+from guards.records.writeback.plan import Write
 
 TAG_TOOLS: Final = {"tag": "add_tags", "tag_removal": "remove_tags"}
 _ACTOR: Final = "urn:li:corpuser:warrant"

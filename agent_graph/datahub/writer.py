@@ -7,9 +7,9 @@ from typing import Final
 from agent_graph.datahub.gms import Entity
 from agent_graph.datahub.paging import Pages
 from agent_graph.datahub.write_kinds import KINDS, TAG_TOOLS, Writing
-from guards.errors import UnavailableError
-from guards.urns import entity_type
-from guards.writeback.plan import Result, Write
+from guards.core.errors import UnavailableError
+from guards.core.urns import entity_type
+from guards.records.writeback.plan import Result, Write
 
 INDEX_WAITS: Final = (1.0, 2.0, 4.0)
 """Seconds between looks at a list that comes from the search index, which lags a write."""

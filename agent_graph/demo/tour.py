@@ -7,9 +7,9 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from agent_graph.demo import workspace
-from agent_graph.report.model import Report
-from guards.errors import WarrantError
-from guards.words import listed
+from agent_graph.views.report import Report
+from guards.core.errors import WarrantError
+from guards.core.words import listed
 
 
 class Stop(BaseModel):

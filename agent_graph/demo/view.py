@@ -8,11 +8,11 @@ from rich.console import Console
 from rich.text import Text
 
 from agent_graph.demo.tour import Stop
-from agent_graph.report.gate import reasons_of, title_of, verdict_of
-from agent_graph.report.model import Report
-from agent_graph.report.terminal import COLOURS, print_trimmed
-from agent_graph.report.text import indented, one_line
-from guards.words import counted, listed
+from agent_graph.views.gate import reasons_of, title_of, verdict_of
+from agent_graph.views.report import Report
+from agent_graph.views.terminal import COLOURS, print_trimmed
+from agent_graph.views.text import indented, one_line
+from guards.core.words import counted, listed
 
 _MOST_REASONS: Final = 2
 _SHORT_LINE: Final = 88

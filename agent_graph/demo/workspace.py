@@ -11,11 +11,11 @@ from itertools import chain, count
 from pathlib import Path
 from typing import Final
 
+from agent_graph.adapters.git import run_git
+from agent_graph.adapters.output import write_texts
 from agent_graph.demo.services import WORKFLOWS
 from agent_graph.local_catalog.files import DEMO_FILE
-from agent_graph.runners.git import run_git
-from agent_graph.runners.output import write_texts
-from guards.errors import InputError
+from guards.core.errors import InputError
 
 DEFAULT_NAME: Final = "warrant-demo"
 PROJECT: Final = Path("shop")

@@ -6,12 +6,12 @@ from typing import Final
 
 from agent_graph.audit.tables import ReceivedEvent
 from agent_graph.event_queue.queue import ENDED, EventQueue, OvertakenError, event_lock
-from agent_graph.failures import as_warrant_error
-from agent_graph.report.model import REFUSED, Report
-from agent_graph.state import case_of, write_plan_of
-from guards.errors import WarrantError
-from guards.words import listed
-from guards.writeback.eligibility import PRE_APPROVER, against_pre_approval
+from agent_graph.runtime.failures import as_warrant_error
+from agent_graph.runtime.state import case_of, write_plan_of
+from agent_graph.views.report import REFUSED, Report
+from guards.core.errors import WarrantError
+from guards.core.words import listed
+from guards.records.writeback.eligibility import PRE_APPROVER, against_pre_approval
 
 BACK_OFF_SECONDS: Final = (5, 15, 45, 135, 405)
 """The waits between attempts. After the last attempt, the event is a dead letter."""

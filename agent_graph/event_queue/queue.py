@@ -17,13 +17,13 @@ from sqlalchemy.exc import IntegrityError
 from sqlmodel import col, select
 
 from agent_graph.audit.tables import EventState, ReceivedEvent, Run, Stage
-from agent_graph.engine import EVENT_SENDER, Engine
-from agent_graph.request import Request
-from guards.errors import InputError
-from guards.incident.event import Event
-from guards.plan import Plan
-from guards.urns import name_of
-from guards.words import listed
+from agent_graph.runtime.engine import EVENT_SENDER, Engine
+from agent_graph.runtime.request import Request
+from guards.core.errors import InputError
+from guards.core.plan import Plan
+from guards.core.urns import name_of
+from guards.core.words import listed
+from guards.jobs.incident.event import Event
 
 APPLICATION: Final = "warrant"
 QUEUE: Final = "events"

@@ -3,16 +3,16 @@
 from collections.abc import Callable
 from typing import Final
 
-from agent_graph import interrupts
-from agent_graph.failures import as_warrant_error
+from agent_graph.adapters.lease_files import find_leases, relative, verify_request
+from agent_graph.adapters.pull_request import PullRequest
 from agent_graph.gate.changes import judge_changes
 from agent_graph.gate.incidents import replay_incidents
-from agent_graph.gate.pull_request import PullRequest
-from agent_graph.report.gate import gap_report, gate_report
-from agent_graph.report.model import Report, error_report
-from agent_graph.runners.lease_files import find_leases, relative, verify_request
-from agent_graph.service import Warrant
-from guards.warrants.record import LEASE_SUFFIX
+from agent_graph.runtime import interrupts
+from agent_graph.runtime.failures import as_warrant_error
+from agent_graph.runtime.service import Warrant
+from agent_graph.views.gate import gap_report, gate_report
+from agent_graph.views.report import Report, error_report
+from guards.records.warrants.record import LEASE_SUFFIX
 
 _NO_PROJECT: Final = "No dbt model was found, so no model was compared."
 Part = Callable[[Warrant, PullRequest], list[Report]]

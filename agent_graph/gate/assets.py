@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from typing import Final
 
 from agent_graph.datahub.discovery import Discovery
-from guards.gate.matching import DEFAULT_ENVIRONMENT, Match, match_model, one_owner_each
-from guards.gate.project import Model
+from guards.core.urns import dataset_key
+from guards.dbt.project import Model
 from guards.impact.tables import name_parts
-from guards.urns import dataset_key
+from guards.jobs.check.matching import DEFAULT_ENVIRONMENT, Match, match_model, one_owner_each
 
 _MODELS_A_SEARCH: Final = 20
 

@@ -3,19 +3,19 @@
 import os
 from collections.abc import Mapping
 
+from agent_graph.adapters.pull_request import PullRequest
 from agent_graph.datahub.discovery import Discovery
 from agent_graph.gate.assets import find_assets
-from agent_graph.gate.pull_request import PullRequest
-from agent_graph.report.gate import gap_report
-from agent_graph.report.model import Report
-from agent_graph.request import Request
-from agent_graph.service import Warrant
-from guards.column_types import dialect_of
-from guards.errors import InputError
-from guards.gate.diff import Comparison, Diff, find_changes, scope_of
-from guards.gate.migrations import Migrations
-from guards.gate.project import edited
-from guards.gate.proposed import DIFF, Proposer
+from agent_graph.runtime.request import Request
+from agent_graph.runtime.service import Warrant
+from agent_graph.views.gate import gap_report
+from agent_graph.views.report import Report
+from guards.core.errors import InputError
+from guards.dbt.project import edited
+from guards.jobs.check.diff import Comparison, Diff, find_changes, scope_of
+from guards.jobs.check.migrations import Migrations
+from guards.jobs.check.proposed import DIFF, Proposer
+from guards.sql.column_types import dialect_of
 
 
 def judge_changes(warrant: Warrant, pull_request: PullRequest) -> list[Report]:

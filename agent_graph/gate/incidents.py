@@ -4,21 +4,21 @@ import re
 from dataclasses import replace
 from typing import Final
 
+from agent_graph.adapters.inputs import read_text
+from agent_graph.adapters.pull_request import PullRequest
 from agent_graph.datahub.discovery import Discovery
 from agent_graph.datahub.reader import Reader
 from agent_graph.datahub.records import existing, protections
 from agent_graph.gate.assets import find_assets
-from agent_graph.gate.pull_request import PullRequest
-from agent_graph.inputs import read_text
-from agent_graph.report.gate import gap_report
-from agent_graph.report.model import Report
-from agent_graph.request import Request
-from agent_graph.service import Warrant
-from guards.canonical import plain
-from guards.gate.files import PROJECT_FILE
-from guards.gate.project import ancestors, descendants
-from guards.plan import Plan
-from guards.writeback.marks import PROTECTIONS
+from agent_graph.runtime.request import Request
+from agent_graph.runtime.service import Warrant
+from agent_graph.views.gate import gap_report
+from agent_graph.views.report import Report
+from guards.core.canonical import plain
+from guards.core.plan import Plan
+from guards.dbt.files import PROJECT_FILE
+from guards.dbt.project import ancestors, descendants
+from guards.records.writeback.marks import PROTECTIONS
 
 _CONFIGURES_TESTS: Final = re.compile(r"\b(?:data_)?tests\s*:")
 

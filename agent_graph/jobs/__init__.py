@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import Final, get_args
 
 from agent_graph.jobs.job import Job
-from guards.plan import JobName
+from guards.core.plan import JobName
 
 JOBS: Final[tuple[JobName, ...]] = get_args(JobName)
 

@@ -2,21 +2,21 @@
 
 from collections.abc import Sequence
 
-from agent_graph.context import Context
 from agent_graph.datahub.radius import read_radius
 from agent_graph.datahub.reader import Reader
 from agent_graph.jobs.job import Job
-from agent_graph.request import Request
-from guards.case import Case, Evidence, Judgement
-from guards.change import LABELS, RULES, judge_change
-from guards.change.proposal import propose_change
-from guards.gate.judge import CHANGED_LOGIC, judge_proposed
-from guards.gate.proposed import DIFF, Proposed
-from guards.manifest import Artifact, Package
-from guards.plan import Plan
-from guards.policy import Policy
-from guards.verdict import Check
-from guards.writeback.plan import Proposal
+from agent_graph.runtime.context import Context
+from agent_graph.runtime.request import Request
+from guards.core.case import Case, Evidence, Judgement
+from guards.core.manifest import Artifact, Package
+from guards.core.plan import Plan
+from guards.core.policy import Policy
+from guards.core.verdict import Check
+from guards.jobs.change import LABELS, RULES, judge_change
+from guards.jobs.change.proposal import propose_change
+from guards.jobs.check.judge import CHANGED_LOGIC, judge_proposed
+from guards.jobs.check.proposed import DIFF, Proposed
+from guards.records.writeback.plan import Proposal
 
 
 class ChangeJob(Job):

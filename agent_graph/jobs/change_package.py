@@ -6,22 +6,17 @@ from typing import Any, Final
 
 from pydantic import TypeAdapter
 
-from agent_graph.context import Context
+from agent_graph.adapters.dbt import dbt_build
+from agent_graph.adapters.dbt_project import check_patches, read_project
+from agent_graph.adapters.output import write_texts
 from agent_graph.datahub.reader import Reader
-from agent_graph.request import Request
-from agent_graph.runners.dbt import dbt_build
-from agent_graph.runners.dbt_project import check_patches, read_project
-from agent_graph.runners.output import write_texts
-from agent_graph.runners.time_limit import time_limit
-from guards.canonical import plain
-from guards.case import Case, Judgement
-from guards.change.change import change_of
-from guards.errors import InputError
-from guards.manifest import Package
-from guards.migration import (
+from agent_graph.executors.time_limit import time_limit
+from agent_graph.runtime.context import Context
+from agent_graph.runtime.request import Request
+from guards.builders.migration import (
     IN_WAREHOUSE,
-    Draft,
     Migration,
+    PackageDraft,
     Project,
     build_package,
     draft_of,
@@ -30,11 +25,16 @@ from guards.migration import (
     prove_package,
     tables_to_generate,
 )
-from guards.plan import Plan
-from guards.policy import Policy
-from guards.sandbox import open_sandbox
-from guards.snapshot import Asset, Snapshot
-from guards.verdict import Check
+from guards.core.canonical import plain
+from guards.core.case import Case, Judgement
+from guards.core.errors import InputError
+from guards.core.manifest import Package
+from guards.core.plan import Plan
+from guards.core.policy import Policy
+from guards.core.snapshot import Asset, Snapshot
+from guards.core.verdict import Check
+from guards.jobs.change.change import change_of
+from guards.probes.sandbox import open_sandbox
 
 SANDBOX_SECONDS: Final = 120
 _ASSETS: Final = TypeAdapter(dict[str, Asset])
@@ -101,7 +101,7 @@ def _dbt_check(context: Context, *, has_project: bool) -> Check:
     return Check("dbt build", **result)
 
 
-def _draft(case: Case) -> Draft:
+def _draft(case: Case) -> PackageDraft:
     further = _ASSETS.validate_python(case.facts.get("tables", {}))
     assets = dict(sorted({**case.snapshot.assets, **further}.items()))
     project = Project(**case.facts["project"]) if "project" in case.facts else None

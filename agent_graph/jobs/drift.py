@@ -8,26 +8,26 @@ from typing import Annotated, Any, Final
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
-from agent_graph.context import Context
+from agent_graph.adapters.inputs import read_text, validated
+from agent_graph.adapters.workflow_file import parse_workflows, traceable
+from agent_graph.adapters.workflows import run_workflow
 from agent_graph.datahub.discovery import Discovery
 from agent_graph.datahub.reader import Reader
-from agent_graph.inputs import read_text, validated
 from agent_graph.jobs.incident_events import named_table
 from agent_graph.jobs.job import Job
-from agent_graph.request import Request
-from agent_graph.runners.workflow_file import parse_workflows, traceable
-from agent_graph.runners.workflows import run_workflow
-from guards.canonical import plain
-from guards.case import Case, Evidence, Judgement
-from guards.drift.judge import LABELS, judge_drift, propose_findings
-from guards.drift.rank import rank
-from guards.drift.workflows import Workflow
-from guards.errors import InputError
-from guards.manifest import Artifact
-from guards.plan import Plan
-from guards.policy import Policy
-from guards.words import listed
-from guards.writeback.plan import Proposal
+from agent_graph.runtime.context import Context
+from agent_graph.runtime.request import Request
+from guards.core.canonical import plain
+from guards.core.case import Case, Evidence, Judgement
+from guards.core.errors import InputError
+from guards.core.manifest import Artifact
+from guards.core.plan import Plan
+from guards.core.policy import Policy
+from guards.core.words import listed
+from guards.jobs.drift.judge import LABELS, judge_drift, propose_findings
+from guards.jobs.drift.rank import rank
+from guards.jobs.drift.workflows import Workflow
+from guards.records.writeback.plan import Proposal
 
 _URL: Final = re.compile(r"https?://[^\s\"'<>,]*[^\s\"'<>,.?!;)]")
 _FILE: Final = re.compile(r"[^\s\"'`]+\.ya?ml\b")
@@ -135,7 +135,7 @@ def _named_in(goal: str) -> Iterator[tuple[str, Any]]:
 def _generated(workflow: Workflow, reader: Reader, context: Context) -> dict[str, Any]:
     if not workflow.fixtures:
         return {}
-    from guards.drift.values import generated_values  # DuckDB is slow to import.
+    from guards.jobs.drift.values import generated_values  # DuckDB is slow to import.
 
     discovery = Discovery(context.tools, context.gms)
     wanted = {

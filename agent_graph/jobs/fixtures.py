@@ -4,31 +4,31 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Final
 
-from agent_graph.context import Context
+from agent_graph.adapters.fixture_files import check_rebuild, check_rows, write_fixtures
+from agent_graph.adapters.inputs import parse_toml, respelt, validated
 from agent_graph.datahub.discovery import Discovery
 from agent_graph.datahub.reader import Reader
-from agent_graph.inputs import parse_toml, respelt, validated
 from agent_graph.jobs.job import Job
-from agent_graph.request import Request
-from agent_graph.runners.fixture_files import check_rebuild, check_rows, write_fixtures
-from guards.case import Case, Evidence, Judgement
-from guards.errors import InputError
-from guards.fixtures import Specification, specify
-from guards.fixtures.outputs.summary import (
+from agent_graph.runtime.context import Context
+from agent_graph.runtime.request import Request
+from guards.builders.fixtures import Specification, specify
+from guards.builders.fixtures.reading.selection import find_leads, is_worth_reading, search_words
+from guards.builders.fixtures.settings import FixtureSettings
+from guards.core.case import Case, Evidence, Judgement
+from guards.core.errors import InputError
+from guards.core.manifest import Artifact, Package
+from guards.core.plan import Plan
+from guards.core.policy import Policy
+from guards.core.snapshot import Gap
+from guards.core.verdict import Check
+from guards.jobs.fixtures.judge import (
     LABELS,
     judge_fixtures,
     manifest_details,
     unenforced_checks,
 )
-from guards.fixtures.proposal import propose_fixtures
-from guards.fixtures.reading.selection import find_leads, is_worth_reading, search_words
-from guards.fixtures.settings import FixtureSettings
-from guards.manifest import Artifact, Package
-from guards.plan import Plan
-from guards.policy import Policy
-from guards.snapshot import Gap
-from guards.verdict import Check
-from guards.writeback.plan import Proposal
+from guards.jobs.fixtures.proposal import propose_fixtures
+from guards.records.writeback.plan import Proposal
 
 _MOST_WORDS_A_SEARCH: Final = 20
 

@@ -2,26 +2,26 @@
 
 from collections.abc import Sequence
 
-from agent_graph.context import Context
+from agent_graph.adapters.inputs import validated
+from agent_graph.adapters.output import write_texts
+from agent_graph.adapters.webhook import webhook_url
 from agent_graph.datahub.discovery import Discovery
 from agent_graph.datahub.radius import read_radius
 from agent_graph.datahub.reader import Reader
-from agent_graph.inputs import validated
 from agent_graph.jobs.incident_events import locate
 from agent_graph.jobs.job import Job
-from agent_graph.request import Request
-from agent_graph.runners.output import write_texts
-from agent_graph.runners.webhook import webhook_url
-from guards.case import Case, Evidence, Judgement
-from guards.errors import InputError
-from guards.incident.event import Event, Signal
-from guards.incident.judge import LABELS, judge_incident
-from guards.incident.package import containment_files
-from guards.incident.proposal import propose_containment
-from guards.manifest import Artifact, Package
-from guards.plan import Plan
-from guards.policy import Policy
-from guards.writeback.plan import Proposal
+from agent_graph.runtime.context import Context
+from agent_graph.runtime.request import Request
+from guards.builders.containment.package import containment_files
+from guards.core.case import Case, Evidence, Judgement
+from guards.core.errors import InputError
+from guards.core.manifest import Artifact, Package
+from guards.core.plan import Plan
+from guards.core.policy import Policy
+from guards.jobs.incident.event import Event, Signal
+from guards.jobs.incident.judge import LABELS, judge_incident
+from guards.jobs.incident.proposal import propose_containment
+from guards.records.writeback.plan import Proposal
 
 
 class IncidentJob(Job):

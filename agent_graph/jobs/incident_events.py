@@ -6,18 +6,18 @@ from typing import Any, Final
 
 import orjson
 
+from agent_graph.adapters.inputs import read_text, respelt, validated
 from agent_graph.datahub.discovery import Discovery
 from agent_graph.datahub.gms import Gms, aspect_of
-from agent_graph.inputs import read_text, respelt, validated
 from agent_graph.planner.draft import draft_of
 from agent_graph.planner.grounding.plans import Unsure, ground
-from guards.errors import InputError
+from guards.core.errors import InputError
+from guards.core.plan import Plan
+from guards.core.urns import entity_type, split_field_urn
 from guards.impact.tables import name_fits
-from guards.incident.datahub_events import read_datahub_event
-from guards.incident.dbt_results import read_dbt_results
-from guards.incident.event import Event, Signal
-from guards.plan import Plan
-from guards.urns import entity_type, split_field_urn
+from guards.jobs.incident.datahub_events import read_datahub_event
+from guards.jobs.incident.dbt_results import read_dbt_results
+from guards.jobs.incident.event import Event, Signal
 
 _MAX_BYTES: Final = 256 * 2**20
 

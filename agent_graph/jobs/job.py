@@ -4,15 +4,15 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
-from agent_graph.context import Context
-from agent_graph.request import Request
-from guards.case import Case, Evidence, Judgement
-from guards.manifest import Artifact, Package
-from guards.plan import Plan
-from guards.policy import Policy
-from guards.rules import Rule
-from guards.verdict import Check, Outcome
-from guards.writeback.plan import Proposal
+from agent_graph.runtime.context import Context
+from agent_graph.runtime.request import Request
+from guards.core.case import Case, Evidence, Judgement
+from guards.core.manifest import Artifact, Package
+from guards.core.plan import Plan
+from guards.core.policy import Policy
+from guards.core.rules import Rule
+from guards.core.verdict import Check, Outcome
+from guards.records.writeback.plan import Proposal
 
 
 class Job(ABC):

@@ -6,41 +6,41 @@ from contextlib import suppress
 from pathlib import PurePosixPath
 from typing import Any, Final
 
-from agent_graph.context import Context
-from agent_graph.datahub.discovery import Discovery
-from agent_graph.datahub.reader import Reader
-from agent_graph.datahub.records import document_of
-from agent_graph.inputs import validated
-from agent_graph.jobs.job import Job
-from agent_graph.jobs.lease_tables import find_tables, read_leased, signed_lease
-from agent_graph.request import Request
-from agent_graph.runners.lease_files import (
+from agent_graph.adapters.inputs import validated
+from agent_graph.adapters.lease_files import (
     check_count,
     leased_sha256,
     read_leases,
     relative,
     write_leases,
 )
-from agent_graph.warrants.keys import trusted_keys
-from agent_graph.warrants.signing import kept_path
-from guards.canonical import plain, sha256
-from guards.case import Case, Evidence, Judgement
-from guards.errors import InputError, UnavailableError
+from agent_graph.datahub.discovery import Discovery
+from agent_graph.datahub.reader import Reader
+from agent_graph.datahub.records import document_of
+from agent_graph.jobs.job import Job
+from agent_graph.jobs.lease_tables import find_tables, read_leased, signed_lease
+from agent_graph.runtime.context import Context
+from agent_graph.runtime.request import Request
+from agent_graph.runtime.warrants.keys import trusted_keys
+from agent_graph.runtime.warrants.signing import kept_path
+from guards.core.canonical import plain, sha256
+from guards.core.case import Case, Evidence, Judgement
+from guards.core.errors import InputError, UnavailableError
+from guards.core.manifest import Artifact
+from guards.core.plan import Plan
+from guards.core.policy import Policy, Section, Text
+from guards.core.words import listed
 from guards.impact.sql_reads import UnresolvedSqlError
 from guards.impact.tables import Tables
-from guards.lease.judge import LABELS, judge_leases, judge_taking, uses_in
-from guards.lease.lease import open_lease
-from guards.lease.proposal import propose_lease
-from guards.lease.rules import RULES
-from guards.lease.terms import Catalog
-from guards.lease.usage import Name, Use, as_written, find_uses, table_names, unknown_columns
-from guards.manifest import Artifact
-from guards.plan import Plan
-from guards.policy import Policy, Section, Text
-from guards.warrants.envelope import InvalidWarrantError
-from guards.warrants.record import LEASE_SUFFIX, withdrawal_urn
-from guards.words import listed
-from guards.writeback.plan import Proposal
+from guards.jobs.lease.judge import LABELS, judge_leases, judge_taking, uses_in
+from guards.jobs.lease.lease import open_lease
+from guards.jobs.lease.proposal import propose_lease
+from guards.jobs.lease.rules import RULES
+from guards.jobs.lease.terms import LeaseIndex
+from guards.jobs.lease.usage import Name, Use, as_written, find_uses, table_names, unknown_columns
+from guards.records.warrants.envelope import InvalidWarrantError
+from guards.records.warrants.record import LEASE_SUFFIX, withdrawal_urn
+from guards.records.writeback.plan import Proposal
 
 _ASKS_TO_TAKE: Final = re.compile(
     r"\b(?:(?:re)?take|create|record|renew|make)(?: \w+){0,2} leases?\b|^\s*lease\b", re.IGNORECASE
@@ -69,7 +69,7 @@ class LeaseJob(Job):
         return judge_taking(case) if "files" in case.facts else judge_leases(case)
 
     def place(self, case: Case, judgement: Judgement, context: Context) -> Sequence[Artifact]:
-        catalog, texts, artifacts = Catalog(case.snapshot), {}, []
+        catalog, texts, artifacts = LeaseIndex(case.snapshot), {}, []
         for file in case.facts.get("files", ()):
             covered = Artifact(PurePosixPath(file["path"]).name, file["sha256"])
             path, record = (

@@ -2,20 +2,20 @@
 
 from collections.abc import Collection, Iterable, Sequence
 
-from agent_graph.context import Context
 from agent_graph.datahub.discovery import Discovery
 from agent_graph.datahub.reader import Reader
 from agent_graph.planner.grounding.table_names import leaf
 from agent_graph.planner.grounding.tables import label_of, logical_tables
-from agent_graph.warrants.signing import sign
-from guards.case import Case
-from guards.errors import InputError
+from agent_graph.runtime.context import Context
+from agent_graph.runtime.warrants.signing import sign
+from guards.core.case import Case
+from guards.core.errors import InputError
+from guards.core.words import listed
 from guards.impact.tables import Tables
-from guards.lease.binding import bind
-from guards.lease.usage import Name, as_written
-from guards.warrants.readable import readable
-from guards.warrants.record import Record
-from guards.words import listed
+from guards.jobs.lease.binding import bind
+from guards.jobs.lease.usage import Name, as_written
+from guards.records.warrants.readable import readable
+from guards.records.warrants.record import Record
 
 
 def find_tables(

@@ -7,34 +7,34 @@ from typing import Final
 
 from pydantic import TypeAdapter
 
-from agent_graph.context import Context
+from agent_graph.adapters.inputs import validated
+from agent_graph.adapters.output import read_manifest, write_texts
 from agent_graph.datahub.discovery import Discovery
 from agent_graph.datahub.reader import Reader
-from agent_graph.inputs import validated
+from agent_graph.executors.time_limit import time_limit
 from agent_graph.jobs.job import Job
 from agent_graph.jobs.lease_tables import find_tables, read_leased, signed_lease
 from agent_graph.jobs.model_drafting import REPLY_TOKENS, ask_for_draft, offered_tables
 from agent_graph.planner.model.ollama import Ollama
-from agent_graph.request import Request
-from agent_graph.runners.output import read_manifest, write_texts
-from agent_graph.runners.time_limit import time_limit
-from guards.canonical import plain
-from guards.case import Case, Evidence, Judgement
-from guards.errors import InputError, UnavailableError
+from agent_graph.runtime.context import Context
+from agent_graph.runtime.request import Request
+from guards.builders.model_files import model_name, model_sql, schema_yml
+from guards.core.canonical import plain
+from guards.core.case import Case, Evidence, Judgement
+from guards.core.errors import InputError, UnavailableError
+from guards.core.manifest import MANIFEST_NAME, Artifact, Package
+from guards.core.plan import Plan
+from guards.core.policy import Policy, Section, Text
 from guards.impact.sql_reads import UnresolvedSqlError
-from guards.lease.terms import Catalog
-from guards.lease.usage import find_uses, table_names
-from guards.manifest import MANIFEST_NAME, Artifact, Package
-from guards.model.draft import Attempt, Draft, Trial
-from guards.model.files import model_name, model_sql, schema_yml
-from guards.model.judge import LABELS, draft_of, judge_model
-from guards.model.rules import RULES
-from guards.model.trial import run_trial
-from guards.plan import Plan
-from guards.policy import Policy, Section, Text
-from guards.sandbox import open_sandbox
-from guards.warrants.readable import text_sha256
-from guards.warrants.record import LEASE_SUFFIX
+from guards.jobs.lease.terms import LeaseIndex
+from guards.jobs.lease.usage import find_uses, table_names
+from guards.jobs.model.draft import Attempt, DraftTrial, ModelDraft
+from guards.jobs.model.judge import LABELS, draft_of, judge_model
+from guards.jobs.model.rules import RULES
+from guards.jobs.model.trial import run_trial
+from guards.probes.sandbox import open_sandbox
+from guards.records.warrants.readable import text_sha256
+from guards.records.warrants.record import LEASE_SUFFIX
 
 MOST_DRAFTS: Final = 3
 TRIAL_SECONDS: Final = 20
@@ -103,12 +103,12 @@ class _DraftObserver:
         self._reader.read_health(bound.values())
         snapshot = self._reader.snapshot()
         attempt = Attempt(name, sql, tuple(bound.items()))
-        draft = Draft(attempt, Catalog(snapshot), self.policy)
+        draft = ModelDraft(attempt, LeaseIndex(snapshot), self.policy)
         trial = self._try(draft) if draft.reads else None
         attempt = replace(attempt, name=model_name(name, draft), trial=trial)
         return Evidence(snapshot, {"draft": plain(attempt)})
 
-    def _try(self, draft: Draft) -> Trial:
+    def _try(self, draft: ModelDraft) -> DraftTrial:
         def run() -> object:
             with open_sandbox() as connection, time_limit(connection, TRIAL_SECONDS):
                 return plain(run_trial(connection, draft))
@@ -116,7 +116,7 @@ class _DraftObserver:
         self._context.progress("Running the draft on fixtures")
         # Recorded, since whether it ends in time depends on the machine.
         ran = self._context.exchanges.exchange("sandbox", draft.attempt.sql, run)
-        return TypeAdapter(Trial).validate_python(ran)
+        return TypeAdapter(DraftTrial).validate_python(ran)
 
 
 def _drafted(plan: Plan, observer: _DraftObserver, context: Context) -> Evidence:

@@ -7,14 +7,14 @@ from pydantic import BaseModel
 
 from agent_graph.datahub.discovery import Discovery
 from agent_graph.planner.grounding.table_names import leaf, stems
-from agent_graph.planner.grounding.tables import Table, logical_tables
+from agent_graph.planner.grounding.tables import LogicalTable, logical_tables
 from agent_graph.planner.model.ollama import Ollama
 from agent_graph.planner.model.prompts import DRAFTING, within_budget
-from guards.column_types import dialect_of
-from guards.errors import InputError
-from guards.snapshot import Column
-from guards.urns import name_of
-from guards.words import words_of
+from guards.core.errors import InputError
+from guards.core.snapshot import Column
+from guards.core.urns import name_of
+from guards.core.words import words_of
+from guards.sql.column_types import dialect_of
 
 REPLY_TOKENS: Final = 1500
 _MOST_TABLES: Final = 8
@@ -27,7 +27,9 @@ class Reply(BaseModel):
     sql: str
 
 
-def offered_tables(description: str, given: Sequence[str], discovery: Discovery) -> list[Table]:
+def offered_tables(
+    description: str, given: Sequence[str], discovery: Discovery
+) -> list[LogicalTable]:
     """The tables that were named or, failing that, those whose names are most like the words."""
     if given:
         return [table.led_by(given) for table in logical_tables(given, discovery)]
@@ -55,11 +57,14 @@ def offered_tables(description: str, given: Sequence[str], discovery: Discovery)
 
 
 def ask_for_draft(
-    ollama: Ollama, description: str, tables: Sequence[Table], rejected: dict[str, Any] | None
+    ollama: Ollama,
+    description: str,
+    tables: Sequence[LogicalTable],
+    rejected: dict[str, Any] | None,
 ) -> Reply:
     wanted = set(stems(description))
 
-    def shown(table: Table, most: int) -> dict[str, Any]:
+    def shown(table: LogicalTable, most: int) -> dict[str, Any]:
         columns = next((member.columns for member in table.members if member.columns), ())
         # When a schema must be cut, the keys and what the description speaks of stay.
         kept = sorted(columns, key=lambda c: not c.is_key and wanted.isdisjoint(stems(c.name)))
@@ -75,7 +80,7 @@ def ask_for_draft(
     return ollama.ask(DRAFTING, data, Reply.model_json_schema(), Reply.model_validate_json)
 
 
-def _dialect(table: Table) -> str:
+def _dialect(table: LogicalTable) -> str:
     return dialect_of(*(member.platform for member in table.members))
 
 

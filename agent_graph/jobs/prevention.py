@@ -3,23 +3,23 @@
 from collections.abc import Sequence
 from typing import Final
 
-from agent_graph.context import Context
+from agent_graph.adapters.inputs import validated
 from agent_graph.datahub.reader import Reader
 from agent_graph.datahub.records import read_record
-from agent_graph.inputs import validated
+from agent_graph.executors.time_limit import time_limit
 from agent_graph.jobs.job import Job
-from agent_graph.request import Request
-from agent_graph.runners.time_limit import time_limit
-from guards.canonical import digest, plain
-from guards.case import Case, Evidence, Judgement
-from guards.errors import UnavailableError
-from guards.manifest import Artifact
-from guards.plan import Plan
-from guards.policy import Policy
-from guards.prevention.judge import LABELS, judge_prevention, propose_outcome
-from guards.prevention.replay import Proposed, replay
-from guards.sandbox import open_sandbox
-from guards.writeback.plan import Proposal
+from agent_graph.runtime.context import Context
+from agent_graph.runtime.request import Request
+from guards.core.canonical import digest, plain
+from guards.core.case import Case, Evidence, Judgement
+from guards.core.errors import UnavailableError
+from guards.core.manifest import Artifact
+from guards.core.plan import Plan
+from guards.core.policy import Policy
+from guards.jobs.prevention.judge import LABELS, judge_prevention, propose_outcome
+from guards.jobs.prevention.replay import ReplayScope, replay
+from guards.probes.sandbox import open_sandbox
+from guards.records.writeback.plan import Proposal
 
 _SECONDS: Final = 120
 
@@ -31,7 +31,7 @@ class PreventionJob(Job):
         return request.plan
 
     def observe(self, plan: Plan, request: Request, policy: Policy, context: Context) -> Evidence:
-        proposed = validated(Proposed, request.inputs, "the request")
+        proposed = validated(ReplayScope, request.inputs, "the request")
         issued = read_record(context.gms, proposed.certificate)
         if issued is None or issued.record.kind != "certificate":
             raise UnavailableError(

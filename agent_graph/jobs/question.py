@@ -4,17 +4,17 @@ from dataclasses import replace
 from functools import partial
 from typing import Final
 
-from agent_graph.context import Context
 from agent_graph.datahub.discovery import Discovery
 from agent_graph.datahub.reader import Reader
 from agent_graph.jobs.job import Job
-from agent_graph.request import Request
-from guards.case import Case, Evidence, Judgement
-from guards.plan import Plan
-from guards.policy import Policy
-from guards.question import LABELS, answer_question
-from guards.snapshot import Gap
-from guards.urns import entity_type
+from agent_graph.runtime.context import Context
+from agent_graph.runtime.request import Request
+from guards.core.case import Case, Evidence, Judgement
+from guards.core.plan import Plan
+from guards.core.policy import Policy
+from guards.core.snapshot import Gap
+from guards.core.urns import entity_type
+from guards.jobs.question import LABELS, answer_question
 
 _CATALOG_PAGES: Final = 40
 

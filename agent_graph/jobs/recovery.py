@@ -5,23 +5,23 @@ from dataclasses import replace
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from agent_graph.context import Context
+from agent_graph.adapters.inputs import validated
+from agent_graph.adapters.repairs import RepairTrial, try_repairs
+from agent_graph.adapters.webhook import webhook_url
 from agent_graph.datahub.reader import Reader
-from agent_graph.inputs import validated
 from agent_graph.jobs.job import Job
-from agent_graph.request import Request
-from agent_graph.runners.repairs import Trial, try_repairs
-from agent_graph.runners.webhook import webhook_url
-from guards.case import Case, Evidence, Judgement
-from guards.errors import InputError
-from guards.incident.failure import column_types
-from guards.manifest import Artifact
-from guards.plan import Plan
-from guards.policy import Policy
-from guards.recovery.containment import Containment
-from guards.recovery.judge import LABELS, judge_recovery
-from guards.recovery.proposal import propose_release
-from guards.writeback.plan import Proposal
+from agent_graph.runtime.context import Context
+from agent_graph.runtime.request import Request
+from guards.core.case import Case, Evidence, Judgement
+from guards.core.errors import InputError
+from guards.core.manifest import Artifact
+from guards.core.plan import Plan
+from guards.core.policy import Policy
+from guards.jobs.incident.failure import column_types
+from guards.jobs.recovery.containment import Containment
+from guards.jobs.recovery.judge import LABELS, judge_recovery
+from guards.jobs.recovery.proposal import propose_release
+from guards.records.writeback.plan import Proposal
 
 
 class Inputs(BaseModel):
@@ -61,7 +61,7 @@ class RecoveryJob(Job):
         if plan.rule:
             failures = (replace(failures[0], rule=plan.rule), *failures[1:])
         columns = [failure.columns for failure in failures]
-        trial = Trial(
+        trial = RepairTrial(
             types=types,
             failed=sorted({name for each in columns for name in each}) if all(columns) else [],
             rules=tuple(filter(None, (failure.row_rule(snapshot) for failure in failures))),

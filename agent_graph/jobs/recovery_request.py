@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from typing import Any
 
+from agent_graph.adapters.inputs import validated
 from agent_graph.audit.evidence import EvidenceStore
-from agent_graph.inputs import validated
-from agent_graph.request import Request
-from agent_graph.state import State, case_of, judgement_of, write_plan_of
-from guards.errors import InputError
+from agent_graph.runtime.request import Request
+from agent_graph.runtime.state import State, case_of, judgement_of, write_plan_of
+from guards.core.errors import InputError
 
 
 def recovery_request(

@@ -10,7 +10,7 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from guards.urns import entity_type
+from guards.core.urns import entity_type
 
 
 @dataclass(frozen=True, slots=True)

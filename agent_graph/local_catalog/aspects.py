@@ -7,8 +7,8 @@ from typing import Any
 from datahub.emitter.serialization_helper import pre_json_transform
 from datahub.metadata import schema_classes
 
-from guards.errors import InputError
-from guards.urns import entity_type, key_parts, split_field_urn
+from guards.core.errors import InputError
+from guards.core.urns import entity_type, key_parts, split_field_urn
 
 Json = dict[str, Any]
 _Converter = Callable[[Any], Any]

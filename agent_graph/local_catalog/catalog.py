@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from agent_graph.local_catalog.aspects import TIMESERIES, Json, key_name, key_value
 from agent_graph.local_catalog.patches import apply_patch
-from agent_graph.local_catalog.proposals import Proposal
+from agent_graph.local_catalog.proposals import AspectProposal
 
 T = TypeVar("T")
 
@@ -13,17 +13,17 @@ RUN_EVENT = "assertionRunEvent"
 _MAX_DERIVED = 64
 
 
-class Stored(NamedTuple):
+class StoredAspect(NamedTuple):
     value: Json
     version: int
     observed: int
 
 
-class Catalog:
+class LocalCatalog:
     def __init__(self, started: int = 0) -> None:
         self.started = started
         """Stands in for `lastObserved` where a file gives none, as if it was just ingested."""
-        self.entities: dict[str, dict[str, Stored]] = {}
+        self.entities: dict[str, dict[str, StoredAspect]] = {}
         self.runs: dict[str, dict[tuple[int, str], Json]] = {}
         """Every run of each assertion. Of other time series only the latest event is kept."""
         self._derived: dict[Hashable, Any] = {}
@@ -33,13 +33,13 @@ class Catalog:
         stored = self.entities.get(urn, {}).get(name)
         return stored.value if stored else {}
 
-    def stored(self, urn: str, name: str) -> Stored | None:
+    def stored(self, urn: str, name: str) -> StoredAspect | None:
         """Return the aspect with its version. Every entity that exists has its key aspect."""
         aspects = self.entities.get(urn)
         if aspects is None:
             return None
         if name.endswith("Key") and name == key_name(urn):
-            return Stored(key_value(urn), 1, 0)
+            return StoredAspect(key_value(urn), 1, 0)
         return aspects.get(name)
 
     def is_removed(self, urn: str) -> bool:
@@ -56,21 +56,21 @@ class Catalog:
             del self._derived[next(iter(self._derived))]
         return value
 
-    def excerpt(self, urns: Iterable[str]) -> "Catalog":
+    def excerpt(self, urns: Iterable[str]) -> "LocalCatalog":
         """Return a copy of some entities, on which to try writes."""
-        copy = Catalog(self.started)
+        copy = LocalCatalog(self.started)
         for urn in self.entities.keys() & urns:
             copy.entities[urn] = dict(self.entities[urn])
             copy.runs[urn] = dict(self.runs.get(urn, {}))
         return copy
 
-    def is_taken(self, proposal: Proposal) -> bool:
+    def is_taken(self, proposal: AspectProposal) -> bool:
         """Whether the proposal may only create, and what it would create is there."""
         if proposal.change == "CREATE":
             return self.stored(proposal.urn, proposal.aspect) is not None
         return proposal.change == "CREATE_ENTITY" and proposal.urn in self.entities
 
-    def apply(self, proposal: Proposal, least_version: int = 1) -> None:
+    def apply(self, proposal: AspectProposal, least_version: int = 1) -> None:
         """Apply the proposal, or raise InputError for a patch that does not fit."""
         urn, name, change, value = proposal[:4]
         if self.is_taken(proposal):
@@ -88,7 +88,7 @@ class Catalog:
         if old and name in TIMESERIES and _time(value) < _time(old.value):
             return
         version = old.version + (value != old.value) if old else 1
-        aspects[name] = Stored(value, max(version, least_version), proposal.observed)
+        aspects[name] = StoredAspect(value, max(version, least_version), proposal.observed)
 
     def _delete(self, urn: str, name: str) -> None:
         if name:

@@ -9,12 +9,12 @@ from typing import Any, Final
 import orjson
 from sqlglot import exp
 
-from agent_graph.local_catalog.proposals import Proposal, propose
-from guards.column_types import dialect_of, parse_type
-from guards.gate.manifest import Node, parents_of, tables_of, tests_of
-from guards.gate.matching import DBT_ID, DOCUMENTED_ONLY
-from guards.gate.project import DbtTest
-from guards.urns import dataset_urn, field_urn
+from agent_graph.local_catalog.proposals import AspectProposal, propose
+from guards.core.urns import dataset_urn, field_urn
+from guards.dbt.manifest import Node, parents_of, tables_of, tests_of
+from guards.dbt.project import DbtTest
+from guards.jobs.check.matching import DBT_ID, DOCUMENTED_ONLY
+from guards.sql.column_types import dialect_of, parse_type
 
 Aspects = dict[str, Any]
 
@@ -29,7 +29,7 @@ _LOGICAL_TYPES: Final = {
 }
 
 
-def manifest_proposals(manifest: Node, described: Node) -> Iterator[Proposal]:
+def manifest_proposals(manifest: Node, described: Node) -> Iterator[AspectProposal]:
     """`described` is catalog.json, or empty."""
     for urn, aspects in _Manifest(manifest, described).entities():
         for name, value in aspects.items():

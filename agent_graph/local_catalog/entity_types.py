@@ -4,8 +4,8 @@ import re
 from functools import cache
 
 from agent_graph.local_catalog.aspects import Json, key_value
-from agent_graph.local_catalog.catalog import Catalog
-from guards.urns import entity_type, name_of, platform_of
+from agent_graph.local_catalog.catalog import LocalCatalog
+from guards.core.urns import entity_type, name_of, platform_of
 
 MAIN_ASPECTS = {
     "assertion": "assertionInfo",
@@ -69,30 +69,30 @@ def main_aspect(kind: str) -> str:
     return MAIN_ASPECTS.get(kind, f"{kind}Properties")
 
 
-def main_properties(catalog: Catalog, urn: str) -> Json:
+def main_properties(catalog: LocalCatalog, urn: str) -> Json:
     return catalog.aspect(urn, main_aspect(entity_type(urn)))
 
 
-def edited_properties(catalog: Catalog, urn: str) -> Json:
+def edited_properties(catalog: LocalCatalog, urn: str) -> Json:
     return catalog.aspect(urn, EDITABLE_ASPECTS.get(entity_type(urn), ""))
 
 
-def display_name(catalog: Catalog, urn: str) -> str:
+def display_name(catalog: LocalCatalog, urn: str) -> str:
     about = main_properties(catalog, urn)
     return str(about.get("name") or about.get("displayName") or about.get("title") or name_of(urn))
 
 
-def description(catalog: Catalog, urn: str) -> str | None:
+def description(catalog: LocalCatalog, urn: str) -> str | None:
     about = main_properties(catalog, urn)
     return about.get("description", about.get("definition"))
 
 
-def platform_urn(catalog: Catalog, urn: str) -> str | None:
+def platform_urn(catalog: LocalCatalog, urn: str) -> str | None:
     if stated := catalog.aspect(urn, "dataPlatformInstance").get("platform"):
         return str(stated)
     name = "datahub" if entity_type(urn) == "document" else platform_of(urn)
     return f"urn:li:dataPlatform:{name}" if name else None
 
 
-def environment(catalog: Catalog, urn: str) -> str | None:
+def environment(catalog: LocalCatalog, urn: str) -> str | None:
     return key_value(urn).get("origin") or main_properties(catalog, urn).get("env")

@@ -11,9 +11,9 @@ import orjson
 from datahub.metadata.schema_classes import ASPECT_NAME_MAP
 
 from agent_graph.local_catalog.dbt_manifest import manifest_proposals
-from agent_graph.local_catalog.proposals import Proposal, parse_record
-from guards.errors import InputError
-from guards.gate.manifest import is_manifest
+from agent_graph.local_catalog.proposals import AspectProposal, parse_record
+from guards.core.errors import InputError
+from guards.dbt.manifest import is_manifest
 
 MAX_FILE_BYTES = 256 * 2**20
 MAX_FOLDER_BYTES = 2**30
@@ -66,7 +66,7 @@ def list_files(path: Path) -> list[MetadataFile]:
 
 
 @lru_cache(maxsize=32)
-def read_file(file: MetadataFile) -> Sequence[Proposal]:
+def read_file(file: MetadataFile) -> Sequence[AspectProposal]:
     """Return the file's proposals. A file that has not changed is not opened again."""
     content = _decode(file)
     if is_manifest(content):
@@ -81,7 +81,7 @@ def read_file(file: MetadataFile) -> Sequence[Proposal]:
     return tuple(proposals)
 
 
-def _spelt(proposal: Proposal) -> Proposal:
+def _spelt(proposal: AspectProposal) -> AspectProposal:
     """In another letter case an aspect would be kept as an unknown one, and its lineage lost."""
     known = _ASPECTS.get(proposal.aspect.lower(), proposal.aspect)
     if known != proposal.aspect:
@@ -89,7 +89,7 @@ def _spelt(proposal: Proposal) -> Proposal:
     return proposal
 
 
-def _dbt_proposals(path: Path, manifest: Any) -> Sequence[Proposal]:
+def _dbt_proposals(path: Path, manifest: Any) -> Sequence[AspectProposal]:
     beside = path.with_name("catalog.json")
     described = _decode(_describe(beside)) if beside.is_file() else {}
     try:

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import orjson
 
 from agent_graph.local_catalog.catalog import RUN_EVENT
-from agent_graph.local_catalog.proposals import Proposal
-from guards.canonical import digest
-from guards.errors import InputError, UnavailableError
+from agent_graph.local_catalog.proposals import AspectProposal
+from guards.core.canonical import digest
+from guards.core.errors import InputError, UnavailableError
 
 FORMAT = 1
 
@@ -34,7 +34,7 @@ _SCHEMA = (
 
 class Entry(NamedTuple):
     sequence: int
-    proposal: Proposal
+    proposal: AspectProposal
     version: int
 
 
@@ -65,7 +65,11 @@ class Journal:
                 (sequence,),
             )
             return [
-                Entry(number, Proposal(urn, aspect, change, orjson.loads(value), observed), version)
+                Entry(
+                    number,
+                    AspectProposal(urn, aspect, change, orjson.loads(value), observed),
+                    version,
+                )
                 for number, urn, aspect, change, value, observed, version in rows
             ]
 
@@ -76,7 +80,7 @@ class Journal:
             self._db.execute("BEGIN IMMEDIATE")
             yield
 
-    def append(self, proposal: Proposal, version: int) -> None:
+    def append(self, proposal: AspectProposal, version: int) -> None:
         urn, aspect, change, value, observed = proposal[:5]
         if change == "UPSERT" and aspect != RUN_EVENT:
             # Nightly ingestion would otherwise grow the file, and every start, without bound.

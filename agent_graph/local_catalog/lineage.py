@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from agent_graph.local_catalog.catalog import Catalog
+from agent_graph.local_catalog.catalog import LocalCatalog
 from agent_graph.local_catalog.relationships import Neighbours, lineage_graph
-from guards.errors import InputError
-from guards.urns import entity_type, split_field_urn
+from guards.core.errors import InputError
+from guards.core.urns import entity_type, split_field_urn
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,14 +29,14 @@ class Walk:
         return path[::-1]
 
 
-def neighbours(catalog: Catalog, urn: str, direction: str) -> Neighbours:
+def neighbours(catalog: LocalCatalog, urn: str, direction: str) -> Neighbours:
     if direction not in ("UPSTREAM", "DOWNSTREAM"):
         raise InputError("`direction` must be UPSTREAM or DOWNSTREAM")
     graph = lineage_graph(catalog, urn)
     return graph.upstream if direction == "UPSTREAM" else graph.downstream
 
 
-def walk(catalog: Catalog, start: str, direction: str) -> Walk:
+def walk(catalog: LocalCatalog, start: str, direction: str) -> Walk:
     """Removed and missing entities are walked through, but are not among the results."""
     edges = neighbours(catalog, start, direction)
     result = Walk({}, {}, {start: ""}, edges)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from agent_graph.local_catalog.aspects import Json, conform
-from guards.errors import InputError
+from guards.core.errors import InputError
 
 _Keys = Mapping[str, Sequence[str]]
 

@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 import orjson
 
 from agent_graph.local_catalog.aspects import Json, aspect_named_by, conform, is_urn, key_name
-from guards.errors import InputError
+from guards.core.errors import InputError
 
 _CHANGES = ("UPSERT", "UPDATE", "RESTATE", "CREATE", "CREATE_ENTITY", "PATCH", "DELETE")
 
 
-class Proposal(NamedTuple):
+class AspectProposal(NamedTuple):
     urn: str
     aspect: str
     """Empty when the whole entity is deleted."""
@@ -24,14 +24,16 @@ class Proposal(NamedTuple):
     """The file and record, for error messages."""
 
 
-def propose(urn: object, aspect: object, change: object, value: object, envelope: Json) -> Proposal:
+def propose(
+    urn: object, aspect: object, change: object, value: object, envelope: Json
+) -> AspectProposal:
     """Check the parts of a proposal. The envelope may hold `systemMetadata` and `headers`."""
     if not isinstance(urn, str) or not is_urn(urn):
         raise InputError(f"`{str(urn)[:200]}` is not a URN")
     if not isinstance(change, str) or change not in _CHANGES:
         raise InputError(f"`changeType` must be one of {', '.join(_CHANGES)}")
     if change == "DELETE" and aspect in (None, "", key_name(urn)):
-        return Proposal(urn, "", change)
+        return AspectProposal(urn, "", change)
     if not isinstance(aspect, str) or not aspect:
         raise InputError("`aspectName` is missing")
     if change not in ("PATCH", "DELETE"):
@@ -41,10 +43,10 @@ def propose(urn: object, aspect: object, change: object, value: object, envelope
         observed = observed.get("long")
     if not isinstance(observed, int) or not 0 <= observed < 2**63:
         raise InputError("`lastObserved` must be a time in milliseconds")
-    return Proposal(urn, aspect, change, value, observed, _object(envelope, "headers"))
+    return AspectProposal(urn, aspect, change, value, observed, _object(envelope, "headers"))
 
 
-def parse_record(record: object) -> list[Proposal]:
+def parse_record(record: object) -> list[AspectProposal]:
     """Read a change proposal, or a change event with its snapshot of several aspects."""
     if isinstance(record, dict):
         if "proposedSnapshot" in record:
@@ -59,7 +61,7 @@ def parse_record(record: object) -> list[Proposal]:
     raise InputError("it has neither `entityUrn` nor `proposedSnapshot`")
 
 
-def parse_snapshot(wrapped: object, envelope: Json) -> list[Proposal]:
+def parse_snapshot(wrapped: object, envelope: Json) -> list[AspectProposal]:
     _, snapshot = _unwrap(wrapped, "proposedSnapshot")
     urn, entries = snapshot.get("urn"), snapshot.get("aspects")
     if not isinstance(entries, list):

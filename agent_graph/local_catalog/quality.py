@@ -1,11 +1,11 @@
 """The assertions and incidents on an asset."""
 
 from agent_graph.local_catalog.aspects import Json
-from agent_graph.local_catalog.catalog import Catalog
+from agent_graph.local_catalog.catalog import LocalCatalog
 from agent_graph.local_catalog.relationships import referrers
 
 
-def incidents_on(catalog: Catalog, urn: str, state: str | None = None) -> list[str]:
+def incidents_on(catalog: LocalCatalog, urn: str, state: str | None = None) -> list[str]:
     """Return the incidents, newest first."""
     infos = {
         each: catalog.aspect(each, "incidentInfo") for each in referrers(catalog, "IncidentOn", urn)
@@ -14,7 +14,7 @@ def incidents_on(catalog: Catalog, urn: str, state: str | None = None) -> list[s
     return sorted(found, key=lambda each: -infos[each].get("created", {}).get("time", 0))
 
 
-def runs_of(catalog: Catalog, assertion: str) -> list[Json]:
+def runs_of(catalog: LocalCatalog, assertion: str) -> list[Json]:
     """Return the run events, newest first."""
     runs = catalog.runs.get(assertion, {})
     return [runs[key] for key in sorted(runs, reverse=True)]
@@ -24,13 +24,13 @@ def result_of(run: Json) -> str:
     return str(run.get("result", {}).get("type", ""))
 
 
-def latest_results(catalog: Catalog, urn: str) -> dict[str, str]:
+def latest_results(catalog: LocalCatalog, urn: str) -> dict[str, str]:
     """Return the latest result of each assertion on the asset that has run."""
     runs = {each: runs_of(catalog, each) for each in referrers(catalog, "Asserts", urn)}
     return {each: result_of(events[0]) for each, events in runs.items() if events}
 
 
-def health(catalog: Catalog, urn: str) -> list[Json]:
+def health(catalog: LocalCatalog, urn: str) -> list[Json]:
     incidents: Json = {"type": "INCIDENTS", "status": "PASS"}
     if active := len(incidents_on(catalog, urn, "ACTIVE")):
         message = f"{active} active incident{'s' if active > 1 else ''}"

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from agent_graph.local_catalog.aspects import Json
-from agent_graph.local_catalog.catalog import Catalog
-from guards.urns import entity_type, field_urn
+from agent_graph.local_catalog.catalog import LocalCatalog
+from guards.core.urns import entity_type, field_urn
 
 Neighbours = dict[str, dict[str, str]]
 """For each URN, those one hop away, each with the query or job on that edge, or ""."""
@@ -58,14 +58,16 @@ class LineageGraph:
         self.downstream.setdefault(source, {})[consumer] = via
 
 
-def lineage_graph(catalog: Catalog, urn: str) -> LineageGraph:
+def lineage_graph(catalog: LocalCatalog, urn: str) -> LineageGraph:
     """Return the graph that the URN is part of: that of columns, or that of assets."""
     if entity_type(urn) == "schemaField":
         return catalog.derived("column lineage", lambda: _column_graph(catalog))
     return catalog.derived("asset lineage", lambda: _asset_graph(catalog))
 
 
-def referrers(catalog: Catalog, relationship: str, urn: str, *, removed: bool = False) -> list[str]:
+def referrers(
+    catalog: LocalCatalog, relationship: str, urn: str, *, removed: bool = False
+) -> list[str]:
     """Return the live entities that point at the URN, such as the incidents on a dataset."""
     index = catalog.derived((relationship, removed), lambda: _index(catalog, relationship, removed))
     return index.get(urn, [])
@@ -80,7 +82,7 @@ def pluck(value: Any, *path: str) -> list[Any]:
     return found
 
 
-def _index(catalog: Catalog, relationship: str, removed: bool) -> dict[str, list[str]]:
+def _index(catalog: LocalCatalog, relationship: str, removed: bool) -> dict[str, list[str]]:
     name, *path = _REFERENCES[relationship]
     index: dict[str, list[str]] = {}
     for urn, aspects in catalog.entities.items():
@@ -98,7 +100,7 @@ def asserted_entities(info: Json) -> list[str]:
     return [urn for kind in kinds for urn in pluck(kind, "dataset") + pluck(kind, "entity")]
 
 
-def _asset_graph(catalog: Catalog) -> LineageGraph:
+def _asset_graph(catalog: LocalCatalog) -> LineageGraph:
     graph = LineageGraph()
     for urn, aspects in catalog.entities.items():
         for name in aspects.keys() & _UPSTREAM_FIELDS.keys():
@@ -119,7 +121,7 @@ def _ends(value: Json, fields: tuple[str, ...]) -> Iterator[tuple[str, str]]:
                 yield urn, entry.get("query", "")
 
 
-def _column_graph(catalog: Catalog) -> LineageGraph:
+def _column_graph(catalog: LocalCatalog) -> LineageGraph:
     graph = LineageGraph()
     for urn in catalog.entities:
         for name, job in (("upstreamLineage", ""), ("dataJobInputOutput", urn)):

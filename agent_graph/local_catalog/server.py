@@ -14,7 +14,7 @@ import orjson
 
 from agent_graph.local_catalog.api.routes import respond
 from agent_graph.local_catalog.store import Store
-from guards.errors import InputError, WarrantError
+from guards.core.errors import InputError, WarrantError
 
 MAX_REQUEST_BYTES = 64 * 2**20
 

@@ -7,13 +7,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from agent_graph.local_catalog.catalog import RUN_EVENT, Catalog
+from agent_graph.local_catalog.catalog import RUN_EVENT, LocalCatalog
 from agent_graph.local_catalog.files import MetadataFile, bad_record, list_files, locate, read_file
 from agent_graph.local_catalog.journal import Journal
 from agent_graph.local_catalog.patches import as_patch
-from agent_graph.local_catalog.proposals import Proposal
+from agent_graph.local_catalog.proposals import AspectProposal
 from agent_graph.local_catalog.write_rules import check_assignment, passes_preconditions
-from guards.errors import InputError
+from guards.core.errors import InputError
 
 # People and tools both edit these. A whole copy in the journal would hide a tag or an owner
 # that is added to a file later, so only the difference is kept.
@@ -43,7 +43,7 @@ class Store:
             self._journal.close()
 
     @contextmanager
-    def reading(self) -> Iterator[Catalog]:
+    def reading(self) -> Iterator[LocalCatalog]:
         """Hold the catalog still, with all that any process has written or edited so far."""
         with self._lock:
             if (files := self._list_files()) != self._files:
@@ -51,7 +51,7 @@ class Store:
             self._catch_up()
             yield self._catalog
 
-    def write(self, proposals: Sequence[Proposal], *, from_file: bool = False) -> int:
+    def write(self, proposals: Sequence[AspectProposal], *, from_file: bool = False) -> int:
         """Keep all the proposals or raise InputError. Return how many aspects they changed.
 
         What comes from a file is taken as it would be from a source: without GMS's refusals.
@@ -75,8 +75,8 @@ class Store:
         return len(changed)
 
     def _try(
-        self, trial: Catalog, proposal: Proposal, from_file: bool
-    ) -> tuple[Proposal, int] | None:
+        self, trial: LocalCatalog, proposal: AspectProposal, from_file: bool
+    ) -> tuple[AspectProposal, int] | None:
         """Apply a proposal to the trial copy, and return it as it would be journalled."""
         urn, name = proposal.urn, proposal.aspect
         if not from_file:
@@ -99,7 +99,7 @@ class Store:
         value = proposal.value if name == RUN_EVENT else after.value
         return proposal._replace(change="UPSERT", value=value), after.version
 
-    def _check_properties(self, trial: Catalog, urn: str, before: list[object]) -> None:
+    def _check_properties(self, trial: LocalCatalog, urn: str, before: list[object]) -> None:
         for assignment in trial.aspect(urn, "structuredProperties").get("properties", []):
             if assignment not in before:
                 name = assignment["propertyUrn"]
@@ -110,7 +110,7 @@ class Store:
         return [file for path in self._paths for file in list_files(path)]
 
     def _load(self, files: list[MetadataFile]) -> None:
-        catalog = Catalog(self._started)
+        catalog = LocalCatalog(self._started)
         with _collector_paused():
             for file in files:
                 for proposal in read_file(file):
@@ -135,14 +135,14 @@ def _collector_paused() -> Iterator[None]:
             gc.enable()
 
 
-def _apply(catalog: Catalog, proposal: Proposal) -> None:
+def _apply(catalog: LocalCatalog, proposal: AspectProposal) -> None:
     try:
         catalog.apply(proposal)
     except InputError as error:
         raise (bad_record(proposal.origin, error) if proposal.origin else error) from None
 
 
-def _differs(before: Catalog, after: Catalog, proposal: Proposal) -> bool:
+def _differs(before: LocalCatalog, after: LocalCatalog, proposal: AspectProposal) -> bool:
     urn, name = proposal[:2]
     if name == RUN_EVENT:
         return before.runs.get(urn, {}) != after.runs.get(urn, {})
@@ -152,7 +152,7 @@ def _differs(before: Catalog, after: Catalog, proposal: Proposal) -> bool:
     return (old and old.value) != (new and new.value)
 
 
-def _is_fresher(before: Catalog, after: Catalog, proposal: Proposal) -> bool:
+def _is_fresher(before: LocalCatalog, after: LocalCatalog, proposal: AspectProposal) -> bool:
     """Whether ingestion confirmed an aspect again, which keeps it from counting as stale."""
     old, new = before.stored(*proposal[:2]), after.stored(*proposal[:2])
     is_whole = proposal.change == "UPSERT" and proposal.aspect != RUN_EVENT

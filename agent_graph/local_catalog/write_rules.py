@@ -1,13 +1,13 @@
 """The writes that GMS refuses: failed preconditions, and values that break a definition."""
 
 from agent_graph.local_catalog.aspects import Json, is_known
-from agent_graph.local_catalog.catalog import Catalog
-from agent_graph.local_catalog.proposals import Proposal
-from guards.errors import InputError
-from guards.urns import entity_type
+from agent_graph.local_catalog.catalog import LocalCatalog
+from agent_graph.local_catalog.proposals import AspectProposal
+from guards.core.errors import InputError
+from guards.core.urns import entity_type
 
 
-def passes_preconditions(catalog: Catalog, proposal: Proposal) -> bool:
+def passes_preconditions(catalog: LocalCatalog, proposal: AspectProposal) -> bool:
     """Return False for a write to drop in silence, or raise InputError for one to refuse."""
     headers = {name.lower(): str(value) for name, value in (proposal.headers or {}).items()}
     subject = f"`{proposal.aspect}` of `{proposal.urn}`"

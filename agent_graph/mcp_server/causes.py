@@ -6,13 +6,13 @@ from pydantic import Field
 
 from agent_graph.mcp_server.decision import Reason, reasons_of, tally
 from agent_graph.mcp_server.shapes import AssetName, Page, Paged, RunId, Shape
-from agent_graph.service import Warrant
-from agent_graph.stored_case import stored_case
-from guards.case import Judgement
-from guards.errors import InputError
-from guards.explain.missing import rank_missing
-from guards.explain.simulation import Action, Edit, facts_about, supposing
-from guards.words import listed
+from agent_graph.runtime.service import Warrant
+from agent_graph.runtime.stored_case import stored_case
+from guards.core.case import Judgement
+from guards.core.errors import InputError
+from guards.core.words import listed
+from guards.jobs.explain.missing import rank_missing
+from guards.jobs.explain.simulation import Action, EvidenceEdit, facts_about, supposing
 
 MAX_EDITS: Final = 50
 MAX_VALUE_CHARACTERS: Final = 100_000
@@ -176,7 +176,7 @@ def simulate_context_change(warrant: Warrant, asked: Supposition) -> Simulation:
     `set_sql` answers for the run's own column only: judge a column that the new SQL drops as well.
     """
     stored = stored_case(warrant.stored(asked.run))
-    edits = [Edit(e.action, stored.urn_of(e.asset), e.value, e.column) for e in asked.edits]
+    edits = [EvidenceEdit(e.action, stored.urn_of(e.asset), e.value, e.column) for e in asked.edits]
     actual = stored.judgement
     if stored.guard(stored.case).verdict != actual.verdict:
         # The difference would be put down to the edits.

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Sequence
 from typing import Final, Literal
 
 from agent_graph.mcp_server.shapes import MAX_PAGE_ITEMS, Page, Paged, Shape
-from agent_graph.report.model import Report
-from agent_graph.report.phrases import describe_plan, describe_urn
-from guards.case import AssetImpact, Basis, Exposure, Via
-from guards.snapshot import Gap
-from guards.verdict import Check, Finding, Outcome
-from guards.words import counted, listed
+from agent_graph.views.phrases import describe_plan, describe_urn
+from agent_graph.views.report import Report
+from guards.core.case import AssetImpact, Basis, Exposure, Via
+from guards.core.snapshot import Gap
+from guards.core.verdict import Check, Finding, Outcome
+from guards.core.words import counted, listed
 
 _EXAMPLES: Final = 3
 _LONG: Final = Paged(limit=MAX_PAGE_ITEMS)

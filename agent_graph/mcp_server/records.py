@@ -8,18 +8,18 @@ from typing import Annotated, Final, Literal
 
 from pydantic import Field
 
-from agent_graph.context import Context
 from agent_graph.mcp_server.decision import approval_of
 from agent_graph.mcp_server.shapes import PAGE_ITEMS, Name, RunId, Shape
-from agent_graph.report.model import Report
-from agent_graph.report.phrases import describe_plan
-from agent_graph.service import Warrant
-from agent_graph.warrants.signing import kept_path
-from agent_graph.warrants.verify import open_warrant
-from guards.errors import InputError
-from guards.explain.standing import RecordState, record_state
-from guards.verdict import Check
-from guards.warrants.record import ID_PATTERN, document_urn
+from agent_graph.runtime.context import Context
+from agent_graph.runtime.service import Warrant
+from agent_graph.runtime.warrants.signing import kept_path
+from agent_graph.runtime.warrants.verify import open_warrant
+from agent_graph.views.phrases import describe_plan
+from agent_graph.views.report import Report
+from guards.core.errors import InputError
+from guards.core.verdict import Check
+from guards.jobs.explain.standing import RecordState, record_state
+from guards.records.warrants.record import ID_PATTERN, document_urn
 
 _OF_THE_CHAIN: Final = ("signature", "trust", "chain")
 

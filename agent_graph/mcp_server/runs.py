@@ -2,19 +2,19 @@
 
 from pydantic import Field
 
+from agent_graph.adapters.lease_files import verify_request
 from agent_graph.mcp_server.decision import Decision, decision_of
 from agent_graph.mcp_server.shapes import MAX_PAGE_ITEMS, PAGE_ITEMS, Name, Paged, RunId, Shape
-from agent_graph.report.model import Report
-from agent_graph.report.runs_view import ListedRun
-from agent_graph.request import Request
-from agent_graph.runners.lease_files import verify_request
-from agent_graph.service import Warrant
-from guards.case import Exposure
-from guards.errors import InputError, WarrantError
-from guards.plan import Operation, Plan
+from agent_graph.runtime.request import Request
+from agent_graph.runtime.service import Warrant
+from agent_graph.views.report import Report
+from agent_graph.views.runs_view import ListedRun
+from guards.core.case import Exposure
+from guards.core.errors import InputError, WarrantError
+from guards.core.plan import Operation, Plan
 
 
-class Change(Shape):
+class AskedChange(Shape):
     operation: Operation
     dataset: Name
     """A URN or a name: `orders`, `shop.orders`, `snowflake:orders`."""
@@ -23,7 +23,7 @@ class Change(Shape):
     """The new name for a rename; the new type, in the warehouse's dialect, for a retype."""
 
 
-def judge_change(warrant: Warrant, change: Change) -> Decision:
+def judge_change(warrant: Warrant, change: AskedChange) -> Decision:
     """May this column be renamed, dropped or retyped? Call it before you edit the model.
 
     Reads the catalog now, and records a run. Go ahead only on the outcome `pass`.

@@ -14,14 +14,14 @@ from mcp.server.stdio import stdio_server
 from mcp.types import CallToolResult, TextContent, Tool, ToolAnnotations
 from pydantic.json_schema import GenerateJsonSchema
 
-from agent_graph.failures import as_warrant_error
-from agent_graph.inputs import validated
+from agent_graph.adapters.inputs import validated
+from agent_graph.config.settings import Settings
 from agent_graph.mcp_server import causes, records, runs
 from agent_graph.mcp_server.shapes import Shape
-from agent_graph.service import Warrant
-from agent_graph.settings import Settings
-from guards.errors import InputError
-from guards.words import single_line
+from agent_graph.runtime.failures import as_warrant_error
+from agent_graph.runtime.service import Warrant
+from guards.core.errors import InputError
+from guards.core.words import single_line
 
 MAX_TEXT_CHARACTERS: Final = 1000
 INSTRUCTIONS: Final = (

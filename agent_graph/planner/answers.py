@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Final
 
-from agent_graph.planner.draft import BREAK, Asking, Draft, Word
+from agent_graph.planner.draft import BREAK, Asking, PlanDraft, Word
 from agent_graph.planner.grounding.column_names import columns_containing, fitting_columns
 from agent_graph.planner.grounding.subject import Subject
 from agent_graph.planner.grounding.table_names import leaf, platform_named, split_platform, stems
@@ -13,8 +13,8 @@ from agent_graph.planner.rules.changes import TYPE
 from agent_graph.planner.rules.goals import read_goal
 from agent_graph.planner.rules.sentence import Sentence
 from agent_graph.planner.vocabulary import FILLERS
-from guards.errors import InputError
-from guards.urns import entity_type, key_parts
+from guards.core.errors import InputError
+from guards.core.urns import entity_type, key_parts
 
 MAX_QUESTIONS: Final = 10
 _YES: Final = r"(?:y|yes|yeah|yep|yup|sure|ok|okay|correct|right|that one|go ahead)(?:,? please)?"
@@ -23,7 +23,7 @@ _CANCEL: Final = r"cancel|never ?mind|forget it|stop|quit|abort"
 _ORDINALS: Final = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth")
 
 
-def apply_answer(draft: Draft, candidates: Sequence[str], answer: str) -> Draft:
+def apply_answer(draft: PlanDraft, candidates: Sequence[str], answer: str) -> PlanDraft:
     """Return the draft to ground next. An answer that settles nothing leaves it as it was."""
     asking = draft.asking or Asking(slot="goal")
     if draft.questions >= MAX_QUESTIONS:
@@ -46,7 +46,7 @@ def apply_answer(draft: Draft, candidates: Sequence[str], answer: str) -> Draft:
     return _worded(draft, asking, candidates, answer) if answer else draft
 
 
-def _worded(draft: Draft, asking: Asking, candidates: Sequence[str], answer: str) -> Draft:
+def _worded(draft: PlanDraft, asking: Asking, candidates: Sequence[str], answer: str) -> PlanDraft:
     if asking.slot == "to" and (target := _target(draft, answer)):
         return draft.but(options=draft.options | {"to": target})
     goal = read_goal(answer, draft.previous)
@@ -71,7 +71,7 @@ def _worded(draft: Draft, asking: Asking, candidates: Sequence[str], answer: str
     return _replaced(draft, asking, typed) if draft.goal else _filled(draft, asking, answer)
 
 
-def _new_goal(draft: Draft, goal: Draft) -> Draft:
+def _new_goal(draft: PlanDraft, goal: PlanDraft) -> PlanDraft:
     subject = Subject(goal.words)
     # The words of a refused change may name two things, so they are not carried over.
     named_one_thing = not (draft.objection and draft.intent)
@@ -92,7 +92,7 @@ def _position(answer: str, count: int) -> int | None:
     return count - 1 if found[1] == "last" else None
 
 
-def _target(draft: Draft, answer: str) -> str | None:
+def _target(draft: PlanDraft, answer: str) -> str | None:
     lead = r"(?:(?:to|call it|make it|as) )?(?:an? )?"
     shape = TYPE + r"|\w+(?:\([\w ,]*\))?" if draft.intent == "retype" else r"[\w$.-]*[\w$]"
     found = re.fullmatch(rf"{lead}(?:[`\"']([^`\"']+)[`\"']|({shape}))[.!]?", answer, re.IGNORECASE)
@@ -112,13 +112,13 @@ def _fitting_tables(words: Sequence[Word], candidates: Sequence[str]) -> list[st
     return whole or fits
 
 
-def _filled(draft: Draft, asking: Asking, name: str) -> Draft:
+def _filled(draft: PlanDraft, asking: Asking, name: str) -> PlanDraft:
     if asking.slot not in ("table", "column"):
         return draft
     return _replaced(draft, asking, [Word(text=name, literal=True, role=asking.slot)])
 
 
-def _replaced(draft: Draft, asking: Asking, words: Sequence[Word]) -> Draft:
+def _replaced(draft: PlanDraft, asking: Asking, words: Sequence[Word]) -> PlanDraft:
     kept = [BREAK if place in asking.rivals else word for place, word in enumerate(draft.words)]
     before, after = kept[: asking.start], kept[asking.end :]
     return draft.but(words=(*before, BREAK, *words, BREAK, *after))

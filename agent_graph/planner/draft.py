@@ -5,7 +5,7 @@ from typing import Any, Final, Literal, Self, get_args
 
 from pydantic import BaseModel, ConfigDict
 
-from guards.plan import Operation, Plan, Topic
+from guards.core.plan import Operation, Plan, Topic
 
 Intent = Literal[Operation, Topic, "fixtures", "model", "lease", "incident", "recovery", "drift"]
 """A job, with a change told by its operation and a question by its topic."""
@@ -51,7 +51,7 @@ class Asking(_Frozen):
     """The plan that a yes accepts."""
 
 
-class Draft(_Frozen):
+class PlanDraft(_Frozen):
     goal: str | None = None
     """None for a subcommand, whose names are taken letter for letter."""
     intent: Intent | None = None
@@ -107,9 +107,11 @@ def options_of(plan: Plan) -> dict[str, Any]:
     return plan.model_dump(exclude=subject, exclude_none=True)
 
 
-def draft_of(plan: Plan) -> Draft:
+def draft_of(plan: Plan) -> PlanDraft:
     """A subcommand's plan, whose names are still to be looked up."""
     words = [Word(text=name, literal=True, role="table") for name in plan.datasets]
     if plan.column is not None:
         words.append(Word(text=plan.column, literal=True, role="column"))
-    return Draft(intent=intent_of(plan), words=tuple(words), options=options_of(plan), fresh=False)
+    return PlanDraft(
+        intent=intent_of(plan), words=tuple(words), options=options_of(plan), fresh=False
+    )

@@ -4,8 +4,8 @@ from typing import Final
 
 from agent_graph.planner.draft import Intent, intent_of
 from agent_graph.planner.grounding.tables import label_of
-from guards.plan import Plan
-from guards.words import listed
+from guards.core.plan import Plan
+from guards.core.words import listed
 
 UNRECOGNISED: Final = (
     "I could not tell what to do. I can judge a rename, drop or retype of a column, make test "

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from agent_graph.planner.draft import Asking, Draft, intent_of
+from agent_graph.planner.draft import Asking, PlanDraft, intent_of
 from agent_graph.planner.grounding.plans import Unsure
 from agent_graph.planner.phrasing import describe
-from guards.plan import Plan
+from guards.core.plan import Plan
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,7 +16,7 @@ class Reconciled:
     notes: tuple[str, ...] = ()
 
 
-def reconcile(draft: Draft, grounded: Plan | Unsure) -> Reconciled:
+def reconcile(draft: PlanDraft, grounded: Plan | Unsure) -> Reconciled:
     """The proposal never replaces a plan, and becomes one only when a person says yes."""
     proposal = draft.proposal
     if proposal is None:

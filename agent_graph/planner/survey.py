@@ -6,10 +6,10 @@ from typing import Final
 
 from agent_graph.datahub.discovery import Discovery
 from agent_graph.planner.grounding.table_names import leaf
-from guards.plan import Plan
-from guards.snapshot import Gap
-from guards.urns import entity_type
-from guards.words import counted, listed
+from guards.core.plan import Plan
+from guards.core.snapshot import Gap
+from guards.core.urns import entity_type
+from guards.core.words import counted, listed
 
 # The entity tool reads one URN at a time, so a whole schema is sampled and not read twice.
 _MAX_SURVEYED: Final = 5

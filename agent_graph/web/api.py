@@ -6,9 +6,9 @@ from fastapi import APIRouter, Query, Response
 from fastapi.responses import FileResponse
 from pydantic import BaseModel, ConfigDict, Field
 
-from agent_graph.report.model import Report
-from agent_graph.report.runs_view import ListedRun
-from agent_graph.request import MAX_GOAL_CHARACTERS, Request
+from agent_graph.runtime.request import MAX_GOAL_CHARACTERS, Request
+from agent_graph.views.report import Report
+from agent_graph.views.runs_view import ListedRun
 from agent_graph.web.user_runs import Runs
 
 MAX_LISTED: Final = 1000

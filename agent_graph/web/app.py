@@ -6,7 +6,7 @@ from importlib.metadata import version
 from fastapi import FastAPI
 from fastapi.staticfiles import StaticFiles
 
-from agent_graph.service import Warrant
+from agent_graph.runtime.service import Warrant
 from agent_graph.web import api, chat, events, pages, sign_in
 from agent_graph.web.errors import handle_errors
 from agent_graph.web.middleware import RequestChecks

@@ -13,8 +13,8 @@ from fastapi import APIRouter
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel
 
-from agent_graph.dialogue import COMMANDS, EXAMPLES, HOW_TO_ANSWER, Dialogue
-from agent_graph.report.model import Report
+from agent_graph.runtime.dialogue import COMMANDS, EXAMPLES, HOW_TO_ANSWER, Dialogue
+from agent_graph.views.report import Report
 from agent_graph.web.api import Words
 from agent_graph.web.choices import choices
 from agent_graph.web.errors import shown_error

@@ -1,10 +1,10 @@
 """The answers to a run's question that a button can give."""
 
-from agent_graph.planner.draft import Draft
-from agent_graph.report.model import Report
-from agent_graph.report.phrases import describe_urn
+from agent_graph.planner.draft import PlanDraft
+from agent_graph.views.phrases import describe_urn
+from agent_graph.views.report import Report
 from agent_graph.web.user_runs import UserRuns
-from guards.urns import key_parts
+from guards.core.urns import key_parts
 
 
 def choices(report: Report, runs: UserRuns) -> dict[str, str] | None:
@@ -14,5 +14,5 @@ def choices(report: Report, runs: UserRuns) -> dict[str, str] | None:
     labels = {name: describe_urn(name) for name in (report.plan or {}).get("candidates", ())}
     if len(set(labels.values())) < len(labels):  # One table in several environments.
         labels = {urn: f"{label} ({key_parts(urn)[-1]})" for urn, label in labels.items()}
-    asking = Draft.model_validate(runs.site.warrant.stored(report.run).state["draft"]).asking
+    asking = PlanDraft.model_validate(runs.site.warrant.stored(report.run).state["draft"]).asking
     return labels | ({"yes": "Yes", "no": "No"} if asking and asking.offer else {})

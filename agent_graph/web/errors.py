@@ -9,12 +9,12 @@ from fastapi.responses import JSONResponse
 from sqlalchemy.exc import OperationalError
 from starlette.exceptions import HTTPException
 
-from agent_graph.engine import UnfinishedError
-from agent_graph.failures import as_warrant_error
-from agent_graph.report.model import REFUSED, error_report
+from agent_graph.runtime.engine import UnfinishedError
+from agent_graph.runtime.failures import as_warrant_error
+from agent_graph.views.report import REFUSED, error_report
 from agent_graph.web.rendering import render
 from agent_graph.web.site import Site
-from guards.errors import InputError, UnavailableError, WarrantError
+from guards.core.errors import InputError, UnavailableError, WarrantError
 
 _STATUS: Final = {
     "no_token": 401,

@@ -10,15 +10,15 @@ from fastapi.responses import HTMLResponse, JSONResponse
 from sqlalchemy.exc import DBAPIError
 from standardwebhooks import WebhookVerificationError
 
+from agent_graph.adapters.webhook import signer
 from agent_graph.audit.tables import EventState
 from agent_graph.jobs.incident_events import event_in, json_object
-from agent_graph.runners.webhook import signer
-from agent_graph.service import Warrant
+from agent_graph.runtime.service import Warrant
 from agent_graph.web.rendering import render
 from agent_graph.web.sign_in import Approver, Reader
 from agent_graph.web.site import Site, ThisSite
-from guards.canonical import sha256
-from guards.errors import InputError, UnavailableError, WarrantError
+from guards.core.canonical import sha256
+from guards.core.errors import InputError, UnavailableError, WarrantError
 
 MAX_ID_CHARACTERS: Final = 256
 _DATABASE_AWAY: Final = "the database does not answer, and nothing was stored: send it again"

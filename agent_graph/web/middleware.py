@@ -9,9 +9,9 @@ from typing import Final
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from agent_graph.report.html import SERVED_POLICY
+from agent_graph.views.html import SERVED_POLICY
 from agent_graph.web.errors import json_error
-from guards.errors import InputError, WarrantError
+from guards.core.errors import InputError, WarrantError
 
 MAX_BODY_BYTES: Final = 2**20
 LOOPBACK_NAMES: Final = ("127.0.0.1", "localhost", "[::1]")

@@ -5,10 +5,10 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
 
-from agent_graph.dialogue import EXAMPLES
-from agent_graph.engine import EVENT_SENDER, UnfinishedError
-from agent_graph.request import MAX_GOAL_CHARACTERS
-from agent_graph.run_page import run_page
+from agent_graph.runtime.dialogue import EXAMPLES
+from agent_graph.runtime.engine import EVENT_SENDER, UnfinishedError
+from agent_graph.runtime.request import MAX_GOAL_CHARACTERS
+from agent_graph.views.run_page import run_page
 from agent_graph.web.api import MAX_LISTED, Limit
 from agent_graph.web.choices import choices
 from agent_graph.web.rendering import render

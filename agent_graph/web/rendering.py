@@ -6,7 +6,7 @@ from fastapi import Request
 from fastapi.responses import HTMLResponse
 from jinja2 import ChoiceLoader, PackageLoader
 
-from agent_graph.report.html import environment
+from agent_graph.views.html import environment
 
 NAVIGATION: Final = (("/", "Chat"), ("/runs", "Runs"), ("/events", "Events"))
 

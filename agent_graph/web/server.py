@@ -6,7 +6,7 @@ import socket
 import uvicorn
 from fastapi import FastAPI
 
-from guards.errors import InputError
+from guards.core.errors import InputError
 
 
 def listen(host: str, port: int) -> socket.socket:

@@ -8,7 +8,7 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from agent_graph.web.site import Site, ThisSite
 from agent_graph.web.users import User
-from guards.errors import WarrantError
+from guards.core.errors import WarrantError
 
 router = APIRouter(include_in_schema=False)
 _Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]

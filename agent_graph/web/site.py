@@ -6,9 +6,9 @@ from typing import Annotated, Final
 
 from fastapi import Depends, Request
 
-from agent_graph.service import Warrant
+from agent_graph.runtime.service import Warrant
 from agent_graph.web.users import User, Users
-from guards.errors import WarrantError
+from guards.core.errors import WarrantError
 
 MAX_RUNS_AT_ONCE: Final = 4
 

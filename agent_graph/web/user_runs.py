@@ -11,15 +11,15 @@ from typing import Annotated, Final
 
 from fastapi import Depends
 
+from agent_graph.adapters.output import file_sha256, inside
 from agent_graph.planner.rules.goals import read_goal
-from agent_graph.report.model import Report
-from agent_graph.request import Request
-from agent_graph.runners.output import file_sha256, inside
+from agent_graph.runtime.request import Request
+from agent_graph.views.report import Report
 from agent_graph.web.sign_in import Reader, require_approver
 from agent_graph.web.site import Site, ThisSite
 from agent_graph.web.users import User
-from guards.errors import InputError, WarrantError
-from guards.plan import Plan
+from guards.core.errors import InputError, WarrantError
+from guards.core.plan import Plan
 
 MAX_FIXTURE_ROWS: Final = 100_000
 

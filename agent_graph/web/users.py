@@ -10,10 +10,10 @@ from typing import Final
 from filelock import FileLock
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from agent_graph.inputs import read_text
-from agent_graph.runners.atomic import write_whole
-from guards.canonical import sha256
-from guards.errors import InputError
+from agent_graph.adapters.atomic import write_whole
+from agent_graph.adapters.inputs import read_text
+from guards.core.canonical import sha256
+from guards.core.errors import InputError
 
 USERS_FORMAT: Final = 1
 # ASCII, so that no two names look alike in an approval.

@@ -3,14 +3,14 @@
 from collections.abc import Iterable, Sequence
 from typing import Final
 
-from guards.case import Basis, Via
-from guards.field_paths import overlaps
+from guards.core.case import Basis, Via
+from guards.core.field_paths import overlaps
+from guards.core.snapshot import Asset
+from guards.core.words import listed
 from guards.impact.hidden_reads import template_words
 from guards.impact.reach import CLEAR, EXPOSED, UNKNOWN, Reach, Reaches, case_variants
 from guards.impact.sql_reads import Ref, SqlReads, UnresolvedSqlError
 from guards.impact.tables import Tables
-from guards.snapshot import Asset
-from guards.words import listed
 
 _RANK: Final[dict[Via, int]] = {"direct": 0, "derived": 1, "rows": 2}
 

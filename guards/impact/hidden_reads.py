@@ -6,9 +6,9 @@ from typing import Final
 
 from sqlglot import exp
 
+from guards.core.snapshot import Sql
+from guards.dbt.jinja import has_jinja
 from guards.impact.column_flow import WRITTEN, KnownTable, UnnamedReadError, UnresolvedSqlError
-from guards.snapshot import Sql
-from guards.sql.jinja import has_jinja
 
 _COMMENT_OR_RELATION: Final = re.compile(
     r"--[^\n]*|/\*.*?\*/|\{#.*?#\}|\{\{-?\s*(?:ref|source)\s*\([^{}]*\)\s*-?\}\}", re.DOTALL

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Final
 
-from guards.case import Basis, Exposure, Via
-from guards.field_paths import overlaps
-from guards.snapshot import Asset
+from guards.core.case import Basis, Exposure, Via
+from guards.core.field_paths import overlaps
+from guards.core.snapshot import Asset
 
 CLEAR: Final = 0
 UNKNOWN: Final = 1

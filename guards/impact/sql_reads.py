@@ -13,6 +13,7 @@ from sqlglot.optimizer.qualify import qualify
 from sqlglot.optimizer.scope import traverse_scope
 from sqlglot.schema import MappingSchema
 
+from guards.dbt.jinja import has_jinja, without_jinja
 from guards.impact.column_flow import (
     WRITTEN,
     ColumnFlow,
@@ -22,7 +23,6 @@ from guards.impact.column_flow import (
     UnresolvedSqlError,
 )
 from guards.impact.hidden_reads import refuse_disguised_columns, refuse_indirect_names
-from guards.sql.jinja import has_jinja, without_jinja
 from guards.sql.parsing import MAX_SQL_CHARACTERS, parse_sql
 
 __all__ = [

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 
-from guards.column_types import dialect_of
+from guards.core.snapshot import Asset
+from guards.core.urns import name_of
 from guards.impact.sql_reads import KnownTable, SqlReads, read_sql
-from guards.snapshot import Asset
-from guards.urns import name_of
+from guards.sql.column_types import dialect_of
 
 _WORD = re.compile(r"[\w$-]+")
 

@@ -6,12 +6,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from guards.case import AssetImpact
+from guards.core.case import AssetImpact
+from guards.core.policy import ImpactPolicy
+from guards.core.snapshot import Asset, Snapshot
 from guards.impact.assess import CLEAR_REASONS, Assessor
 from guards.impact.reach import EXPOSED, EXPOSURES, Reach
 from guards.impact.tables import Tables, name_parts
-from guards.policy import ImpactPolicy
-from guards.snapshot import Asset, Snapshot
 
 Consumers = Mapping[str, list[str]]
 Paths = dict[str, tuple[str, ...]]

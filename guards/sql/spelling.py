@@ -8,8 +8,8 @@ from typing import Final
 from sqlglot import exp
 from sqlglot.dialects.dialect import Dialect, NormalizationStrategy
 
-from guards.column_types import parse_type
-from guards.words import CONTROL, single_line
+from guards.core.words import CONTROL, single_line
+from guards.sql.column_types import parse_type
 
 _PLAIN_NAME: Final = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _PLAIN_TYPE: Final = re.compile(r"[A-Za-z][\w ]*(\(\d+(, ?\d+)?\))?", re.ASCII)

@@ -8,10 +8,10 @@ from typing import NamedTuple
 from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
+from guards.dbt.template import Mask, masked
 from guards.impact.sql_reads import UnresolvedSqlError, query_in
 from guards.sql.parsing import MAX_SQL_CHARACTERS, parse_sql
 from guards.sql.spelling import in_jinja
-from guards.sql.template import Mask, masked
 
 
 class Edit(NamedTuple):

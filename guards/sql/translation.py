@@ -7,11 +7,11 @@ from typing import Final
 from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
-from guards.fixtures.values.scales import LAST_YEAR
+from guards.builders.fixtures.values.scales import LAST_YEAR
+from guards.dbt.template import rendered
 from guards.impact.sql_reads import Resolve, UnresolvedSqlError
 from guards.sql.references import name_parts, tables_of
 from guards.sql.statement import Source, parse_statement
-from guards.sql.template import rendered
 
 # Two runs must agree, and "the last 30 days" should find generated rows.
 _TODAY: Final = f"DATE '{LAST_YEAR}-12-01'"
@@ -32,7 +32,7 @@ _STEADY: Final = {
 
 
 @dataclass(frozen=True, slots=True)
-class Query:
+class ParsedQuery:
     tree: exp.Query
     reads: frozenset[str]
     """The URNs of the logical tables."""
@@ -46,7 +46,7 @@ class Query:
         return in_duckdb(tree, pretty=True)
 
 
-def translate_query(source: Source, resolve: Resolve) -> Query:
+def translate_query(source: Source, resolve: Resolve) -> ParsedQuery:
     """Raises UnresolvedSqlError."""
     sql = rendered(source.text, source.dialect) if source.is_template else source.text
     if sql is None:
@@ -70,7 +70,7 @@ def translate_query(source: Source, resolve: Resolve) -> Query:
         if steady := _STEADY.get(name.lower()):
             function.replace(exp.maybe_parse(steady, dialect="duckdb"))
     _coerce_to_times(tree)
-    return Query(tree.copy(), frozenset(reads))
+    return ParsedQuery(tree.copy(), frozenset(reads))
 
 
 def translate_type(column_type: str, dialect: str) -> str:

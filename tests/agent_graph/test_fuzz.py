@@ -9,20 +9,20 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
+from agent_graph.adapters.workflow_file import parse_workflows
 from agent_graph.jobs.incident_events import event_in
 from agent_graph.planner.rules.goals import read_goal
-from agent_graph.replay import replay
-from agent_graph.runners.workflow_file import parse_workflows
-from guards import urns
-from guards.column_types import parse_type, type_parameters
-from guards.errors import WarrantError
-from guards.field_paths import column_name
-from guards.incident.rule import parse_rule
-from guards.plan import Plan
-from guards.sql import template
-from guards.sql.jinja import without_jinja
-from guards.warrants.envelope import InvalidWarrantError, unseal
-from guards.warrants.readable import open_readable
+from agent_graph.runtime.replay import replay
+from guards.core import urns
+from guards.core.errors import WarrantError
+from guards.core.field_paths import column_name
+from guards.core.plan import Plan
+from guards.dbt import template
+from guards.dbt.jinja import without_jinja
+from guards.jobs.incident.rule import parse_rule
+from guards.records.warrants.envelope import InvalidWarrantError, unseal
+from guards.records.warrants.readable import open_readable
+from guards.sql.column_types import parse_type, type_parameters
 from tests.support.incidents import assertion_event
 from tests.support.runs import rechained
 

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from agent_graph.local_catalog import serve_catalog
-from agent_graph.replay import replay
-from guards.urns import dataset_urn
+from agent_graph.runtime.replay import replay
+from guards.core.urns import dataset_urn
 from tests.support import metadata as m
 from tests.support import workers
 from tests.support.incidents import assertion_event, contain

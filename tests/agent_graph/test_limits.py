@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from agent_graph.inputs import read_text
+from agent_graph.adapters.inputs import read_text
 from guards.impact.sql_reads import parse_statement
 from tests.support.oversized import CASES
 

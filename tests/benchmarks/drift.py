@@ -2,10 +2,10 @@
 
 import httpx
 
+from agent_graph.adapters.workflows import run_workflow
 from agent_graph.demo.services import serve_routes
-from agent_graph.runners.workflows import run_workflow
-from guards.drift.compare import compare
-from guards.drift.workflows import Workflow
+from guards.jobs.drift.compare import compare
+from guards.jobs.drift.workflows import Workflow
 from tests.benchmarks.measure import medians, ratio
 
 ANSWER = {"id": "FRESH", "status": "paid", "total": 19.5, "buyer": {"country": "NL", "tier": 2}}

@@ -14,7 +14,7 @@ from anyio import to_thread
 from fastapi import FastAPI, Request
 
 from agent_graph import Warrant
-from agent_graph.settings import Settings
+from agent_graph.config.settings import Settings
 from tests.benchmarks.measure import Result, medians
 from tests.support import events as e
 from tests.support.metadata import write_catalog

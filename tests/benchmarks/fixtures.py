@@ -11,11 +11,11 @@ import duckdb
 from faker import Faker
 from mimesis import Generic
 
-from agent_graph.runners.fixture_files import write_rows
-from guards.fixtures import create_tables, specify
-from guards.fixtures.settings import FixtureSettings
-from guards.snapshot import Asset, Column, Snapshot
-from guards.urns import dataset_urn
+from agent_graph.adapters.fixture_files import write_rows
+from guards.builders.fixtures import create_tables, specify
+from guards.builders.fixtures.settings import FixtureSettings
+from guards.core.snapshot import Asset, Column, Snapshot
+from guards.core.urns import dataset_urn
 from tests.benchmarks.measure import WARRANT, Result, medians, peak_mebibytes, ratio
 from tests.support.metadata import dataset, write_catalog
 

@@ -10,15 +10,15 @@ from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from agent_graph.adapters.row_files import load_rows
+from agent_graph.adapters.workflow_file import traceable
+from agent_graph.config.policy_file import load_policy
 from agent_graph.jobs.incident_events import read_event
 from agent_graph.local_catalog import load_into
-from agent_graph.policy_file import load_policy
-from agent_graph.runners.row_files import load_rows
-from agent_graph.runners.workflow_file import traceable
+from guards.core.rules import Rule, apply_rules
+from guards.core.urns import dataset_urn
 from guards.impact.sql_reads import KnownTable, read_sql
-from guards.rules import Rule, apply_rules
-from guards.sandbox import open_unlocked
-from guards.urns import dataset_urn
+from guards.probes.sandbox import open_unlocked
 from tests.benchmarks.measure import Result, medians, ratio
 from tests.support.metadata import dataset, write_catalog
 

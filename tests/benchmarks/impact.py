@@ -8,10 +8,10 @@ from collections import defaultdict, deque
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from guards.core.policy import ImpactPolicy
+from guards.core.snapshot import Asset, Column, ColumnEdge, Snapshot
+from guards.core.urns import dataset_urn
 from guards.impact import trace_impact
-from guards.policy import ImpactPolicy
-from guards.snapshot import Asset, Column, ColumnEdge, Snapshot
-from guards.urns import dataset_urn
 from tests.benchmarks.measure import Result, medians, peak_mebibytes, ratio
 
 NAMES = ("id", "amount", "note")
@@ -89,8 +89,8 @@ def measure_walk(carried):
 
 
 def measure_catalog():
-    from agent_graph.service import Warrant
-    from agent_graph.settings import Settings
+    from agent_graph.config.settings import Settings
+    from agent_graph.runtime.service import Warrant
     from tests.support.metadata import dataset, write_catalog
     from tests.support.runs import change
 

@@ -6,11 +6,11 @@ from tempfile import TemporaryDirectory
 
 import duckdb
 
-from agent_graph.runners.repairs import Trial, try_repairs
-from agent_graph.service import Warrant
-from agent_graph.settings import Settings
-from guards.incident.rule import parse_rule
-from guards.urns import dataset_urn
+from agent_graph.adapters.repairs import RepairTrial, try_repairs
+from agent_graph.config.settings import Settings
+from agent_graph.runtime.service import Warrant
+from guards.core.urns import dataset_urn
+from guards.jobs.incident.rule import parse_rule
 from tests.benchmarks.impact import NAMES, lineage
 from tests.benchmarks.measure import Result, medians, ratio
 from tests.support.incidents import contain
@@ -51,7 +51,9 @@ def measure_repair(folder):
         duckdb.sql(f"{rows.format(amount)} from range(1000000) r(i)").write_csv(
             str(folder / files[table])
         )
-    trial = Trial(TYPES, ["amount"], (parse_rule("amount >= 0", "", list(TYPES)),), ["id"], 0.005)
+    trial = RepairTrial(
+        TYPES, ["amount"], (parse_rule("amount >= 0", "", list(TYPES)),), ["id"], 0.005
+    )
 
     def judge():
         [candidate] = try_repairs(trial, folder, files, {"fix": REPAIR})["candidates"]

@@ -5,10 +5,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from agent_graph import Request, Warrant
-from agent_graph.runners.lease_files import verify_request
-from agent_graph.settings import Settings
-from guards.plan import Plan
-from guards.urns import dataset_urn
+from agent_graph.adapters.lease_files import verify_request
+from agent_graph.config.settings import Settings
+from guards.core.plan import Plan
+from guards.core.urns import dataset_urn
 from tests.benchmarks.measure import Result, medians, ratio
 from tests.support.faults import intercepted
 from tests.support.metadata import dataset, write_catalog

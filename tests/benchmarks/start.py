@@ -3,9 +3,9 @@
 import sys
 from tempfile import TemporaryDirectory
 
-from agent_graph.request import Request
-from agent_graph.service import Warrant
-from agent_graph.settings import Settings
+from agent_graph.config.settings import Settings
+from agent_graph.runtime.request import Request
+from agent_graph.runtime.service import Warrant
 from tests.benchmarks.measure import WARRANT, medians, ratio, run_command
 from tests.support.metadata import SHOWCASE
 

@@ -18,8 +18,8 @@ from datahub.emitter.rest_emitter import DataHubRestEmitter
 from datahub.emitter.serialization_helper import post_json_transform
 from datahub.metadata.schema_classes import ASPECT_NAME_MAP
 
+from agent_graph.config.settings import NO_TELEMETRY
 from agent_graph.datahub.transport import GmsTransport
-from agent_graph.settings import NO_TELEMETRY
 from tests.live.shop import Shop
 
 URL, TOKEN = (os.getenv(f"WARRANT_TEST_DATAHUB_{name}") or None for name in ("URL", "TOKEN"))

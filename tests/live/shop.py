@@ -2,8 +2,8 @@
 
 from tenacity import Retrying, stop_after_delay, wait_exponential
 
-from guards.urns import dataset_urn, entity_type
-from guards.writeback.marks import HOLD, TAG_PREFIX
+from guards.core.urns import dataset_urn, entity_type
+from guards.records.writeback.marks import HOLD, TAG_PREFIX
 from tests.support import metadata as m
 
 INDEX_SECONDS = 120

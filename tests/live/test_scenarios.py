@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from guards.writeback.marks import PASSPORT, QUARANTINE, TAG_PREFIX
+from guards.records.writeback.marks import PASSPORT, QUARANTINE, TAG_PREFIX
 from tests.live.shop import DESCRIPTION, eventually
 
 

@@ -15,11 +15,11 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlmodel import SQLModel
 
+from agent_graph.adapters.workflow_file import parse_workflows
 from agent_graph.audit.ledger import Ledger
 from agent_graph.audit.migrations.versions import format_2
 from agent_graph.audit.tables import LEDGER_FORMAT
-from agent_graph.policy_file import load_policy
-from agent_graph.runners.workflow_file import parse_workflows
+from agent_graph.config.policy_file import load_policy
 
 SAMPLES = Path(__file__).parent
 CONTAINED, LEASED, PENDING, ASKING = "b532ce95bf", "cde650cc07", "c1a91529bb", "9b231b54a5"

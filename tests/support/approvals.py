@@ -3,10 +3,10 @@
 import re
 from datetime import UTC, datetime
 
+from agent_graph.config.settings import Settings
 from agent_graph.datahub.connection import Connection
-from agent_graph.settings import Settings
-from guards.urns import dataset_urn
-from guards.writeback.plan import NewIncident
+from guards.core.urns import dataset_urn
+from guards.records.writeback.plan import NewIncident
 from tests.support import metadata as m
 from tests.support.runs import change
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import httpx
 import pytest
 
-from agent_graph.service import Warrant
+from agent_graph.runtime.service import Warrant
 from agent_graph.web.app import create_app
 from agent_graph.web.progress import report_progress
 from agent_graph.web.server import listen, server_for

@@ -3,9 +3,9 @@
 import shutil
 from textwrap import dedent
 
-from agent_graph.runners.dbt import run_dbt
-from agent_graph.runners.git import run_git
-from agent_graph.runners.output import write_texts
+from agent_graph.adapters.dbt import run_dbt
+from agent_graph.adapters.git import run_git
+from agent_graph.adapters.output import write_texts
 
 FILES = {
     ".gitignore": "target/\n",

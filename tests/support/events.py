@@ -16,7 +16,7 @@ import pytest
 from sqlalchemy import make_url
 from standardwebhooks import Webhook
 
-from guards.urns import dataset_urn
+from guards.core.urns import dataset_urn
 from tests.support import metadata as m
 from tests.support.processes import run_warrant
 

@@ -1,7 +1,7 @@
 """Requests and events for the incident jobs."""
 
-from agent_graph.request import Request
-from guards.plan import Plan
+from agent_graph.runtime.request import Request
+from guards.core.plan import Plan
 
 
 def contain(dataset, column=None, rule=None, **request):

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from agent_graph.jobs import fixtures, job_named
 from agent_graph.local_catalog import server
-from guards.sandbox import open_sandbox
+from guards.probes.sandbox import open_sandbox
 from tests.support.processes import run_warrant
 
 

@@ -16,7 +16,7 @@ from typing import Any
 
 import pytest
 
-from guards.urns import dataset_key, field_urn
+from guards.core.urns import dataset_key, field_urn
 
 SHARED_DATA = Path(__file__).resolve().parents[3] / "shared" / "data"
 SHOWCASE = SHARED_DATA / "showcase-ecommerce"

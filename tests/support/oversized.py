@@ -6,24 +6,24 @@ import os
 import resource
 from pathlib import Path
 
+from agent_graph.adapters.dbt_project import read_project
+from agent_graph.adapters.inputs import read_lines, read_text, validated
+from agent_graph.adapters.lease_files import leased_sha256, read_leases
+from agent_graph.adapters.row_files import load_rows
+from agent_graph.adapters.workflow_file import traceable
 from agent_graph.audit.trace import read_trace
-from agent_graph.inputs import read_lines, read_text, validated
+from agent_graph.config.policy_file import load_policy
+from agent_graph.config.settings import Settings, load_settings
 from agent_graph.jobs.incident_events import read_event
 from agent_graph.local_catalog import files
-from agent_graph.policy_file import load_policy
-from agent_graph.request import Request
-from agent_graph.runners.dbt_project import read_project
-from agent_graph.runners.lease_files import leased_sha256, read_leases
-from agent_graph.runners.row_files import load_rows
-from agent_graph.runners.workflow_file import traceable
-from agent_graph.settings import Settings, load_settings
-from agent_graph.warrants.keys import trusted_keys
-from guards.errors import InputError, WarrantError
+from agent_graph.runtime.request import Request
+from agent_graph.runtime.warrants.keys import trusted_keys
+from guards.core.errors import InputError, WarrantError
 from guards.impact.sql_reads import UnresolvedSqlError, parse_statement
-from guards.incident.rule import parse_rule
-from guards.lease.usage import table_names
-from guards.recovery.repair import objection_to
-from guards.sandbox import open_unlocked
+from guards.jobs.incident.rule import parse_rule
+from guards.jobs.lease.usage import table_names
+from guards.jobs.recovery.repair import objection_to
+from guards.probes.sandbox import open_unlocked
 
 SPARE_BYTES = 400 * 2**20
 ENDLESS = Path("/dev/zero")

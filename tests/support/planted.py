@@ -11,7 +11,7 @@ from urllib.parse import quote
 from pydantic import SecretStr
 
 from agent_graph.cli import main
-from agent_graph.settings import _VARIABLES, Settings
+from agent_graph.config.settings import _VARIABLES, Settings
 
 MARK = "pl4nted"
 """Every secret holds this, however it is encoded for a URL."""

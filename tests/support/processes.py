@@ -8,7 +8,7 @@ from agent_graph.cli import main
 
 PROCESSES = multiprocessing.get_context("forkserver")
 PROCESSES.set_forkserver_preload(
-    ["agent_graph.service", "agent_graph.datahub.mcp_session", "tests.support.workers"]
+    ["agent_graph.runtime.service", "agent_graph.datahub.mcp_session", "tests.support.workers"]
 )
 
 

@@ -1,8 +1,8 @@
 """Short ways to ask for a run and to read its report."""
 
-from agent_graph.request import Request
-from guards.canonical import canonical_bytes, sha256
-from guards.plan import Plan
+from agent_graph.runtime.request import Request
+from guards.core.canonical import canonical_bytes, sha256
+from guards.core.plan import Plan
 
 
 def change(dataset, column, operation="drop", to=None, **request):

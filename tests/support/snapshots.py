@@ -2,8 +2,8 @@
 
 from datetime import UTC, datetime
 
-from guards.snapshot import Asset, Column, ColumnEdge, Snapshot, Sql
-from guards.urns import dataset_urn, entity_type, name_of, platform_of
+from guards.core.snapshot import Asset, Column, ColumnEdge, Snapshot, Sql
+from guards.core.urns import dataset_urn, entity_type, name_of, platform_of
 
 NOW = datetime(2030, 1, 15, 12, tzinfo=UTC)
 

@@ -7,9 +7,9 @@ import warnings
 from contextlib import redirect_stdout
 
 from agent_graph.audit.recorder import Recorder
+from agent_graph.config.settings import Settings
 from agent_graph.datahub.mcp_session import SERVER_ENVIRONMENT
-from agent_graph.service import Warrant
-from agent_graph.settings import Settings
+from agent_graph.runtime.service import Warrant
 from tests.support.processes import run_warrant
 
 os.environ.update(SERVER_ENVIRONMENT)

@@ -2,7 +2,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from agent_graph.settings import Settings
+from agent_graph.config.settings import Settings
 from tests.support.browser import serving
 
 

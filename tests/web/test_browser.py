@@ -1,7 +1,7 @@
 import pytest
 
 from agent_graph.demo.services import serve_routes
-from guards.urns import dataset_urn
+from guards.core.urns import dataset_urn
 from tests.support import metadata as m
 from tests.support.approvals import stored
 from tests.support.browser import browser_page

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from agent_graph.request import Request
+from agent_graph.runtime.request import Request
 
 SQL = "select order_id from shop.orders\n"
 

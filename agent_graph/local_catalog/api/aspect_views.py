@@ -3,9 +3,9 @@
 from typing import Any
 
 from agent_graph.local_catalog.aspects import Json, is_urn
-from agent_graph.local_catalog.catalog import Catalog
+from agent_graph.local_catalog.catalog import LocalCatalog
 from agent_graph.local_catalog.entity_types import description, display_name, main_properties
-from guards.urns import entity_type, field_urn, name_of, split_field_urn
+from guards.core.urns import entity_type, field_urn, name_of, split_field_urn
 
 _BUILT_IN_OWNERSHIP = "urn:li:ownershipType:__system__"
 
@@ -14,7 +14,7 @@ def pairs(mapping: Json | None) -> list[Json]:
     return [{"key": key, "value": value} for key, value in (mapping or {}).items()]
 
 
-def properties(catalog: Catalog, urn: str) -> Json | None:
+def properties(catalog: LocalCatalog, urn: str) -> Json | None:
     about = main_properties(catalog, urn)
     if not about:
         return None
@@ -126,7 +126,7 @@ def subjects(value: Json) -> list[Json]:
     ]
 
 
-def info(catalog: Catalog, urn: str) -> Json | None:
+def info(catalog: LocalCatalog, urn: str) -> Json | None:
     kind, about = entity_type(urn), main_properties(catalog, urn)
     # GMS defines these types when it starts, so no file does.
     if urn.startswith(_BUILT_IN_OWNERSHIP):

@@ -9,12 +9,12 @@ from agent_graph.local_catalog.api import aspect_views as views
 from agent_graph.local_catalog.api.paging import page
 from agent_graph.local_catalog.api.walker import EntityField
 from agent_graph.local_catalog.aspects import Json, key_value
-from agent_graph.local_catalog.catalog import Catalog
+from agent_graph.local_catalog.catalog import LocalCatalog
 from agent_graph.local_catalog.lineage import neighbours
 from agent_graph.local_catalog.relationships import pluck, referrers
 from agent_graph.local_catalog.search.filters import passes
-from guards.errors import InputError
-from guards.urns import entity_type, name_of
+from guards.core.errors import InputError
+from guards.core.urns import entity_type, name_of
 
 _PRIORITIES = dict(enumerate(("CRITICAL", "HIGH", "MEDIUM", "LOW")))
 
@@ -35,23 +35,23 @@ def _first(values: list[Any]) -> Any:
     return values[0] if values else None
 
 
-def _name(catalog: Catalog, urn: str, _: Json) -> str:
+def _name(catalog: LocalCatalog, urn: str, _: Json) -> str:
     return types.display_name(catalog, urn) if entity_type(urn) == "dataset" else name_of(urn)
 
 
-def _status(catalog: Catalog, urn: str, _: Json) -> Any:
+def _status(catalog: LocalCatalog, urn: str, _: Json) -> Any:
     return (
         catalog.aspect(urn, "incidentInfo").get("status") or catalog.aspect(urn, "status") or None
     )
 
 
-def _schema(catalog: Catalog, urn: str, _: Json) -> Json | None:
+def _schema(catalog: LocalCatalog, urn: str, _: Json) -> Json | None:
     value = catalog.aspect(urn, "schemaMetadata")
     return views.schema(urn, value) if value else None
 
 
 def _ancestors(field: str, name: str) -> EntityField:
-    def resolve(catalog: Catalog, urn: str, _: Json) -> Json:
+    def resolve(catalog: LocalCatalog, urn: str, _: Json) -> Json:
         chain = [urn]
         while (parent := types.main_properties(catalog, chain[-1]).get(field)) not in (
             None,
@@ -63,7 +63,7 @@ def _ancestors(field: str, name: str) -> EntityField:
     return resolve
 
 
-def _job_datasets(catalog: Catalog, urn: str, _: Json) -> Json:
+def _job_datasets(catalog: LocalCatalog, urn: str, _: Json) -> Json:
     def datasets(direction: str) -> list[str]:
         found = neighbours(catalog, urn, direction).get(urn, ())
         return [each for each in found if entity_type(each) == "dataset"]
@@ -71,7 +71,7 @@ def _job_datasets(catalog: Catalog, urn: str, _: Json) -> Json:
     return {"inputDatasets": datasets("UPSTREAM"), "outputDatasets": datasets("DOWNSTREAM")}
 
 
-def _lineage(catalog: Catalog, urn: str, arguments: Json) -> Json:
+def _lineage(catalog: LocalCatalog, urn: str, arguments: Json) -> Json:
     request = arguments["input"]
     found = list(neighbours(catalog, urn, request["direction"]).get(urn, ()))
     shown = found if request.get("includeGhostEntities") else list(filter(catalog.is_live, found))
@@ -81,7 +81,7 @@ def _lineage(catalog: Catalog, urn: str, arguments: Json) -> Json:
     return result
 
 
-def _relationships(catalog: Catalog, urn: str, arguments: Json) -> Json:
+def _relationships(catalog: LocalCatalog, urn: str, arguments: Json) -> Json:
     request = arguments["input"]
     if request["direction"] != "INCOMING":
         raise InputError("the embedded catalog serves only INCOMING relationships")
@@ -93,7 +93,7 @@ def _relationships(catalog: Catalog, urn: str, arguments: Json) -> Json:
     return page(found, request, "relationships")
 
 
-def _members(catalog: Catalog, urn: str, arguments: Json) -> Json:
+def _members(catalog: LocalCatalog, urn: str, arguments: Json) -> Json:
     """Return what a domain or a data product holds."""
     request = arguments.get("input", {})
     assets = pluck(catalog.aspect(urn, "dataProductProperties"), "assets", "destinationUrn")
@@ -106,13 +106,13 @@ def _members(catalog: Catalog, urn: str, arguments: Json) -> Json:
     return page(found, request, "searchResults")
 
 
-def _documents(catalog: Catalog, urn: str, arguments: Json) -> Json:
+def _documents(catalog: LocalCatalog, urn: str, arguments: Json) -> Json:
     request = arguments.get("input", {})
     found = page(referrers(catalog, "RelatedAsset", urn), request, "documents", 100)
     return found | {"count": request.get("count", 100)}
 
 
-def _assertions(catalog: Catalog, urn: str, arguments: Json) -> Json:
+def _assertions(catalog: LocalCatalog, urn: str, arguments: Json) -> Json:
     """As in DataHub, `total` counts the soft-deleted ones even when the list leaves them out."""
     found = page(referrers(catalog, "Asserts", urn, removed=True), arguments, "assertions", 200)
     if not arguments.get("includeSoftDeleted"):
@@ -120,11 +120,11 @@ def _assertions(catalog: Catalog, urn: str, arguments: Json) -> Json:
     return found
 
 
-def _incidents(catalog: Catalog, urn: str, arguments: Json) -> Json:
+def _incidents(catalog: LocalCatalog, urn: str, arguments: Json) -> Json:
     return page(quality.incidents_on(catalog, urn, arguments.get("state")), arguments, "incidents")
 
 
-def _run_events(catalog: Catalog, urn: str, arguments: Json) -> Json:
+def _run_events(catalog: LocalCatalog, urn: str, arguments: Json) -> Json:
     status = arguments.get("status")
     runs = [run for run in quality.runs_of(catalog, urn) if status in (None, run.get("status"))]
     runs = runs[: arguments.get("limit")]

@@ -7,14 +7,14 @@ from typing import Any
 from agent_graph.local_catalog.api.aspect_views import structured_properties
 from agent_graph.local_catalog.api.queries import ACTOR
 from agent_graph.local_catalog.aspects import Json
-from agent_graph.local_catalog.catalog import Catalog
+from agent_graph.local_catalog.catalog import LocalCatalog
 from agent_graph.local_catalog.entity_types import EDITABLE_ASPECTS, main_aspect
 from agent_graph.local_catalog.patches import operation
-from agent_graph.local_catalog.proposals import Proposal
+from agent_graph.local_catalog.proposals import AspectProposal
 from agent_graph.local_catalog.relationships import pluck
 from agent_graph.local_catalog.store import Store, now_millis
-from guards.errors import InputError
-from guards.urns import entity_type
+from guards.core.errors import InputError
+from guards.core.urns import entity_type
 
 _DESCRIBED_IN_PLACE = {
     "dataProduct": "description",
@@ -25,23 +25,23 @@ _DESCRIBED_IN_PLACE = {
 }
 
 
-def _patch(urn: str, aspect: str, *operations: Json) -> Proposal:
-    return Proposal(urn, aspect, "PATCH", list(operations))
+def _patch(urn: str, aspect: str, *operations: Json) -> AspectProposal:
+    return AspectProposal(urn, aspect, "PATCH", list(operations))
 
 
-def _existing(catalog: Catalog, urn: str, kind: str = "") -> str:
+def _existing(catalog: LocalCatalog, urn: str, kind: str = "") -> str:
     if urn not in catalog.entities or kind not in ("", entity_type(urn)):
         raise InputError(f"the {kind or 'entity'} `{urn}` does not exist", code="not_found")
     return urn
 
 
-def _column_entry(catalog: Catalog, urn: str, path: str) -> tuple[str, str]:
+def _column_entry(catalog: LocalCatalog, urn: str, path: str) -> tuple[str, str]:
     if path not in pluck(catalog.aspect(urn, "schemaMetadata"), "fields", "fieldPath"):
         raise InputError(f"`{urn}` has no field `{path}`: use the schema's own spelling")
     return "editableSchemaFieldInfo", path
 
 
-def _change_tags(op: str, store: Store, catalog: Catalog, arguments: Json) -> bool:
+def _change_tags(op: str, store: Store, catalog: LocalCatalog, arguments: Json) -> bool:
     request = arguments["input"]
     tags = [_existing(catalog, tag, "tag") if op == "add" else tag for tag in request["tagUrns"]]
     proposals = []
@@ -59,7 +59,7 @@ def _change_tags(op: str, store: Store, catalog: Catalog, arguments: Json) -> bo
     return True
 
 
-def _update_description(store: Store, catalog: Catalog, arguments: Json) -> bool:
+def _update_description(store: Store, catalog: LocalCatalog, arguments: Json) -> bool:
     request = arguments["input"]
     urn = _existing(catalog, request["resourceUrn"])
     kind = entity_type(urn)
@@ -76,7 +76,7 @@ def _update_description(store: Store, catalog: Catalog, arguments: Json) -> bool
     return True
 
 
-def _upsert_properties(store: Store, catalog: Catalog, arguments: Json) -> Json:
+def _upsert_properties(store: Store, catalog: LocalCatalog, arguments: Json) -> Json:
     request = arguments["input"]
     operations = []
     for each in request["structuredPropertyInputParams"]:
@@ -90,18 +90,20 @@ def _upsert_properties(store: Store, catalog: Catalog, arguments: Json) -> Json:
     return _change_properties(store, catalog, request["assetUrn"], operations)
 
 
-def _remove_properties(store: Store, catalog: Catalog, arguments: Json) -> Json:
+def _remove_properties(store: Store, catalog: LocalCatalog, arguments: Json) -> Json:
     request = arguments["input"]
     operations = [operation("remove", ["properties", x]) for x in request["structuredPropertyUrns"]]
     return _change_properties(store, catalog, request["assetUrn"], operations)
 
 
-def _change_properties(store: Store, catalog: Catalog, urn: str, operations: list[Json]) -> Json:
+def _change_properties(
+    store: Store, catalog: LocalCatalog, urn: str, operations: list[Json]
+) -> Json:
     store.write([_patch(_existing(catalog, urn), "structuredProperties", *operations)])
     return structured_properties(catalog.aspect(urn, "structuredProperties"))
 
 
-def _update_incident_status(store: Store, catalog: Catalog, arguments: Json) -> bool:
+def _update_incident_status(store: Store, catalog: LocalCatalog, arguments: Json) -> bool:
     urn, request = _existing(catalog, arguments["urn"], "incident"), arguments["input"]
     if request["state"] not in ("ACTIVE", "RESOLVED"):
         raise InputError("`state` must be ACTIVE or RESOLVED")
@@ -110,7 +112,7 @@ def _update_incident_status(store: Store, catalog: Catalog, arguments: Json) -> 
     return True
 
 
-MUTATIONS: Mapping[str, Callable[[Store, Catalog, Json], Any]] = {
+MUTATIONS: Mapping[str, Callable[[Store, LocalCatalog, Json], Any]] = {
     "batchAddTags": partial(_change_tags, "add"),
     "batchRemoveTags": partial(_change_tags, "remove"),
     "removeStructuredProperties": _remove_properties,

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from agent_graph.local_catalog.aspects import Json
-from guards.errors import InputError
+from guards.core.errors import InputError
 
 _MAX_COUNT = 10_000
 _COUNT_INSTEAD = 5_000

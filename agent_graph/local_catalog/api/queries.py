@@ -7,15 +7,15 @@ from typing import Any
 
 from agent_graph.local_catalog.api.paging import page, page_size
 from agent_graph.local_catalog.aspects import Json, is_urn
-from agent_graph.local_catalog.catalog import Catalog
+from agent_graph.local_catalog.catalog import LocalCatalog
 from agent_graph.local_catalog.entity_types import enum_name
 from agent_graph.local_catalog.lineage import Walk, walk
 from agent_graph.local_catalog.relationships import pluck, referrers
 from agent_graph.local_catalog.search.filters import admits_removed, facets, ordered, passes
 from agent_graph.local_catalog.search.query import ranked
-from guards.canonical import canonical_bytes
-from guards.errors import InputError
-from guards.urns import entity_type
+from guards.core.canonical import canonical_bytes
+from guards.core.errors import InputError
+from guards.core.urns import entity_type
 
 ACTOR = "urn:li:corpuser:datahub"
 
@@ -33,7 +33,7 @@ _SEARCHED_BY_DEFAULT = [
 ]
 
 
-def _entity(catalog: Catalog, urn: str) -> str | None:
+def _entity(catalog: LocalCatalog, urn: str) -> str | None:
     """Like GMS, answer for any asset, stored or not: lineage can pass through a missing one."""
     if not is_urn(urn):
         raise InputError(f"`{urn}` is not a URN")
@@ -41,7 +41,7 @@ def _entity(catalog: Catalog, urn: str) -> str | None:
 
 
 def _matching(
-    catalog: Catalog, urns: Iterable[str], request: Json, degrees: Mapping[str, int]
+    catalog: LocalCatalog, urns: Iterable[str], request: Json, degrees: Mapping[str, int]
 ) -> list[str]:
     filters = request.get("orFilters")
     if kinds := request.get("types"):
@@ -50,7 +50,7 @@ def _matching(
     return ranked(catalog, kept, request.get("query"))
 
 
-def _facets(catalog: Catalog, urns: list[str], request: Json) -> Callable[[Json], list[Json]]:
+def _facets(catalog: LocalCatalog, urns: list[str], request: Json) -> Callable[[Json], list[Json]]:
     return lambda _: facets(catalog, urns, request.get("searchFlags", {}).get("maxAggValues", 20))
 
 
@@ -60,7 +60,7 @@ def _identity(name: str, request: Json) -> tuple[str, bytes]:
     return name, canonical_bytes({k: v for k, v in request.items() if k not in position})
 
 
-def _search(catalog: Catalog, arguments: Json) -> Json:
+def _search(catalog: LocalCatalog, arguments: Json) -> Json:
     request = arguments["input"]
     request = request | {"types": request.get("types") or _SEARCHED_BY_DEFAULT}
 
@@ -81,7 +81,7 @@ def _search(catalog: Catalog, arguments: Json) -> Json:
     }
 
 
-def _reached(catalog: Catalog, request: Json) -> tuple[Walk, list[str]]:
+def _reached(catalog: LocalCatalog, request: Json) -> tuple[Walk, list[str]]:
     result = walk(catalog, request["urn"], request["direction"])
     return result, _matching(catalog, result.degrees, request, result.degrees)
 
@@ -93,7 +93,7 @@ def _hits(result: Walk, urns: list[str]) -> list[Json]:
     return [{"entity": urn, "degree": result.degrees[urn], "paths": paths(urn)} for urn in urns]
 
 
-def _search_lineage(catalog: Catalog, arguments: Json) -> Json:
+def _search_lineage(catalog: LocalCatalog, arguments: Json) -> Json:
     request = arguments["input"]
     result, found = catalog.derived(
         _identity("lineage", request), lambda: _reached(catalog, request)
@@ -106,7 +106,7 @@ def _search_lineage(catalog: Catalog, arguments: Json) -> Json:
     }
 
 
-def _scroll_lineage(catalog: Catalog, arguments: Json) -> Json:
+def _scroll_lineage(catalog: LocalCatalog, arguments: Json) -> Json:
     request = arguments["input"]
 
     def by_urn() -> tuple[Walk, list[str]]:
@@ -127,7 +127,7 @@ def _scroll_lineage(catalog: Catalog, arguments: Json) -> Json:
     }
 
 
-def _list_queries(catalog: Catalog, arguments: Json) -> Json:
+def _list_queries(catalog: LocalCatalog, arguments: Json) -> Json:
     request = arguments["input"]
     if "datasetUrn" in request:
         urns = referrers(catalog, "QuerySubject", request["datasetUrn"])
@@ -143,7 +143,7 @@ def _list_queries(catalog: Catalog, arguments: Json) -> Json:
     return found | {"count": page_size(request, 100)}
 
 
-QUERIES: Mapping[str, Callable[[Catalog, Json], Any]] = {
+QUERIES: Mapping[str, Callable[[LocalCatalog, Json], Any]] = {
     "dataset": lambda catalog, arguments: _entity(catalog, arguments["urn"]),
     "entities": lambda catalog, arguments: [_entity(catalog, urn) for urn in arguments["urns"]],
     "entity": lambda catalog, arguments: _entity(catalog, arguments["urn"]),

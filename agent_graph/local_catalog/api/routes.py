@@ -11,12 +11,12 @@ from agent_graph.local_catalog.api.mutations import MUTATIONS
 from agent_graph.local_catalog.api.queries import QUERIES
 from agent_graph.local_catalog.api.walker import Walker, parse_operation
 from agent_graph.local_catalog.aspects import Json, class_name, key_name
-from agent_graph.local_catalog.catalog import Catalog, Stored
+from agent_graph.local_catalog.catalog import LocalCatalog, StoredAspect
 from agent_graph.local_catalog.proposals import parse_record, parse_snapshot, propose
 from agent_graph.local_catalog.store import Store
 from agent_graph.local_catalog.write_rules import require_known
-from guards.errors import InputError
-from guards.urns import entity_type
+from guards.core.errors import InputError
+from guards.core.urns import entity_type
 
 # No `baseUrl`: DataHub Core has none, and with one the MCP server would ask for Cloud's fields.
 _CONFIG = {
@@ -30,9 +30,9 @@ _CONFIG = {
 }
 
 
-class Request(NamedTuple):
+class GmsRequest(NamedTuple):
     store: Store
-    catalog: Catalog
+    catalog: LocalCatalog
     options: dict[str, str]
     body: Any
 
@@ -46,7 +46,7 @@ def respond(store: Store, method: str, target: str, body: object) -> object:
     for pattern, handler in _ROUTES:
         if found := pattern.fullmatch(f"{method} {url.path}"):
             with store.reading() as catalog:
-                request = Request(store, catalog, dict(parse_qsl(url.query)), body)
+                request = GmsRequest(store, catalog, dict(parse_qsl(url.query)), body)
                 return _guarded(partial(handler, request, *map(unquote, found.groups())))
     raise _not_served(f"{method} {url.path}")
 
@@ -63,7 +63,7 @@ def _not_served(what: str) -> InputError:
     return InputError(f"the embedded catalog does not serve `{what}`", code="not_found")
 
 
-def _graphql(request: Request) -> Json:
+def _graphql(request: GmsRequest) -> Json:
     store, catalog, _, body = request
     operation_name, variables = body.get("operationName"), body.get("variables") or {}
     try:
@@ -78,15 +78,15 @@ def _graphql(request: Request) -> Json:
         return {"data": None, "errors": [{"message": str(error)}]}
 
 
-def _system_metadata(catalog: Catalog, stored: Stored) -> Json:
+def _system_metadata(catalog: LocalCatalog, stored: StoredAspect) -> Json:
     return {"version": str(stored.version), "lastObserved": stored.observed or catalog.started}
 
 
-def _all_aspects(catalog: Catalog, urn: str) -> list[str]:
+def _all_aspects(catalog: LocalCatalog, urn: str) -> list[str]:
     return [key_name(urn), *catalog.entities.get(urn, ())]
 
 
-def _entity(request: Request, urn: str, names: Iterable[str]) -> Json:
+def _entity(request: GmsRequest, urn: str, names: Iterable[str]) -> Json:
     catalog, with_metadata = request.catalog, request.flag("systemMetadata")
     entity: Json = {"urn": urn}
     for name in names:
@@ -103,7 +103,7 @@ def _of_type(kind: str, urn: str) -> str:
     return urn
 
 
-def _batch_get(request: Request, kind: str) -> list[Json]:
+def _batch_get(request: GmsRequest, kind: str) -> list[Json]:
     catalog, found = request.catalog, []
     for item in request.body:
         urn = _of_type(kind, item["urn"])
@@ -121,13 +121,13 @@ def _batch_get(request: Request, kind: str) -> list[Json]:
     return found
 
 
-def _wants_current(asked: Json, stored: Stored | None) -> bool:
+def _wants_current(asked: Json, stored: StoredAspect | None) -> bool:
     """Earlier versions are not kept, so asking for one gives nothing."""
     version = str(asked.get("headers", {}).get("If-Version-Match", 0))
     return stored is not None and version in ("0", str(stored.version))
 
 
-def _write_batch(change: str, request: Request, kind: str) -> list[Json]:
+def _write_batch(change: str, request: GmsRequest, kind: str) -> list[Json]:
     proposals = [
         propose(_of_type(kind, item["urn"]), name, change, aspect["value"], aspect)
         for item in request.body
@@ -138,7 +138,7 @@ def _write_batch(change: str, request: Request, kind: str) -> list[Json]:
     return [_entity(request, item["urn"], item) for item in request.body]
 
 
-def _write_aspect(request: Request, kind: str, urn: str, name: str) -> Json:
+def _write_aspect(request: GmsRequest, kind: str, urn: str, name: str) -> Json:
     require_known(name)
     change = "CREATE" if request.flag("createIfNotExists", True) else "UPSERT"
     change = "CREATE_ENTITY" if request.flag("createIfEntityNotExists") else change
@@ -147,12 +147,12 @@ def _write_aspect(request: Request, kind: str, urn: str, name: str) -> Json:
     return _entity(request, urn, [name])
 
 
-def _delete_entity(request: Request, kind: str, urn: str) -> Json:
+def _delete_entity(request: GmsRequest, kind: str, urn: str) -> Json:
     request.store.write([propose(_of_type(kind, urn), None, "DELETE", None, {})])
     return {}
 
 
-def _get_aspect(request: Request, urn: str) -> Json:
+def _get_aspect(request: GmsRequest, urn: str) -> Json:
     name = request.options["aspect"]
     stored = request.catalog.stored(urn, name)
     if stored is None or request.options.get("version", "0") not in ("0", str(stored.version)):
@@ -160,7 +160,7 @@ def _get_aspect(request: Request, urn: str) -> Json:
     return {"version": 0, "aspect": {class_name(name): stored.value}}
 
 
-def _get_entity(request: Request, urn: str) -> Json:
+def _get_entity(request: GmsRequest, urn: str) -> Json:
     catalog = request.catalog
     listed = request.options.get("aspects", "").removeprefix("List(").removesuffix(")")
     aspects = {
@@ -171,7 +171,7 @@ def _get_entity(request: Request, urn: str) -> Json:
     return {"urn": urn, "entityName": entity_type(urn), "aspects": aspects}
 
 
-def _rest_li_action(request: Request, resource: str) -> Json:
+def _rest_li_action(request: GmsRequest, resource: str) -> Json:
     body = request.body
     match action := f"/{resource}?action={request.options.get('action')}":
         case "/aspects?action=ingestProposal":

@@ -13,12 +13,12 @@ from graphql import GraphQLError, Undefined, parse, value_from_ast_untyped
 from graphql.language import ast
 
 from agent_graph.local_catalog.aspects import Json
-from agent_graph.local_catalog.catalog import Catalog
+from agent_graph.local_catalog.catalog import LocalCatalog
 from agent_graph.local_catalog.entity_types import graphql_type
-from guards.errors import InputError
-from guards.urns import entity_type
+from guards.core.errors import InputError
+from guards.core.urns import entity_type
 
-EntityField = Callable[[Catalog, str, Json], Any]
+EntityField = Callable[[LocalCatalog, str, Json], Any]
 
 _INTERFACES = ("Entity", "EntityWithRelationships")
 
@@ -108,7 +108,7 @@ def _parse(query: str) -> ast.DocumentNode:
 
 class Walker:
     def __init__(
-        self, catalog: Catalog, entity_fields: Mapping[str, EntityField], variables: Json
+        self, catalog: LocalCatalog, entity_fields: Mapping[str, EntityField], variables: Json
     ) -> None:
         self._catalog = catalog
         self._entity_fields = entity_fields

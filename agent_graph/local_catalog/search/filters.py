@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any
 
 from agent_graph.local_catalog.aspects import Json, key_value
-from agent_graph.local_catalog.catalog import Catalog
+from agent_graph.local_catalog.catalog import LocalCatalog
 from agent_graph.local_catalog.entity_types import (
     display_name,
     enum_name,
@@ -16,10 +16,10 @@ from agent_graph.local_catalog.entity_types import (
 )
 from agent_graph.local_catalog.quality import incidents_on, latest_results
 from agent_graph.local_catalog.relationships import asserted_entities, pluck
-from guards.errors import InputError
-from guards.urns import entity_type
+from guards.core.errors import InputError
+from guards.core.urns import entity_type
 
-_Values = Callable[[Catalog, str], list[Any]]
+_Values = Callable[[LocalCatalog, str], list[Any]]
 _PROPERTY_PREFIX = "structuredProperties."
 
 
@@ -27,7 +27,7 @@ def _at(aspect: str, *path: str) -> _Values:
     return lambda catalog, urn: pluck(catalog.aspect(urn, aspect), *path)
 
 
-def _custom_properties(catalog: Catalog, urn: str) -> list[str]:
+def _custom_properties(catalog: LocalCatalog, urn: str) -> list[str]:
     properties = main_properties(catalog, urn).get("customProperties", {})
     return [f"{key}={value}" for key, value in properties.items()]
 
@@ -116,7 +116,7 @@ _CONDITIONS: Mapping[str, Callable[[str, str], bool]] = {
 }
 
 
-def field_values(catalog: Catalog, urn: str, field: str) -> list[Any]:
+def field_values(catalog: LocalCatalog, urn: str, field: str) -> list[Any]:
     field = field.removesuffix(".keyword")
     if field.startswith(_PROPERTY_PREFIX):
         wanted = f"urn:li:structuredProperty:{field.removeprefix(_PROPERTY_PREFIX)}"
@@ -128,7 +128,7 @@ def field_values(catalog: Catalog, urn: str, field: str) -> list[Any]:
     return [value for value in FIELDS[field](catalog, urn) if value is not None]
 
 
-def passes(catalog: Catalog, urn: str, or_filters: list[Json] | None, degree: int = 0) -> bool:
+def passes(catalog: LocalCatalog, urn: str, or_filters: list[Json] | None, degree: int = 0) -> bool:
     """Whether the entity meets every rule of any one of the alternatives."""
     return not or_filters or any(
         all(_holds(catalog, urn, rule, degree) for rule in alternative.get("and") or ())
@@ -141,7 +141,7 @@ def admits_removed(or_filters: list[Json] | None) -> bool:
     return any(rule["field"] == "removed" for x in or_filters or () for rule in x.get("and", ()))
 
 
-def facets(catalog: Catalog, urns: Collection[str], most: int) -> list[Json]:
+def facets(catalog: LocalCatalog, urns: Collection[str], most: int) -> list[Json]:
     found = []
     for field, title in _FACETS.items():
         counts = Counter(value for urn in urns for value in set(field_values(catalog, urn, field)))
@@ -155,7 +155,7 @@ def facets(catalog: Catalog, urns: Collection[str], most: int) -> list[Json]:
     return found
 
 
-def ordered(catalog: Catalog, urns: Iterable[str], criterion: Json) -> list[str]:
+def ordered(catalog: LocalCatalog, urns: Iterable[str], criterion: Json) -> list[str]:
     """Sort by a field, with the entities that lack it last."""
     values = {urn: field_values(catalog, urn, criterion["field"]) for urn in urns}
     having = [urn for urn, held in values.items() if held]
@@ -163,7 +163,7 @@ def ordered(catalog: Catalog, urns: Iterable[str], criterion: Json) -> list[str]
     return having + [urn for urn, held in values.items() if not held]
 
 
-def _holds(catalog: Catalog, urn: str, rule: Json, degree: int) -> bool:
+def _holds(catalog: LocalCatalog, urn: str, rule: Json, degree: int) -> bool:
     field, condition = rule["field"], rule.get("condition") or "EQUAL"
     wanted = rule.get("values") or ()
     if field == "degree":

@@ -4,9 +4,9 @@ import re
 from collections.abc import Callable, Iterable
 from fnmatch import fnmatchcase
 
-from agent_graph.local_catalog.catalog import Catalog
+from agent_graph.local_catalog.catalog import LocalCatalog
 from agent_graph.local_catalog.search.text import WEIGHTS, Text, text_of, words
-from guards.errors import InputError
+from guards.core.errors import InputError
 
 _Scorer = Callable[[Text], float]
 """Gives 0 to an entity that does not match."""
@@ -28,7 +28,7 @@ _FIELD_NAMES = {name.lower(): (name,) for name in WEIGHTS} | {
 }
 
 
-def ranked(catalog: Catalog, urns: Iterable[str], query: str | None) -> list[str]:
+def ranked(catalog: LocalCatalog, urns: Iterable[str], query: str | None) -> list[str]:
     """Return the entities that match, best first, and otherwise in the order given."""
     query = (query or "").strip()
     is_structured = query.startswith("/q ")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
-from agent_graph.local_catalog.catalog import Catalog
+from agent_graph.local_catalog.catalog import LocalCatalog
 from agent_graph.local_catalog.entity_types import (
     description,
     display_name,
@@ -14,8 +14,8 @@ from agent_graph.local_catalog.entity_types import (
 )
 from agent_graph.local_catalog.relationships import pluck
 from agent_graph.local_catalog.search.filters import field_values
-from guards.field_paths import column_name
-from guards.urns import entity_type, name_of
+from guards.core.field_paths import column_name
+from guards.core.urns import entity_type, name_of
 
 Text = Mapping[str, str]
 """For each field, its values as ` word word | word `, so that matching is a substring test."""
@@ -43,7 +43,7 @@ def words(text: str, *, wildcards: bool = False) -> list[str]:
     return [_singular(word) for word in _WORD.findall(plain.lower())]
 
 
-def text_of(catalog: Catalog, urn: str) -> Text:
+def text_of(catalog: LocalCatalog, urn: str) -> Text:
     known: dict[str, Text] = catalog.derived("search text", dict)
     if urn not in known:
         known[urn] = {field: _joined(values) for field, values in _sources(catalog, urn).items()}
@@ -67,7 +67,7 @@ def _spaced(value: str) -> str:
     return f" {' '.join(words(value))} "
 
 
-def _sources(catalog: Catalog, urn: str) -> dict[str, list[str | None]]:
+def _sources(catalog: LocalCatalog, urn: str) -> dict[str, list[str | None]]:
     def labels(*fields: str) -> list[str | None]:
         urns = {each for field in fields for each in field_values(catalog, urn, field)}
         return [name for each in urns for name in (name_of(each), display_name(catalog, each))]

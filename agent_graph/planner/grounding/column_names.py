@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from agent_graph.planner.grounding.table_names import MAX_NEAR_MATCHES, likeness, stems
-from guards.field_paths import column_name, matching_names
-from guards.words import words_of
+from guards.core.field_paths import column_name, matching_names
+from guards.core.words import words_of
 
 
 def fitting_columns(name: str, columns: Sequence[str], table: str, *, literal: bool) -> list[str]:

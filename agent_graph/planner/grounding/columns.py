@@ -12,9 +12,9 @@ from agent_graph.planner.grounding.column_names import (
 )
 from agent_graph.planner.grounding.subject import NOWHERE, Span, Subject
 from agent_graph.planner.grounding.table_names import leaf
-from agent_graph.planner.grounding.tables import Table, label_of
-from guards.errors import InputError
-from guards.words import listed
+from agent_graph.planner.grounding.tables import LogicalTable, label_of
+from guards.core.errors import InputError
+from guards.core.words import listed
 
 _MAX_LISTED: Final = 40
 
@@ -25,7 +25,7 @@ class ColumnMention:
     names: tuple[str, ...]
 
 
-def column_mentions(subject: Subject, table: Table) -> list[ColumnMention]:
+def column_mentions(subject: Subject, table: LogicalTable) -> list[ColumnMention]:
     """Return the free phrases that name columns. Those in the request itself come first."""
     columns, name = table.columns, leaf(table.urn)
     found: list[ColumnMention] = []
@@ -43,7 +43,7 @@ def column_mentions(subject: Subject, table: Table) -> list[ColumnMention]:
     return sorted(found, key=lambda mention: (subject.is_aside(mention.span), mention.span))
 
 
-def required_column(subject: Subject, table: Table, carried: str | None) -> str:
+def required_column(subject: Subject, table: LogicalTable, carried: str | None) -> str:
     """Claim the one column that a change is about. `carried` is the conversation's last one."""
     if not table.columns:
         message = f"`{label_of(table.urn)}` has no schema in the catalog: ingest it, then try again"
@@ -73,7 +73,7 @@ def required_column(subject: Subject, table: Table, carried: str | None) -> str:
     raise UnclearError(NOWHERE.asking("column"), message, table.columns[:_MAX_LISTED])
 
 
-def optional_column(subject: Subject, table: Table, *, loose_words: bool) -> str | None:
+def optional_column(subject: Subject, table: LogicalTable, *, loose_words: bool) -> str | None:
     """Claim the column that a question or an incident is about, if it names one.
 
     With `loose_words`, words that fit no column are taken for description and let be.
@@ -99,15 +99,15 @@ def optional_column(subject: Subject, table: Table, *, loose_words: bool) -> str
     return None
 
 
-def unknown_column(subject: Subject, span: Span, table: Table) -> UnclearError:
+def unknown_column(subject: Subject, span: Span, table: LogicalTable) -> UnclearError:
     return _no_such(subject.text(span), span.asking("column"), table)
 
 
-def having_column_first(subject: Subject, tables: Sequence[Table]) -> list[Table]:
+def having_column_first(subject: Subject, tables: Sequence[LogicalTable]) -> list[LogicalTable]:
     return sorted(tables, key=lambda table: not column_mentions(subject, table))
 
 
-def _no_such(name: str, asking: Asking, table: Table) -> UnclearError:
+def _no_such(name: str, asking: Asking, table: LogicalTable) -> UnclearError:
     near = near_columns(name, table.columns)
     nearest = f" The nearest: {listed([f'`{column}`' for column in near])}." if near else ""
     message = f"`{label_of(table.urn)}` has no column `{name}`.{nearest} Which do you mean?"

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Final
 
 from agent_graph.datahub.discovery import ASSETS, DATASETS, Discovery, Hit
-from agent_graph.planner.draft import TOPICS, Draft, UnclearError
+from agent_graph.planner.draft import TOPICS, PlanDraft, UnclearError
 from agent_graph.planner.grounding.mentions import (
     Mention,
     claim_qualifiers,
@@ -19,18 +19,18 @@ from agent_graph.planner.grounding.table_names import (
     leaf,
     split_platform,
 )
-from agent_graph.planner.grounding.tables import Qualifiers, Table, label_of, logical_tables
+from agent_graph.planner.grounding.tables import LogicalTable, Qualifiers, label_of, logical_tables
 from agent_graph.planner.vocabulary import ASSET_NOUNS
-from guards.errors import InputError
-from guards.urns import entity_type
-from guards.words import listed, words_of
+from guards.core.errors import InputError
+from guards.core.urns import entity_type
+from guards.core.words import listed, words_of
 
 MAX_CANDIDATES: Final = 30
 _MAX_SEARCHES: Final = 8
 
 
 class Lookup:
-    def __init__(self, draft: Draft, discovery: Discovery) -> None:
+    def __init__(self, draft: PlanDraft, discovery: Discovery) -> None:
         self.discovery = discovery
         self.strict = draft.goal is None
         self._intent = draft.intent
@@ -47,7 +47,7 @@ class Lookup:
     def mentions(self) -> list[Mention]:
         return find_mentions(self.subject, self.names, strict=self.strict)
 
-    def tables(self, mention: Mention, others: Sequence[Span] = ()) -> list[Table]:
+    def tables(self, mention: Mention, others: Sequence[Span] = ()) -> list[LogicalTable]:
         """Claim the mention and its qualifiers, and return the tables that fit: at least one."""
         span, name = mention.span, self.subject.text(mention.span)
         self.subject.claim(span)
@@ -65,7 +65,7 @@ class Lookup:
         message = f"I found no `{split_platform(name)[1]}` in {qualifiers}. Is it one of these?"
         raise UnclearError(span.asking("table"), message, [table.urn for table in tables])
 
-    def only(self, tables: Sequence[Table], span: Span) -> Table:
+    def only(self, tables: Sequence[LogicalTable], span: Span) -> LogicalTable:
         """Return the one table, or ask which."""
         name = self.subject.text(span)
         urns = [table.urn for table in tables]
@@ -77,7 +77,7 @@ class Lookup:
             raise UnclearError(span.asking("table"), message, urns)
         return tables[0]
 
-    def near(self, name: str) -> list[Table]:
+    def near(self, name: str) -> list[LogicalTable]:
         platform, name = split_platform(name)
         urns = self.names.near(name) or TableNames(self._wider_search(name)).near(name)
         tables = logical_tables(urns[: 3 * MAX_NEAR_MATCHES], self.discovery)
@@ -106,7 +106,7 @@ class Lookup:
             return InputError(message, code="unknown_dataset")
         return UnclearError(span.asking("table"), f"`{name}` {missing}. What is its name or URN?")
 
-    def _by_urn(self, urn: str, span: Span) -> Table:
+    def _by_urn(self, urn: str, span: Span) -> LogicalTable:
         if entity_type(urn) != "dataset" and self._intent not in TOPICS:
             raise InputError(f"`{urn}` is not a dataset: name a table", code="unknown_dataset")
         asset = self.discovery.assets([urn])[urn]
@@ -114,7 +114,7 @@ class Lookup:
             raise self.unknown(span)
         if asset.presence == "removed":
             if self._intent == "lease" or self._intent in TOPICS:
-                return Table((asset,))
+                return LogicalTable((asset,))
             message = f"`{label_of(urn)}` is soft-deleted in the catalog: name a live table"
             raise InputError(message, code="removed_dataset")
         return logical_tables([urn], self.discovery)[0].led_by([urn])

@@ -9,8 +9,8 @@ from agent_graph.planner.grounding.subject import BARE, INSIDE, NOWHERE, PLACED,
 from agent_graph.planner.grounding.table_names import leaf, segments, split_platform
 from agent_graph.planner.grounding.tables import in_namespace, logical_tables
 from agent_graph.planner.vocabulary import NAMESPACE_NOUNS
-from guards.errors import InputError
-from guards.urns import name_of, platform_of
+from guards.core.errors import InputError
+from guards.core.urns import name_of, platform_of
 
 
 def find_tables(lookup: Lookup, *, required: bool) -> list[str]:

@@ -20,7 +20,7 @@ from agent_graph.planner.vocabulary import (
     PLATFORMS,
     singular,
 )
-from guards.urns import entity_type, platform_of, split_field_urn
+from guards.core.urns import entity_type, platform_of, split_field_urn
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,12 +9,12 @@ from agent_graph.planner.grounding.lookup import MAX_CANDIDATES, Lookup
 from agent_graph.planner.grounding.mentions import Mention, claim_qualifiers
 from agent_graph.planner.grounding.subject import BARE, INSIDE, NOWHERE, Span, Subject
 from agent_graph.planner.grounding.table_names import TableNames, leaf
-from agent_graph.planner.grounding.tables import Table, logical_tables
+from agent_graph.planner.grounding.tables import LogicalTable, logical_tables
 from agent_graph.planner.vocabulary import ASSET_NOUNS
-from guards.urns import entity_type
+from guards.core.urns import entity_type
 
 
-def find_table(lookup: Lookup) -> Table:
+def find_table(lookup: Lookup) -> LogicalTable:
     """Claim the words that name the table and return it, or ask."""
     mentions = [mention for mention in lookup.mentions() if _names_a_table(lookup, mention)]
     best = max(mentions, key=lambda mention: mention.rank, default=None)
@@ -62,7 +62,7 @@ def _unknown_table(lookup: Lookup, mentions: Sequence[Mention]) -> Span | None:
     return None
 
 
-def _longer_name(lookup: Lookup, mention: Mention, tables: Sequence[Table]) -> Span | None:
+def _longer_name(lookup: Lookup, mention: Mention, tables: Sequence[LogicalTable]) -> Span | None:
     """`the legacy orders table` is not `orders`, though `drop total orders` would be."""
     subject, start = lookup.subject, mention.span.start
     before = next((p for p in subject.phrases() if p.end == start), None)
@@ -77,7 +77,7 @@ def _longer_name(lookup: Lookup, mention: Mention, tables: Sequence[Table]) -> S
 
 
 def _refuse_a_second_table(
-    lookup: Lookup, best: Mention, table: Table, mentions: Sequence[Mention]
+    lookup: Lookup, best: Mention, table: LogicalTable, mentions: Sequence[Mention]
 ) -> None:
     subject = lookup.subject
     columns = [mention.span for mention in column_mentions(subject, table)]
@@ -95,7 +95,7 @@ def _refuse_a_second_table(
         subject.claim(other.span)
 
 
-def _previous_table(lookup: Lookup, mention: Mention | None) -> Table | None:
+def _previous_table(lookup: Lookup, mention: Mention | None) -> LogicalTable | None:
     """The conversation's table, if the goal names nothing else or only one of its columns."""
     previous, subject = lookup.draft.previous, lookup.subject
     if previous is None or not previous.datasets:
@@ -118,7 +118,7 @@ def _previous_table(lookup: Lookup, mention: Mention | None) -> Table | None:
     return _on_another_platform(lookup, tables[0])
 
 
-def _on_another_platform(lookup: Lookup, table: Table) -> Table:
+def _on_another_platform(lookup: Lookup, table: LogicalTable) -> LogicalTable:
     """Follow "the postgres one" from a table to its namesake."""
     subject, name = lookup.subject, leaf(table.urn)
     places = [p for p in range(len(subject.words)) if subject.is_qualifier(p)]
@@ -136,7 +136,7 @@ def _on_another_platform(lookup: Lookup, table: Table) -> Table:
     raise UnclearError(NOWHERE.asking("table"), message, [t.urn for t in narrowed or tables])
 
 
-def _table_by_column(lookup: Lookup) -> Table:
+def _table_by_column(lookup: Lookup) -> LogicalTable:
     """No table is named. Search also matches columns, so its results show where one lives."""
     subject = lookup.subject
     urns = [hit.urn for hit in lookup.names.hits if entity_type(hit.urn) == "dataset"]

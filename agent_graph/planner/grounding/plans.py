@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Final
 
 from agent_graph.datahub.discovery import Discovery
-from agent_graph.planner.draft import OPERATIONS, TOPICS, Asking, Draft, UnclearError
+from agent_graph.planner.draft import OPERATIONS, TOPICS, Asking, PlanDraft, UnclearError
 from agent_graph.planner.grounding.columns import optional_column, required_column
 from agent_graph.planner.grounding.lookup import Lookup
 from agent_graph.planner.grounding.many_tables import find_tables, namespace_tables
@@ -13,8 +13,8 @@ from agent_graph.planner.grounding.one_table import find_table
 from agent_graph.planner.grounding.table_names import leaf
 from agent_graph.planner.phrasing import UNRECOGNISED, describe
 from agent_graph.planner.rules.incidents import COLUMN, rule_for
-from guards.errors import InputError
-from guards.plan import Plan
+from guards.core.errors import InputError
+from guards.core.plan import Plan
 
 # The type parser passes over these, and a new constraint must not pass as a mere widening.
 _MORE_THAN_A_TYPE: Final = re.compile(r";|--|/\*|\bnot\s+null\s*$", re.IGNORECASE)
@@ -22,12 +22,12 @@ _MORE_THAN_A_TYPE: Final = re.compile(r";|--|/\*|\bnot\s+null\s*$", re.IGNORECAS
 
 @dataclass(frozen=True, slots=True)
 class Unsure:
-    draft: Draft
+    draft: PlanDraft
     """Its `asking` says where the answer goes."""
     question: dict[str, Any]
 
 
-def ground(draft: Draft, discovery: Discovery) -> Plan | Unsure:
+def ground(draft: PlanDraft, discovery: Discovery) -> Plan | Unsure:
     if draft.confirmed:
         return draft.confirmed
     if draft.goal is None and draft.intent is None:
@@ -83,7 +83,7 @@ def _accounted_for(lookup: Lookup, plan: Plan) -> Plan:
     return plan
 
 
-def _target(plan: Plan, draft: Draft) -> str:
+def _target(plan: Plan, draft: PlanDraft) -> str:
     previous = draft.previous
     if plan.to and plan.operation == "retype" and _MORE_THAN_A_TYPE.search(plan.to):
         raise InputError(f"`{plan.to}` is more than a type: give the type alone, as `VARCHAR(80)`")

@@ -8,8 +8,8 @@ from typing import Final
 
 from agent_graph.datahub.discovery import Hit
 from agent_graph.planner.vocabulary import PLATFORM_ALIASES, singular
-from guards.urns import entity_type, name_of, platform_of
-from guards.words import words_of
+from guards.core.urns import entity_type, name_of, platform_of
+from guards.core.words import words_of
 
 MAX_NEAR_MATCHES: Final = 8
 _NEAR: Final = 0.72

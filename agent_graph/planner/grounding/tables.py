@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 from agent_graph.datahub.discovery import Discovery
 from agent_graph.planner.grounding.table_names import segments
-from guards.snapshot import Asset
-from guards.urns import entity_type, key_parts, name_of, platform_of
-from guards.words import words_of
+from guards.core.snapshot import Asset
+from guards.core.urns import entity_type, key_parts, name_of, platform_of
+from guards.core.words import words_of
 
 
 @dataclass(frozen=True, slots=True)
-class Table:
+class LogicalTable:
     members: tuple[Asset, ...]
     """The one that stands for the table comes first."""
 
@@ -25,9 +25,11 @@ class Table:
         columns = next((member.columns for member in self.members if member.columns), ())
         return list(dict.fromkeys(column.name for column in columns))
 
-    def led_by(self, urns: Iterable[str]) -> "Table":
+    def led_by(self, urns: Iterable[str]) -> "LogicalTable":
         wanted = set(urns)
-        return Table(tuple(sorted(self.members, key=lambda member: member.urn not in wanted)))
+        return LogicalTable(
+            tuple(sorted(self.members, key=lambda member: member.urn not in wanted))
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,22 +49,22 @@ class Qualifiers:
             and all(in_namespace(urn, name) for name in self.namespaces)
         )
 
-    def narrow(self, tables: Iterable[Table]) -> list[Table]:
+    def narrow(self, tables: Iterable[LogicalTable]) -> list[LogicalTable]:
         allowed = ((t, [m.urn for m in t.members if self.allow(m.urn)]) for t in tables)
         return [table.led_by(urns) for table, urns in allowed if urns]
 
 
-def logical_tables(urns: Sequence[str], discovery: Discovery) -> list[Table]:
+def logical_tables(urns: Sequence[str], discovery: Discovery) -> list[LogicalTable]:
     """Merge siblings, in the order given, and leave out what is soft-deleted or not stored."""
     assets = discovery.assets(urns) if urns else {}
-    tables: list[Table] = []
+    tables: list[LogicalTable] = []
     seen: set[str] = set()
     for urn in urns:
         if urn not in seen and assets[urn].presence == "live":
             members = _with_siblings(urn, urns, assets)
             # A change happens in the warehouse; dbt only describes it.
             members.sort(key=lambda m: (platform_of(m.urn) == "dbt", m.urn not in urns, m.urn))
-            tables.append(Table(tuple(members)))
+            tables.append(LogicalTable(tuple(members)))
             seen.update(member.urn for member in members)
     return tables
 

@@ -10,10 +10,10 @@ from agent_graph.planner.model.ollama import Ollama
 from agent_graph.planner.model.prompts import EXPLAINING, within_budget
 from agent_graph.planner.phrasing import describe
 from agent_graph.planner.vocabulary import FILLERS, word_set
-from guards.case import Judgement
-from guards.errors import UnavailableError
-from guards.plan import Plan
-from guards.verdict import Outcome
+from guards.core.case import Judgement
+from guards.core.errors import UnavailableError
+from guards.core.plan import Plan
+from guards.core.verdict import Outcome
 
 _MAX_CHARACTERS: Final = 600
 _MAX_LISTED: Final = 8

@@ -9,8 +9,8 @@ import httpx
 from pydantic import ValidationError
 
 from agent_graph.audit.recorder import Exchanges
-from agent_graph.settings import Settings
-from guards.errors import UnavailableError
+from agent_graph.config.settings import Settings
+from guards.core.errors import UnavailableError
 
 ResultT = TypeVar("ResultT")
 

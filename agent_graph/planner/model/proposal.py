@@ -7,7 +7,7 @@ from typing import Any, Final, Literal, cast, get_args
 from pydantic import BaseModel, ConfigDict
 
 from agent_graph.datahub.discovery import Discovery
-from agent_graph.planner.draft import OPERATIONS, Draft, Intent, intent_fields
+from agent_graph.planner.draft import OPERATIONS, Intent, PlanDraft, intent_fields
 from agent_graph.planner.model.ollama import Ollama
 from agent_graph.planner.model.prompts import PLANNING, within_budget
 from agent_graph.planner.model.shortlist import Shortlist
@@ -15,7 +15,7 @@ from agent_graph.planner.phrasing import describe
 from agent_graph.planner.rules.changes import TYPE
 from agent_graph.planner.rules.sentence import Sentence
 from agent_graph.planner.vocabulary import FILLERS
-from guards.plan import Plan
+from guards.core.plan import Plan
 
 MAX_LOOKUPS: Final = 3
 _COLUMNS_A_TABLE: Final = 32
@@ -36,7 +36,7 @@ class _Reply(BaseModel):
     to: str = ""
 
 
-def propose(draft: Draft, discovery: Discovery, ollama: Ollama) -> Plan | None:
+def propose(draft: PlanDraft, discovery: Discovery, ollama: Ollama) -> Plan | None:
     """Return None if the model finds the goal unclear. Raises UnavailableError if it fails."""
     shortlist = Shortlist(draft, discovery)
     while True:
@@ -55,7 +55,7 @@ def propose(draft: Draft, discovery: Discovery, ollama: Ollama) -> Plan | None:
             return None if reply.action == "unclear" else _plan(draft, shortlist, reply)
 
 
-def _data(draft: Draft, shortlist: Shortlist, most: int) -> dict[str, Any]:
+def _data(draft: PlanDraft, shortlist: Shortlist, most: int) -> dict[str, Any]:
     data = {
         "tables": shortlist.shown(most),
         "lookups": shortlist.lookups,
@@ -65,7 +65,9 @@ def _data(draft: Draft, shortlist: Shortlist, most: int) -> dict[str, Any]:
     return {key: value for key, value in data.items() if value}
 
 
-def _schema(draft: Draft, shortlist: Shortlist, actions: list[str], most: int) -> dict[str, Any]:
+def _schema(
+    draft: PlanDraft, shortlist: Shortlist, actions: list[str], most: int
+) -> dict[str, Any]:
     """One shape for each kind of action. The server holds the reply to it, token by token."""
     labels, targets = list(shortlist.tables), _targets(draft)
     columns = list(dict.fromkeys(c for label in labels for c in shortlist.columns(label, most)))
@@ -101,7 +103,7 @@ def _schema(draft: Draft, shortlist: Shortlist, actions: list[str], most: int) -
     }
 
 
-def _targets(draft: Draft) -> list[str]:
+def _targets(draft: PlanDraft) -> list[str]:
     """A new name or type is the user's to choose, so it comes from their words, as typed."""
     if to := draft.options.get("to"):
         return [to]
@@ -112,7 +114,7 @@ def _targets(draft: Draft) -> list[str]:
     return list(dict.fromkeys([*types, *words, *carried]))
 
 
-def _validated(draft: Draft, shortlist: Shortlist, actions: list[str], content: str) -> _Reply:
+def _validated(draft: PlanDraft, shortlist: Shortlist, actions: list[str], content: str) -> _Reply:
     """Not every server enforces a schema, so everything is checked again."""
     reply = _Reply.model_validate_json(content)
     action, tables = reply.action, list(dict.fromkeys(reply.tables))
@@ -132,7 +134,7 @@ def _validated(draft: Draft, shortlist: Shortlist, actions: list[str], content: 
     return reply.model_copy(update={"tables": tables, "column": column})
 
 
-def _plan(draft: Draft, shortlist: Shortlist, reply: _Reply) -> Plan:
+def _plan(draft: PlanDraft, shortlist: Shortlist, reply: _Reply) -> Plan:
     intent = cast(Intent, reply.action)
     fields = intent_fields(intent)
     if intent in ("rename", "retype"):

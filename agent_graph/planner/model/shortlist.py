@@ -4,23 +4,23 @@ from collections.abc import Iterable, Sequence
 from typing import Any, Final
 
 from agent_graph.datahub.discovery import Discovery
-from agent_graph.planner.draft import Draft
+from agent_graph.planner.draft import PlanDraft
 from agent_graph.planner.grounding.lookup import Lookup
 from agent_graph.planner.grounding.table_names import platform_named, stems
-from agent_graph.planner.grounding.tables import Qualifiers, Table, label_of, logical_tables
-from guards.urns import key_parts
+from agent_graph.planner.grounding.tables import LogicalTable, Qualifiers, label_of, logical_tables
+from guards.core.urns import key_parts
 
 _TABLES_AT_A_TIME: Final = 6
 _DESCRIPTION_CHARACTERS: Final = 120
 
 
 class Shortlist:
-    def __init__(self, draft: Draft, discovery: Discovery) -> None:
+    def __init__(self, draft: PlanDraft, discovery: Discovery) -> None:
         self._discovery = discovery
         self._stems = set(stems(draft.goal or ""))
         self._platforms = Qualifiers(platforms=tuple(platform_named(w.text) for w in draft.words))
         self._in_full: set[str] = set()
-        self.tables: dict[str, Table] = {}
+        self.tables: dict[str, LogicalTable] = {}
         self.lookups: list[dict[str, Any]] = []
         lookup = Lookup(draft, discovery)
         named = [urn for mention in lookup.mentions() for urn in mention.urns]
@@ -68,7 +68,7 @@ class Shortlist:
             for table in tables[:_TABLES_AT_A_TIME]
         ]
 
-    def _label(self, table: Table) -> str:
+    def _label(self, table: LogicalTable) -> str:
         label = label_of(table.urn)
         if self.tables.get(label, table).urn != table.urn:
             label = f"{label} ({key_parts(table.urn)[-1]})"
@@ -76,5 +76,5 @@ class Shortlist:
         return label
 
 
-def _description(table: Table) -> str:
+def _description(table: LogicalTable) -> str:
     return " ".join(next((m.description for m in table.members if m.description), "").split())

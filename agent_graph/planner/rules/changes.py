@@ -6,7 +6,7 @@ from typing import Final
 
 from agent_graph.planner.rules.sentence import Sentence
 from agent_graph.planner.vocabulary import FILLERS, NAME_LIKE
-from guards.plan import Operation
+from guards.core.plan import Operation
 
 _PARAMETERS: Final = r"(?: ?\([\w ,']*\)| ?<[\w ,:<>()]*>)?"
 _TYPE_NAME: Final = (
@@ -62,14 +62,14 @@ EXCEPTING: Final = r"except|excluding|apart from|other than|besides|(?:all|every
 
 
 @dataclass(frozen=True, slots=True)
-class Change:
+class StatedChange:
     operation: Operation
     to: str | None = None
     objection: str | None = None
     doubtful: bool = False
 
 
-def read_change(sentence: Sentence) -> Change | None:
+def read_change(sentence: Sentence) -> StatedChange | None:
     """Return the change that the goal asks for, and use up its wording."""
     patterns: dict[Operation, str] = {
         "rename": _RENAME,
@@ -81,42 +81,42 @@ def read_change(sentence: Sentence) -> Change | None:
         return _read_alteration(sentence)
     operation, cue = cues[0]
     if objection := _objection(sentence, [match for _, match in cues]):
-        return Change(operation, objection=objection)
+        return StatedChange(operation, objection=objection)
     _use_verb(sentence, cue)
     if operation == "drop":
-        return Change("drop")
+        return StatedChange("drop")
     if operation == "retype":
         # "cast to mood" names a type of the user's own; "convert to cents" does not.
         says_type = bool(re.search("typ|cast", cue[0]))
-        return Change("retype", _new_type(sentence, cue.end(), any_word=says_type))
-    return Change("rename", _new_name(sentence, cue))
+        return StatedChange("retype", _new_type(sentence, cue.end(), any_word=says_type))
+    return StatedChange("rename", _new_name(sentence, cue))
 
 
-def _read_alteration(sentence: Sentence) -> Change | None:
+def _read_alteration(sentence: Sentence) -> StatedChange | None:
     cues = sentence.find_all(_ALTER)
     if used := sentence.find_text(rf"use (?:an? )?(?P<type>{TYPE}) for"):
-        return _altered(sentence, used, Change("retype", used["type"]))
+        return _altered(sentence, used, StatedChange("retype", used["type"]))
     for cue in cues:
         if to := _new_type(sentence, cue.end(), any_word=False):
-            return _altered(sentence, cue, Change("retype", to))
+            return _altered(sentence, cue, StatedChange("retype", to))
     for cue in cues:
         renames = cue[0].startswith(("chang", "switch", "turn", "swap", "bec"))
         link = _LINK if not cue[0].startswith("bec") else r"(?<=[esg] )"
         if renames and re.search(rf"name {_LINK}|{link}_", sentence.wording[cue.start() :]):
             sentence.use_all(r"name(?= (?:to|from) )")
-            return _altered(sentence, cue, Change("rename", _new_name(sentence, cue)))
+            return _altered(sentence, cue, StatedChange("rename", _new_name(sentence, cue)))
     for cue in cues:
         # "change status to shipped" may be about a name or about a value.
         if cue[0] == "change" and (to := _new_name(sentence, cue)):
-            return _altered(sentence, cue, Change("rename", to, doubtful=True))
+            return _altered(sentence, cue, StatedChange("rename", to, doubtful=True))
     if arrow := re.search("->|=>|\u2192", sentence.wording):
         if to := _new_type(sentence, arrow.start(), any_word=False):
-            return Change("retype", to)
-        return Change("rename", _new_name(sentence, arrow))
+            return StatedChange("retype", to)
+        return StatedChange("rename", _new_name(sentence, arrow))
     return None
 
 
-def _altered(sentence: Sentence, cue: re.Match[str], change: Change) -> Change:
+def _altered(sentence: Sentence, cue: re.Match[str], change: StatedChange) -> StatedChange:
     _use_verb(sentence, cue)
     sentence.use_all(r"alter(?= column| table)|modify")
     return replace(change, objection=_objection(sentence, [cue]))

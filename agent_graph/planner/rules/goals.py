@@ -3,12 +3,12 @@
 import re
 from typing import Any, Final
 
-from agent_graph.planner.draft import OPERATIONS, TOPICS, Draft, Intent, intent_of, options_of
+from agent_graph.planner.draft import OPERATIONS, TOPICS, Intent, PlanDraft, intent_of, options_of
 from agent_graph.planner.rules.changes import EXCEPTING, read_change
 from agent_graph.planner.rules.fixtures import FIXTURES, read_fixture_options
 from agent_graph.planner.rules.incidents import INCIDENT, read_incident_options
 from agent_graph.planner.rules.sentence import Sentence
-from guards.plan import Plan
+from guards.core.plan import Plan
 
 _ANY: Final = r"(?P<keep>(?: [^\s?;]+){1,7}?)"
 _REPAIR: Final = r"(?:repair|fix|backfill|patch|correction)"
@@ -99,19 +99,19 @@ _NEGATED: Final = r"^(?:please |i |we )?(?:don't|do not|never|no need)(?! know| 
 _TWO_GOALS: Final = "That asks for more than one thing, and I do one at a time. Which comes first?"
 
 
-def read_goal(goal: str, previous: Plan | None = None) -> Draft:
+def read_goal(goal: str, previous: Plan | None = None) -> PlanDraft:
     sentence = Sentence(goal)
     draft = _read(sentence)
     if not (draft.intent or draft.objection) and previous and sentence.find(_FOLLOW_UP):
         intent, options = _follow_up(sentence, previous)
-        draft = Draft(intent=intent, options=options, follows=True)
+        draft = PlanDraft(intent=intent, options=options, follows=True)
     # A change has its own test, which lets "we don't need it, drop it" through.
     if not draft.objection and draft.intent not in OPERATIONS and sentence.find(_NEGATED):
         draft = draft.but(objection="That says what not to do. What should I do?")
     return draft.but(goal=goal, previous=previous, words=sentence.words())
 
 
-def _read(sentence: Sentence) -> Draft:
+def _read(sentence: Sentence) -> PlanDraft:
     jobs = [job for job, pattern in _JOBS.items() if sentence.find(pattern)]
     # What a model should do, or what a repair did, is told in the same words as a change.
     describes = jobs[:1] in (["model"], ["recovery"]) and _comes_first(sentence, _JOBS[jobs[0]])
@@ -121,7 +121,7 @@ def _read(sentence: Sentence) -> Draft:
     if not describes and (change := read_change(sentence)):
         sentence.use_all(r"(?:in|on) \w+(?= if )|downstream|\w+ (?:dashboards|reports|models)")
         second = jobs or sentence.find(r"who owns|what feeds")
-        return Draft(
+        return PlanDraft(
             intent=change.operation,
             options={"to": change.to} if change.to else {},
             objection=change.objection or (_TWO_GOALS if second else None),
@@ -133,7 +133,7 @@ def _read(sentence: Sentence) -> Draft:
     if sentence.find(INCIDENT) and not _asks_about_nulls(sentence):
         options = read_incident_options(sentence)
         sentence.use_all(INCIDENT)
-        return Draft(intent="incident", options=options)
+        return PlanDraft(intent="incident", options=options)
     return _read_question(sentence)
 
 
@@ -147,8 +147,8 @@ def _asks_about_nulls(sentence: Sentence) -> bool:
     return sentence.find(r"mean|(?:make|set) [^?;]* null|^(?:can|may) [^?;]* be null") is not None
 
 
-def _read_job(sentence: Sentence, job: Intent) -> Draft:
-    draft = Draft(intent=job)
+def _read_job(sentence: Sentence, job: Intent) -> PlanDraft:
+    draft = PlanDraft(intent=job)
     if job == "fixtures":
         draft = draft.but(options=read_fixture_options(sentence))
         if sentence.find(rf"{EXCEPTING}|but not|, not|skip"):
@@ -159,22 +159,22 @@ def _read_job(sentence: Sentence, job: Intent) -> Draft:
     return draft
 
 
-def _read_question(sentence: Sentence) -> Draft:
+def _read_question(sentence: Sentence) -> PlanDraft:
     if sentence.find(rf"{_ORDERED}{_OTHER_CHANGES}(?= )"):
-        return Draft()
+        return PlanDraft()
     topics = [
         [topic for topic in _TOPICS if _asks(sentence, topic, start, end)][:1]
         for start, end in _clauses(sentence)
     ]
     asked = list(dict.fromkeys(topic for found in topics for topic in found))
     if asked in ([], ["meaning"]) and sentence.find("lineage"):
-        return Draft(objection="Which way: what feeds it, or what reads it?")
+        return PlanDraft(objection="Which way: what feeds it, or what reads it?")
     if not asked:
-        return Draft()
+        return PlanDraft()
     two = len(asked) > 1 or sentence.find(r"upstream (?:and|or) downstream")
     sentence.use_all(_TOPIC_WORDING)
     sentence.use_all(_TOPICS[asked[0]])
-    return Draft(intent=asked[0], objection=_TWO_GOALS if two else None)
+    return PlanDraft(intent=asked[0], objection=_TWO_GOALS if two else None)
 
 
 def _clauses(sentence: Sentence) -> list[tuple[int, int]]:

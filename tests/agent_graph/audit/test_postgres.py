@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from agent_graph.local_catalog import serve_catalog
-from agent_graph.request import Request
+from agent_graph.runtime.request import Request
 from tests.support.events import free_port, needs_postgres, new_database
 
 

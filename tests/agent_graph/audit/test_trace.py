@@ -7,9 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agent_graph.audit.trace import InvalidTraceError, read_trace
-from agent_graph.replay import replay
-from agent_graph.request import Request
-from guards.change import judge
+from agent_graph.runtime.replay import replay
+from agent_graph.runtime.request import Request
+from guards.jobs.change import judge
 from tests.support.runs import change, rechained
 
 RECORDED = sorted((Path(__file__).parents[3] / "traces").glob("*.jsonl"))

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from guards.urns import dataset_urn
+from guards.core.urns import dataset_urn
 from tests.support import metadata as m
 
 DEMO = ("--catalog", "demo")
@@ -69,8 +69,8 @@ def test_with_no_catalog_the_error_names_the_three_ways(cli):
 
 
 def test_an_internal_error_never_exits_zero(cli, monkeypatch):
-    monkeypatch.setattr("agent_graph.report.terminal.impact_sections", lambda *_: 1 / 0)
-    monkeypatch.setattr("agent_graph.stops.compose", lambda *_: 1 / 0)
+    monkeypatch.setattr("agent_graph.views.terminal.impact_sections", lambda *_: 1 / 0)
+    monkeypatch.setattr("agent_graph.runtime.stops.compose", lambda *_: 1 / 0)
     done = cli("change", "drop", "orders", "gift_message", *DEMO, "--json")
     assert (done.status, done.json["error"]["code"]) == (2, "internal")
 

@@ -13,7 +13,7 @@ from agent_graph.cli.streams import console
 from agent_graph.demo import workspace
 from agent_graph.demo.tour import Stop
 from agent_graph.demo.view import print_stop
-from guards.plan import JobName
+from guards.core.plan import JobName
 
 ELSEWHERE = {
     "DATAHUB_GMS_URL": "not an address",
@@ -99,7 +99,7 @@ def test_without_git_the_gate_is_shown_as_not_run(cli, monkeypatch):
 
 
 def test_a_run_that_errors_fails_the_tour(cli, monkeypatch):
-    monkeypatch.setattr("agent_graph.nodes.observe.job_named", lambda *_: 1 / 0)
+    monkeypatch.setattr("agent_graph.runtime.nodes.observe.job_named", lambda *_: 1 / 0)
     done = cli("demo")
     assert done.status == 2
     assert "the tour stopped at `warrant run" in done.stderr

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from agent_graph.runners.dbt import has_dbt
+from agent_graph.adapters.dbt import has_dbt
 from tests.support import interrupted
 from tests.support.processes import PROCESSES
 

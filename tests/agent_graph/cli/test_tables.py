@@ -1,9 +1,9 @@
 import pytest
 from rich.console import Console
 
-from agent_graph.report.model import Report
-from agent_graph.report.terminal import print_report
-from guards.case import Table
+from agent_graph.views.report import Report
+from agent_graph.views.terminal import print_report
+from guards.core.case import ReportTable
 
 HEADER = ("table", "rule", "last replay", "assets behind it")
 ROW = (
@@ -17,7 +17,7 @@ ROW = (
 @pytest.mark.parametrize(("width", "in_columns"), [(70, False), (80, False), (160, True)])
 def test_a_table_breaks_no_name(width, in_columns):
     console = Console(width=width)
-    report = Report(outcome="pass", tables=(Table("Protected", HEADER, (ROW, ROW)),))
+    report = Report(outcome="pass", tables=(ReportTable("Protected", HEADER, (ROW, ROW)),))
     with console.capture() as captured:
         print_report(report, console)
     words = captured.get().split()

@@ -1,10 +1,10 @@
 import pytest
 
 from agent_graph.datahub.connection import Connection
-from agent_graph.request import Request
-from guards.errors import UnavailableError
-from guards.plan import Plan
-from guards.urns import dataset_urn
+from agent_graph.runtime.request import Request
+from guards.core.errors import UnavailableError
+from guards.core.plan import Plan
+from guards.core.urns import dataset_urn
 from tests.support.metadata import dataset
 
 ORDERS = dataset_urn("postgres", "shop.orders")

@@ -10,9 +10,9 @@ import pytest
 import tenacity
 
 from agent_graph.local_catalog import serve_catalog
-from agent_graph.request import Request
-from guards.plan import Plan
-from guards.urns import dataset_urn
+from agent_graph.runtime.request import Request
+from guards.core.plan import Plan
+from guards.core.urns import dataset_urn
 from tests.support import metadata as m
 from tests.support.approvals import DROP, ORDERS, TABLE
 from tests.support.proxy import graphql_of, is_from_mcp, proxy_to

@@ -9,11 +9,11 @@ import httpx
 import pytest
 from tenacity import retry, stop_after_delay, wait_fixed
 
+from agent_graph.config.settings import Settings
 from agent_graph.datahub.connection import Connection
 from agent_graph.datahub.mcp_session import SERVER_ENVIRONMENT
 from agent_graph.local_catalog import serve_catalog
-from agent_graph.settings import Settings
-from guards.errors import UnavailableError
+from guards.core.errors import UnavailableError
 from tests.support.runs import change
 
 BIN = Path(sys.executable).parent

@@ -4,7 +4,7 @@ import httpx
 import pytest
 
 from agent_graph.datahub import paging
-from guards.urns import dataset_urn, field_urn
+from guards.core.urns import dataset_urn, field_urn
 from tests.support import metadata as m
 from tests.support.faults import editing, failing, intercepted, operation_of
 from tests.support.runs import change, exposures, rules

@@ -8,13 +8,13 @@ import httpx
 import pytest
 from sqlalchemy import text
 
-from agent_graph.engine import Engine
 from agent_graph.event_queue import worker
 from agent_graph.event_queue.attempt import attempt
 from agent_graph.event_queue.worker import working
 from agent_graph.jobs.incident_events import event_in, json_object
-from guards.errors import InputError
-from guards.writeback.eligibility import PRE_APPROVER
+from agent_graph.runtime.engine import Engine
+from guards.core.errors import InputError
+from guards.records.writeback.eligibility import PRE_APPROVER
 from tests.support import events as e
 from tests.support.faults import failing, intercepted, operation_of
 from tests.support.incidents import contain

@@ -8,10 +8,10 @@ from pathlib import Path
 import pytest
 import yaml
 
+from agent_graph.adapters.dbt import DbtResult
 from agent_graph.jobs import change_package
-from agent_graph.replay import replay
-from agent_graph.runners.dbt import DbtResult
-from guards.urns import dataset_urn
+from agent_graph.runtime.replay import replay
+from guards.core.urns import dataset_urn
 from tests.support.metadata import SHOWCASE, assertion, dataset, needs_shared
 from tests.support.runs import change
 

@@ -6,17 +6,17 @@ import pytest
 import respx
 import yaml
 
+from agent_graph.adapters import workflows as runner
+from agent_graph.adapters.workflow_file import parse_workflows
 from agent_graph.datahub import paging
 from agent_graph.demo.services import WORKFLOWS, serve, serve_routes
-from agent_graph.replay import replay
-from agent_graph.request import Request
-from agent_graph.runners import workflows as runner
-from agent_graph.runners.workflow_file import parse_workflows
-from guards.drift.compare import compare
-from guards.drift.workflows import Workflow
-from guards.errors import InputError
-from guards.plan import Plan
-from guards.urns import dataset_urn
+from agent_graph.runtime.replay import replay
+from agent_graph.runtime.request import Request
+from guards.core.errors import InputError
+from guards.core.plan import Plan
+from guards.core.urns import dataset_urn
+from guards.jobs.drift.compare import compare
+from guards.jobs.drift.workflows import Workflow
 from tests.support import metadata as m
 
 API, OTHER = dataset_urn("openapi", "shop.checkout_api"), dataset_urn("openapi", "shop.products")

@@ -7,10 +7,10 @@ from pathlib import Path
 import duckdb
 import pytest
 
+from agent_graph.adapters.dbt import dbt_build
 from agent_graph.jobs import fixtures
-from agent_graph.request import Request
-from agent_graph.runners.dbt import dbt_build
-from guards.urns import dataset_urn
+from agent_graph.runtime.request import Request
+from guards.core.urns import dataset_urn
 from tests.support.metadata import SHOWCASE, aspect, assertion, dataset, needs_shared
 
 ORDERS, CUSTOMERS, COUNTRIES, REPORT = (

@@ -4,14 +4,14 @@ from contextlib import closing
 
 import pytest
 
+from agent_graph.adapters.fixture_files import check_rows, write_rows
 from agent_graph.audit.evidence import EvidenceStore
 from agent_graph.audit.recorder import Recorder
+from agent_graph.config.settings import Settings
 from agent_graph.datahub.connection import Connection
 from agent_graph.datahub.gms import Gms
 from agent_graph.datahub.reader import Reader
-from agent_graph.runners.fixture_files import check_rows, write_rows
-from agent_graph.settings import Settings
-from guards.fixtures import specify
+from guards.builders.fixtures import specify
 from tests.support.metadata import SHARED_DATA, needs_shared
 
 SEARCH = """{ searchAcrossEntities(input: {types: [DATASET], query: "*", count: 1000}) {

@@ -10,10 +10,10 @@ import pytest
 import respx
 from standardwebhooks import Webhook
 
-from agent_graph.replay import replay
-from agent_graph.request import Request
-from guards.canonical import sha256
-from guards.urns import dataset_urn
+from agent_graph.runtime.replay import replay
+from agent_graph.runtime.request import Request
+from guards.core.canonical import sha256
+from guards.core.urns import dataset_urn
 from tests.support import metadata as m
 from tests.support.incidents import actions, assertion_event, contain
 

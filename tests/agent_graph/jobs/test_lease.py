@@ -8,11 +8,11 @@ from pathlib import Path
 import httpx
 import pytest
 
-from agent_graph.replay import replay
-from agent_graph.request import Request
-from agent_graph.runners.lease_files import find_leases, verify_request
-from guards.plan import Plan
-from guards.urns import dataset_urn, field_urn
+from agent_graph.adapters.lease_files import find_leases, verify_request
+from agent_graph.runtime.replay import replay
+from agent_graph.runtime.request import Request
+from guards.core.plan import Plan
+from guards.core.urns import dataset_urn, field_urn
 from tests.support import metadata as m
 from tests.support.faults import failing, intercepted
 from tests.support.runs import rules

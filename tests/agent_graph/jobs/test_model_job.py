@@ -9,13 +9,13 @@ import pytest
 import respx
 import yaml
 
+from agent_graph.adapters.lease_files import verify_request
 from agent_graph.jobs import model
 from agent_graph.planner.model.ollama import DEFAULT_MODEL, MAX_PROMPT_BYTES
-from agent_graph.replay import replay
-from agent_graph.request import Request
-from agent_graph.runners.lease_files import verify_request
-from guards.plan import Plan
-from guards.urns import dataset_urn
+from agent_graph.runtime.replay import replay
+from agent_graph.runtime.request import Request
+from guards.core.plan import Plan
+from guards.core.urns import dataset_urn
 from tests.support.metadata import dataset
 from tests.support.runs import rules
 

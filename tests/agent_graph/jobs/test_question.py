@@ -5,13 +5,13 @@ from typing import get_args
 import pytest
 
 from agent_graph.jobs import question
-from agent_graph.request import Request
-from guards.case import Case
-from guards.plan import Plan, Topic
-from guards.policy import Policy
-from guards.question import answer_question
-from guards.snapshot import Asset, Column, Gap, Snapshot
-from guards.urns import dataset_urn
+from agent_graph.runtime.request import Request
+from guards.core.case import Case
+from guards.core.plan import Plan, Topic
+from guards.core.policy import Policy
+from guards.core.snapshot import Asset, Column, Gap, Snapshot
+from guards.core.urns import dataset_urn
+from guards.jobs.question import answer_question
 from tests.support.metadata import dataset, incident
 
 SOURCE = dataset_urn("postgres", "app.signups")

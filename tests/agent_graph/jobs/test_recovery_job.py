@@ -3,10 +3,10 @@ from pathlib import Path
 import duckdb
 import pytest
 
-from agent_graph.replay import replay
-from agent_graph.runners import repairs
-from guards.errors import InputError
-from guards.urns import dataset_urn
+from agent_graph.adapters import repairs
+from agent_graph.runtime.replay import replay
+from guards.core.errors import InputError
+from guards.core.urns import dataset_urn
 from tests.support import metadata as m
 from tests.support.approvals import stored
 from tests.support.incidents import contain
@@ -133,7 +133,7 @@ def test_a_repair_cannot_touch_files_or_vary_or_run_for_ever(recover, tmp_path, 
 
 
 def test_the_sandbox_refuses_files_even_if_a_repair_got_past_the_parser(recover, monkeypatch):
-    monkeypatch.setattr("guards.recovery.measure.objection_to", lambda *_: None)
+    monkeypatch.setattr("guards.jobs.recovery.measure.objection_to", lambda *_: None)
     assert "Permission" in recover("select * from read_csv('bad.csv')").checks[0].detail
 
 

@@ -10,11 +10,11 @@ from urllib.parse import quote
 
 import httpx
 
+from agent_graph.config.settings import Settings
 from agent_graph.datahub import mcp_session
 from agent_graph.datahub.tools import ALLOWED_TOOLS
 from agent_graph.local_catalog import serve_catalog
-from agent_graph.settings import Settings
-from guards.urns import dataset_urn, entity_type
+from guards.core.urns import dataset_urn, entity_type
 
 
 def table(name: str) -> str:

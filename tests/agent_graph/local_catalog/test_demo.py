@@ -9,7 +9,7 @@ import sqlglot
 
 from agent_graph.local_catalog.relationships import pluck
 from agent_graph.local_catalog.store import Store
-from guards.urns import dataset_key, entity_type, split_field_urn
+from guards.core.urns import dataset_key, entity_type, split_field_urn
 
 
 @pytest.fixture

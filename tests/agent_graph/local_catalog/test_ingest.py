@@ -10,8 +10,8 @@ from datahub.metadata.schema_classes import TagAssociationClass
 from datahub.specific.dataset import DatasetPatchBuilder
 
 from agent_graph import local_catalog
+from agent_graph.config.settings import NO_TELEMETRY
 from agent_graph.local_catalog.files import list_files, read_file
-from agent_graph.settings import NO_TELEMETRY
 from tests.agent_graph.local_catalog.clients import open_gms, table
 from tests.support.metadata import SHARED_DATA, dataset, needs_shared
 

@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from agent_graph.local_catalog import files, load_into
-from guards.errors import InputError
-from guards.urns import entity_type
+from guards.core.errors import InputError
+from guards.core.urns import entity_type
 from tests.agent_graph.local_catalog.clients import open_gms, table
 from tests.support.metadata import (
     SHARED_DATA,

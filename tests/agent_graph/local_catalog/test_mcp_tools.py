@@ -2,8 +2,8 @@
 
 import pytest
 
-from guards.errors import UnavailableError
-from guards.urns import dataset_urn, field_urn, name_of
+from guards.core.errors import UnavailableError
+from guards.core.urns import dataset_urn, field_urn, name_of
 from tests.agent_graph.local_catalog.clients import open_gms, open_mcp, table
 from tests.support.metadata import (
     aspect,

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agent_graph.local_catalog.patches import apply_patch, as_patch
-from guards.urns import field_urn
+from guards.core.urns import field_urn
 from tests.agent_graph.local_catalog.clients import table
 from tests.support.metadata import chart, dataset, tag_list
 

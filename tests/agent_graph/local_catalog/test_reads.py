@@ -3,7 +3,7 @@
 import pytest
 
 from agent_graph.local_catalog.api import queries
-from guards.urns import dataset_urn, field_urn
+from guards.core.urns import dataset_urn, field_urn
 from tests.agent_graph.local_catalog.clients import table
 from tests.support.metadata import (
     aspect,

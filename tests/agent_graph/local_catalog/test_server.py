@@ -2,7 +2,7 @@ import httpx
 import pytest
 
 from agent_graph.local_catalog import serve_catalog, server
-from guards.errors import InputError
+from guards.core.errors import InputError
 from tests.agent_graph.local_catalog.clients import open_gms, table
 from tests.support.metadata import dataset, tag_list
 

@@ -7,7 +7,7 @@ from contextlib import ExitStack, closing
 import pytest
 
 from agent_graph.local_catalog import load_into
-from guards.errors import InputError, UnavailableError
+from guards.core.errors import InputError, UnavailableError
 from tests.agent_graph.local_catalog.clients import open_gms, table
 from tests.support.metadata import aspect, dataset, incident, tag, tag_list, write_catalog
 
@@ -21,7 +21,7 @@ import sys
 from pathlib import Path
 from agent_graph.local_catalog.proposals import Proposal
 from agent_graph.local_catalog.store import Store
-from guards.errors import InputError
+from guards.core.errors import InputError
 
 store = Store(["local"], Path(sys.argv[1]))
 print("ready", flush=True)

@@ -9,7 +9,7 @@ import yaml
 import agent_graph
 from agent_graph.mcp_server.causes import Supposition
 from agent_graph.mcp_server.server import MAX_TEXT_CHARACTERS, TOOLS, call
-from guards.urns import dataset_urn
+from guards.core.urns import dataset_urn
 from tests.support import metadata as m
 from tests.support.approvals import DROP, NOW, ORDERS, TABLE
 from tests.support.runs import change

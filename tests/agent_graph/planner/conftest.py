@@ -1,7 +1,7 @@
 import pytest
 
-from agent_graph.service import Warrant
-from agent_graph.settings import Settings
+from agent_graph.config.settings import Settings
+from agent_graph.runtime.service import Warrant
 
 
 @pytest.fixture(scope="module")

@@ -13,12 +13,12 @@ from typing import Any, Literal
 
 import yaml
 
+from agent_graph.config.settings import load_settings
 from agent_graph.planner.draft import intent_fields
-from agent_graph.request import Request
-from agent_graph.service import Warrant
-from agent_graph.settings import load_settings
-from guards.plan import Plan
-from guards.urns import name_of, platform_of
+from agent_graph.runtime.request import Request
+from agent_graph.runtime.service import Warrant
+from guards.core.plan import Plan
+from guards.core.urns import name_of, platform_of
 
 Grade = Literal["right", "asked", "wrong"]
 """`asked` is a needless question or refusal; `wrong` is a plan that nobody meant."""

@@ -3,9 +3,9 @@ from pathlib import Path
 import pytest
 
 from agent_graph.planner.answers import MAX_QUESTIONS
-from agent_graph.replay import replay
-from agent_graph.report.phrases import describe_plan
-from agent_graph.request import Request
+from agent_graph.runtime.replay import replay
+from agent_graph.runtime.request import Request
+from agent_graph.views.phrases import describe_plan
 
 ARCHIVE = "drop amount in postgres:archive.payments"
 COUPON = "drop coupon in postgres:shop.orders"

@@ -1,9 +1,9 @@
 import pytest
 
-from agent_graph.request import Request
-from guards.errors import WarrantError
-from guards.plan import Plan
-from guards.urns import dataset_urn
+from agent_graph.runtime.request import Request
+from guards.core.errors import WarrantError
+from guards.core.plan import Plan
+from guards.core.urns import dataset_urn
 from tests.support.metadata import SHOWCASE, aspect, dataset, needs_shared
 
 SNOWFLAKE = dataset_urn("snowflake", "db.shop.orders")

@@ -10,13 +10,13 @@ import respx
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from agent_graph.config.settings import Settings
 from agent_graph.planner.draft import Intent
 from agent_graph.planner.model import ollama
 from agent_graph.planner.model.proposal import MAX_LOOKUPS
-from agent_graph.replay import replay
-from agent_graph.request import Request
-from agent_graph.settings import Settings
-from guards.urns import dataset_urn
+from agent_graph.runtime.replay import replay
+from agent_graph.runtime.request import Request
+from guards.core.urns import dataset_urn
 from tests.support.metadata import dataset
 
 HOST = "http://ollama.test:11434"

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from agent_graph.replay import replay
-from agent_graph.request import Request
+from agent_graph.runtime.replay import replay
+from agent_graph.runtime.request import Request
 
 HOST, MODEL = os.getenv("WARRANT_TEST_OLLAMA_HOST"), os.getenv("WARRANT_TEST_OLLAMA_MODEL")
 pytestmark = pytest.mark.skipif(not (HOST and MODEL), reason="no Ollama: use .ci/ollama")

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agent_graph.planner.draft import TOPICS, Draft
+from agent_graph.planner.draft import TOPICS, PlanDraft
 from agent_graph.planner.rules.goals import read_goal
 from agent_graph.planner.rules.incidents import rule_for
 
@@ -95,4 +95,4 @@ def test_a_goal_that_asks_for_a_change_is_never_a_mere_question(question, change
 @given(st.lists(st.sampled_from([*QUESTIONS, *CHANGES, *"`'\"(.,"]) | st.text(max_size=6)))
 def test_any_text_gives_a_draft_that_survives_a_checkpoint(pieces):
     draft = read_goal(" ".join(pieces))
-    assert Draft.model_validate(draft.as_json()) == draft
+    assert PlanDraft.model_validate(draft.as_json()) == draft

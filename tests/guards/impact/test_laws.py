@@ -5,9 +5,9 @@ from dataclasses import replace
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from guards.core.policy import ImpactPolicy
+from guards.core.snapshot import Asset, Gap, Snapshot, Sql
 from guards.impact import trace_impact
-from guards.policy import ImpactPolicy
-from guards.snapshot import Asset, Gap, Snapshot, Sql
 from tests.support.graphs import COLUMNS, as_snapshot, graphs, table
 from tests.support.snapshots import snapshot
 

@@ -2,9 +2,9 @@
 
 import pytest
 
+from guards.core.snapshot import Owner
+from guards.core.urns import dataset_urn
 from guards.impact.tables import Tables, top_level_names
-from guards.snapshot import Owner
-from guards.urns import dataset_urn
 from tests.support.snapshots import asset, snapshot, urn
 
 ORDERS, READER, NODE = urn("orders"), urn("reader"), urn("orders", "dbt")

@@ -3,12 +3,12 @@ from dataclasses import replace
 
 import pytest
 
+from guards.core.policy import ImpactPolicy
+from guards.core.snapshot import Gap, Sql
 from guards.impact import trace_impact
 from guards.impact.assess import Assessor
 from guards.impact.reach import EXPOSED, UNKNOWN, Reach
 from guards.impact.tables import Tables
-from guards.policy import ImpactPolicy
-from guards.snapshot import Gap, Sql
 from tests.support.snapshots import asset, snapshot, urn
 
 ORDERS, STG, MART = urn("orders"), urn("stg"), urn("mart")

@@ -1,0 +1,79 @@
+"""Reads the user's dbt project, and tries patches on a copy. The project itself never changes."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path, PurePosixPath
+from tempfile import TemporaryDirectory
+from typing import Any, Final
+
+import yaml
+
+from agent_graph.adapters.git import GitError, run_git
+from agent_graph.adapters.inputs import read_text
+from agent_graph.adapters.output import write_texts
+from guards.core.errors import InputError
+from guards.core.verdict import Check
+from guards.core.words import counted
+from guards.core.yaml_limits import bounded
+
+_FOLDERS: Final = {
+    "model-paths": "models",
+    "snapshot-paths": "snapshots",
+    "analysis-paths": "analyses",
+    "test-paths": "tests",
+}
+_PATCHES_APPLY: Final = "patches apply"
+
+
+def read_project(folder: Path, names: Sequence[str]) -> dict[str, Any]:
+    """Return only the files that have one of the names, since they go into the trace."""
+    settings_path = folder / "dbt_project.yml"
+    if not settings_path.is_file():
+        raise InputError(f"`{folder}` has no dbt_project.yml: give the dbt project's own folder")
+    try:
+        settings = yaml.safe_load(bounded(read_text(settings_path)))
+        folders = {key: list(map(str, settings.get(key) or [v])) for key, v in _FOLDERS.items()}
+    except (yaml.YAMLError, AttributeError, TypeError, ValueError):
+        raise InputError(f"`{settings_path}` is not a dbt project file: run `dbt parse`") from None
+    named = re.compile(rf"(?<!\w)(?:{'|'.join(map(re.escape, names))})(?!\w)", re.IGNORECASE)
+    files = {}
+    for path in _files(folder.resolve(), [name for each in folders.values() for name in each]):
+        text = _exact_text(folder / path)
+        if named.search(text) or named.fullmatch(path.stem.removesuffix("_parity")):
+            files[str(path)] = text
+    tests = PurePosixPath(folders["test-paths"][0])
+    is_inside = not tests.is_absolute() and ".." not in tests.parts
+    return {"files": files, "test_path": str(tests) if is_inside else "tests"}
+
+
+def check_patches(files: Mapping[str, str], patches: Sequence[Path]) -> Check:
+    with TemporaryDirectory() as scratch:
+        write_texts(Path(scratch), files)
+        try:
+            # Inside some other repository, Git would apply that one's line-ending settings.
+            run_git(Path(scratch), "init", "--quiet", "--template=")
+        except GitError as error:
+            return Check(_PATCHES_APPLY, "not_run", str(error))
+        for patch in patches:
+            try:
+                apply = ("-c", "core.autocrlf=false", "apply", "--whitespace=nowarn")
+                run_git(Path(scratch), *apply, given=patch.read_bytes())
+            except GitError as error:
+                return Check(_PATCHES_APPLY, "fail", f"{patch.name}: {error}")
+    count = counted(len(patches), "patch", "patches")
+    return Check(_PATCHES_APPLY, "pass", f"`git apply` took {count}, on a copy of the project")
+
+
+def _files(root: Path, folders: Sequence[str]) -> Iterator[PurePosixPath]:
+    """Git patches nothing behind a link, so links are not followed."""
+    starts = (start for name in folders if (start := (root / name).resolve()).is_relative_to(root))
+    for path in sorted({path for start in starts for path in start.rglob("*")}):
+        is_wanted = path.suffix in (".sql", ".yml", ".yaml") and str(path).isprintable()
+        if is_wanted and path.is_file() and path.resolve() == path:
+            yield PurePosixPath(path.relative_to(root).as_posix())
+
+
+def _exact_text(path: Path) -> str:
+    """A patch must match line endings and a byte-order mark, which `read_text` takes away."""
+    read_text(path)
+    return path.read_bytes().decode()

@@ -1,0 +1,211 @@
+"""A pull request, read from Git or from two manifests. Nothing of the user's is written."""
+
+import posixpath
+from collections.abc import Mapping, Set
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Final, NamedTuple
+
+import orjson
+
+from agent_graph.adapters.dbt_compile import dbt_compile
+from agent_graph.adapters.git import Repository
+from agent_graph.adapters.inputs import read_text
+from guards.core.errors import InputError
+from guards.dbt.files import PROJECT_FILE, folders_of, read_projects
+from guards.dbt.manifest import is_manifest, project_of
+from guards.dbt.project import Model, Project, aligned, edited
+from guards.jobs.check.diff import scope_of
+
+MAX_MANIFEST_BYTES: Final = 512 * 2**20
+_USUAL_BASES: Final = ("origin/HEAD", "origin/main", "origin/master", "main", "master")
+_ENDINGS: Final = (".sql", ".yml", ".yaml", ".csv", ".py", ".md")
+_SETTINGS: Final = (PROJECT_FILE, "packages.yml", "dependencies.yml", "package-lock.yml")
+Texts = Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class PullRequest:
+    folder: Path
+    """The dbt project's, or the one that was given when there is no project."""
+    compared_with: str
+    changed: tuple[str, ...]
+    """Like every path here, relative to `folder`. One outside it starts with `..`."""
+    base: Project
+    head: Project
+    root: Path
+    """The repository's top folder, which GitHub's paths start from."""
+    scripts: Mapping[str, tuple[str, str]] = field(default_factory=dict)
+    """The base and head text of each changed SQL file that is not dbt's."""
+    suspects: frozenset[str] = frozenset()
+    """The models that use Jinja, if a macro or the project's settings changed."""
+    platform: str = ""
+    """The warehouse, if a manifest names it."""
+    environment: str | None = None
+    renames: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    """What the author declared: by a model's name, each old column's new name."""
+
+
+def from_manifests(folder: Path, base_path: Path, head_path: Path) -> PullRequest:
+    old, new = _manifest(base_path), _manifest(head_path)
+    base, head = dict(old.project), dict(aligned(new.project, old.project))
+    suspects = _unrendered(head) if old.macros != new.macros else frozenset()
+    for id in base.keys() & head.keys() if old.macros == new.macros else ():
+        # `dbt parse` compiles nothing, but the same text gives the same SQL on both sides.
+        if (base[id].template, base[id].parents) == (head[id].template, head[id].parents):
+            base[id] = replace(base[id], sql=base[id].sql or head[id].sql)
+            head[id] = replace(head[id], sql=head[id].sql or base[id].sql)
+    tops = (each for each in (folder, *folder.parents) if (each / ".git").exists())
+    return PullRequest(
+        folder=folder,
+        compared_with=str(base_path),
+        changed=tuple(sorted({(head.get(id) or base[id]).path for id in edited(base, head)})),
+        base=base,
+        head=head,
+        root=next(tops, folder),
+        suspects=suspects,
+        platform=new.platform,
+    )
+
+
+def from_git(folder: Path, ref: str | None) -> PullRequest:
+    """The head is the working tree, and the base is where the branch left `ref`."""
+    repository = Repository.at(folder)
+    ref, commit = _base_commit(repository, ref)
+    entries = {p: e for p, e in repository.entries(commit).items() if e.mode.startswith("100")}
+    changed = repository.changed_since(commit)
+    folder = _project_folder(folder, repository.root, [*entries, *changed])
+    prefix = folder.relative_to(repository.root).as_posix()
+
+    def texts(paths: Mapping[str, str]) -> tuple[Texts, Texts]:
+        """`paths` gives the repository's name for each of the project's."""
+        stored = repository.contents({p: entries[q] for p, q in paths.items() if q in entries})
+        on_disk = {p: folder / p for p, q in paths.items() if q in touched}
+        kept = {p: content for p, content in stored.items() if p not in on_disk}
+        now = kept | {p: file.read_bytes() for p, file in on_disk.items() if file.is_file()}
+        return _decoded(stored), _decoded(now)
+
+    touched = set(changed)
+    names = {
+        posixpath.relpath(f"/{path}", f"/{prefix}"): path
+        for path in (*entries, *changed)
+        if path.endswith(_ENDINGS)
+    }
+    changed = [posixpath.relpath(f"/{path}", f"/{prefix}") for path in changed]
+    settings = texts({path: names[path] for path in _SETTINGS if path in names})
+    folders = [folders_of(side) for side in settings if PROJECT_FILE in side]
+    own = tuple(start for each in folders for starts in each.values() for start in starts)
+    before, after = texts({p: q for p, q in names.items() if p.startswith(own) or p in _SETTINGS})
+    old, new = texts({p: names[p] for p in changed if p.endswith(".sql") and not p.startswith(own)})
+    base, head = read_projects(before, after)
+    shared = (*_SETTINGS, *(start for each in folders for start in each["macro"]))
+    suspects: frozenset[str] = frozenset()
+    if any(path.startswith(shared) and before.get(path) != after.get(path) for path in changed):
+        suspects = _unrendered(head)
+    base, head = _with_jinja_rendered(folder, base, head, before, after, suspects)
+    return PullRequest(
+        folder=folder,
+        compared_with=f"{ref} ({commit[:7]})",
+        changed=tuple(changed),
+        base=base,
+        head=aligned(head, base),
+        root=repository.root,
+        scripts={path: (old.get(path, ""), text) for path, text in new.items()},
+        suspects=suspects,
+    )
+
+
+def _base_commit(repository: Repository, ref: str | None) -> tuple[str, str]:
+    ref = ref or next(filter(repository.commit_at, _USUAL_BASES), None)
+    if ref is None:
+        raise InputError("there is no main branch to compare with: name the base with --base")
+    if ref.startswith("-") or not repository.commit_at(ref):
+        raise InputError(f"Git does not know `{ref}`: fetch it, or correct --base", code="git")
+    if not (commit := repository.merge_base(ref)):
+        remedy = "run `git fetch --unshallow`, or check out with `fetch-depth: 0`"
+        raise InputError(f"`{ref}` and HEAD share no history here: {remedy}", code="git")
+    return ref, commit
+
+
+def _project_folder(folder: Path, root: Path, paths: list[str]) -> Path:
+    """Passing for want of a project would be a false pass, so one is looked for."""
+    projects = {(root / path).parent for path in paths if posixpath.basename(path) == PROJECT_FILE}
+    if (folder / PROJECT_FILE).exists() and folder not in projects:
+        raise InputError(f"Git ignores the project in `{folder}`: commit it, or compare manifests")
+    above = [each for each in (folder, *folder.parents) if each in projects]
+    found = above[:1] or sorted(p for p in projects if "dbt_packages" not in p.parts)
+    if len(found) > 1:
+        raise InputError(f"`{root}` holds several dbt projects: name one with --project-dir")
+    return found[0] if found else folder
+
+
+def _decoded(contents: Mapping[str, bytes]) -> Texts:
+    return {
+        path: content.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
+        for path, content in contents.items()
+    }
+
+
+def _with_jinja_rendered(
+    folder: Path, base: Project, head: Project, before: Texts, after: Texts, suspects: Set[str]
+) -> tuple[Project, Project]:
+    """dbt is slow to start, so it runs only if a model that matters needs it."""
+    touched = edited(base, head) | suspects
+    scope = scope_of(base, head, touched)
+    # dbt refuses a whole project for one `ref` to a deleted model.
+    missed = {id for model in head.values() for id in model.parents if id in base} - head.keys()
+    stubs = {base[id].path: "select 1" for id in missed if base[id].kind == "model"}
+
+    def rendered(project: Project, files: Texts, ids: set[str]) -> dict[str, Model]:
+        waiting = {
+            id: model
+            for id, model in project.items()
+            if id in ids and model.is_query and model.sql is None and model.path.endswith(".sql")
+        }
+        names = {model.name for model in waiting.values()}
+        manifest = dbt_compile(files, folder / "dbt_packages", names) if names else None
+        compiled = project_of(manifest) if manifest else {}
+        models = {
+            id: replace(model, sql=compiled[id].sql, parents=compiled[id].parents)
+            for id, model in waiting.items()
+            if id in compiled
+        }
+        # A package's model is a table whose columns the catalog knows.
+        packaged = {id for m in models.values() for id in m.parents} - {*base, *head}
+        return models | {id: replace(compiled[id], template="", sql=None) for id in packaged}
+
+    with ThreadPoolExecutor() as pool:
+        rendering = pool.submit(rendered, base, before, touched)
+        new = rendered(head, {**after, **stubs}, scope)
+        old = rendering.result()
+    same = {id: model for id, model in new.items() if id not in touched}
+    packaged = {id: model for id, model in old.items() if id not in base}
+    return {**base, **same, **old}, {**head, **packaged, **new}
+
+
+def _unrendered(project: Project) -> frozenset[str]:
+    return frozenset(id for id, model in project.items() if model.is_query and model.sql is None)
+
+
+class _Manifest(NamedTuple):
+    project: Project
+    platform: str
+    macros: Texts
+
+
+def _manifest(path: Path) -> _Manifest:
+    try:
+        content: Any = orjson.loads(read_text(path, MAX_MANIFEST_BYTES))
+        if is_manifest(content):
+            platform = content["metadata"].get("adapter_type") or ""
+            # dbt's own macros differ between its versions, which is no part of a pull request.
+            macros = {
+                id: macro["macro_sql"]
+                for id, macro in content.get("macros", {}).items()
+                if macro["package_name"] not in ("dbt", f"dbt_{platform}")
+            }
+            return _Manifest(project_of(content), platform, macros)
+    except (orjson.JSONDecodeError, KeyError, TypeError, AttributeError):
+        pass
+    raise InputError(f"`{path}` is not a dbt manifest: give the one that `dbt compile` writes")

@@ -1,0 +1,61 @@
+"""What a node may use to reach the outside. It is made for each run and never checkpointed."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from langgraph.types import interrupt
+
+from agent_graph.adapters.inputs import read_text
+from agent_graph.audit.evidence import EvidenceStore
+from agent_graph.audit.recorder import Exchanges
+from agent_graph.config.settings import Settings
+from agent_graph.datahub.connection import Connection
+from agent_graph.datahub.gms import Gms
+from agent_graph.datahub.tools import Tools
+
+
+@dataclass(frozen=True)
+class Context:
+    """A replay has default settings and no connection, so read both only inside an exchange."""
+
+    settings: Settings
+    connection: Connection
+    exchanges: Exchanges
+    evidence: EvidenceStore
+    workdir: Path
+    """The folder that the request's relative paths start from."""
+    staging: Path
+    """Where the run builds and proves its files, before any reaches the user's folder."""
+    progress: Callable[[str], None]
+
+    @property
+    def tools(self) -> Tools:
+        return Tools(self.exchanges, self.connection.call_tool)
+
+    @property
+    def gms(self) -> Gms:
+        return Gms(self.exchanges, self.connection.send)
+
+    def now(self) -> datetime:
+        def read_clock() -> str:
+            return (self.settings.now or datetime.now(UTC)).isoformat(timespec="seconds")
+
+        return datetime.fromisoformat(self.exchanges.exchange("clock", "now", read_clock))
+
+    def clock_is_set(self) -> bool:
+        return self.exchanges.exchange("clock", "is set", lambda: self.settings.now is not None)
+
+    def wait(self, seconds: float) -> None:
+        self.exchanges.exchange("clock", f"wait {seconds} s", lambda: time.sleep(seconds))
+
+    def read_text(self, path: str) -> str:
+        """Read one of the user's files into the trace. Never use it for production rows."""
+        return self.exchanges.exchange("file", path, lambda: read_text(self.workdir / path))
+
+    def ask(self, question: dict[str, Any]) -> Any:
+        """Pause until a person answers. The node runs again from its start, so it does no more."""
+        return self.exchanges.exchange("person", question, lambda: interrupt(question))

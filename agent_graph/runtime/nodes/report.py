@@ -1,0 +1,22 @@
+"""Let the model put a verdict in its own words, now that nothing can change it."""
+
+from agent_graph.planner.model.explanation import explain
+from agent_graph.planner.model.ollama import Ollama
+from agent_graph.runtime.context import Context
+from agent_graph.runtime.state import State, Update, judgement_of, plan_of
+from guards.core.errors import UnavailableError
+
+
+def report(state: State, context: Context) -> Update:
+    if state.get("error") or state.get("planner") != "ollama" or not state.get("judgement"):
+        return {}
+    plan = plan_of(state)
+    if plan.job == "question":  # The answer is its own explanation.
+        return {}
+    context.progress("Explaining")
+    ollama = Ollama(context.exchanges, context.settings)
+    try:
+        return {"explanation": explain(plan, judgement_of(state, context.evidence), ollama)}
+    except UnavailableError as error:
+        note = f"The model's explanation is left out: {error}."
+        return {"notes": [*state.get("notes", []), note]}

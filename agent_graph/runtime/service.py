@@ -1,0 +1,140 @@
+"""`run` and `resume`: the one way into the graph for every front."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from agent_graph.audit.ledger import Run
+from agent_graph.config.settings import Settings, load_settings
+from agent_graph.runtime.context import Context
+from agent_graph.runtime.engine import Engine, StoredRun
+from agent_graph.runtime.request import Request
+from agent_graph.views.report import Report
+from guards.core.errors import InputError
+
+if TYPE_CHECKING:
+    from agent_graph.event_queue.queue import EventQueue
+
+
+class Warrant:
+    """Holds the ledger and the catalog's connections open, so that later runs start warm."""
+
+    def __init__(
+        self, settings: Settings | None = None, progress: Callable[[str], None] | None = None
+    ) -> None:
+        self.settings = settings or load_settings()
+        self._engine = Engine(self.settings, progress or (lambda _: None))
+        self._event_queue: EventQueue | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._engine.close()
+
+    def run(self, request: Request, *, by: str | None = None) -> Report:
+        """Raises WarrantError only if no run could start; any later failure is in the report.
+
+        `by` names the requester, where that is not the user of this process.
+        """
+        return self._engine.begin(request, self.settings, by)
+
+    def resume(self, run_id: str, answer: str | None = None) -> Report:
+        """Answer a run's question or, with no answer, continue a run that was cut off."""
+        return self._engine.resume(run_id, answer)
+
+    def plan(self, request: Request) -> dict[str, Any]:
+        """Return the plan, or the question, without judging it and without recording a run."""
+        return self._engine.plan(request)
+
+    def show(self, run_id: str) -> Report:
+        return self._engine.show(run_id)
+
+    def runs(self, limit: int = 20) -> Sequence[Run]:
+        return self._engine.ledger.recent(limit)
+
+    def approve(self, run_id: str, *, by: str | None = None, digest: str | None = None) -> Report:
+        """Apply a run's write plan. With `digest`, only if that is the plan's.
+
+        Call it only for a person. A refusal is a report whose error has the code `refused`.
+        """
+        return self._engine.decide(run_id, "approve", by, digest)
+
+    def reject(self, run_id: str, *, by: str | None = None) -> Report:
+        return self._engine.decide(run_id, "reject", by, None)
+
+    def undo(self, run_id: str, *, by: str | None = None) -> Report:
+        """Remove the tags and resolve the incidents that the run's approval wrote."""
+        return self._engine.decide(run_id, "undo", by, None)
+
+    def recover(self, run_id: str, rule: str | None = None, **inputs: Any) -> Report:
+        """Judge repairs of a run's incident, on that run's catalog.
+
+        `inputs` are the paths `bad`, `repairs` and `trusted`, and the columns of the `key`.
+        """
+        from agent_graph.jobs.recovery_request import recovery_request
+
+        run = self._engine.ledger.find(run_id)
+        request = recovery_request(
+            self._engine.state(run), self._engine.ledger.evidence(), rule, inputs
+        )
+        return self._engine.begin(request, self._engine.settings_of(run))
+
+    def explain(self, run_id: str, asset: str | None = None, *, out: str | None = None) -> Report:
+        """Say which facts decide a change or an incident, or one asset's part in it.
+
+        With `out`, also sign a bundle of the cuts and of every record that follows from the run.
+        """
+        from agent_graph.runtime.explain import explain
+        from agent_graph.runtime.warrants.bundle import bundle
+
+        stored = self.stored(run_id)
+        run, report = stored.run, explain(stored, asset)
+        if out is None:
+            return report
+        context = self._engine.context(
+            self._engine.settings_of(run), stored.evidence, Path.cwd(), f"{run.id}-bundle"
+        )
+        return bundle(report, out, context)
+
+    def verify(self, warrant: str, folder: Path | None = None) -> Report:
+        """Check a warrant, given as a file or as its document's URN, or a package's manifest."""
+        from agent_graph.runtime.warrants.verify import verify
+
+        return verify(warrant, folder, self._engine.unrecorded(), self._folder_of)
+
+    def revoke(self, warrant: str, reason: str, *, superseded_by: str | None = None) -> Report:
+        """Withdraw a warrant here and, if there is one, in the catalog."""
+        from agent_graph.runtime.warrants.withdraw import withdraw
+
+        return withdraw(warrant, reason, superseded_by, self._engine.unrecorded())
+
+    @contextmanager
+    def reading(self) -> Iterator[Context]:
+        """Internal: lend the catalog to a front whose many runs then share their reads."""
+        context = self._engine.unrecorded()
+        with context.connection.sharing_reads():
+            yield context
+
+    def stored(self, run_id: str) -> StoredRun:
+        """Internal: all that a run left, for a front that shows more than its report."""
+        return self._engine.stored(run_id)
+
+    def event_queue(self) -> "EventQueue":
+        """Internal: for the fronts that receive events, work on them or list them."""
+        from agent_graph.event_queue.queue import EventQueue
+
+        with self._engine.opening:
+            self._event_queue = self._event_queue or EventQueue(self._engine)
+            return self._event_queue
+
+    def _folder_of(self, run_id: str) -> Path | None:
+        try:
+            run, out = self._engine.ledger.find(run_id), self.show(run_id).out
+        except InputError:
+            return None
+        return Path(run.workdir, out) if out else None

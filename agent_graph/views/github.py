@@ -1,0 +1,75 @@
+"""The gate's report for GitHub: annotations, and the Markdown of the summary and the comment."""
+
+from collections.abc import Iterator
+from typing import Final
+
+from agent_graph.views.gate import lists_of, reasons_of, title_of, verdict_of
+from agent_graph.views.report import Report
+from agent_graph.views.text import one_line
+from guards.core.markdown import as_code, as_link, in_markdown
+from guards.core.words import counted, listed
+
+MAX_COMMENT_BYTES: Final = 65_536
+"""GitHub counts characters, and no way of counting those gives more than the bytes."""
+MAX_SUMMARY_BYTES: Final = 1_000_000
+_LEVELS: Final = {"pass": "notice", "review": "warning"}
+_MOST_CHARACTERS: Final = 500
+_IN_DATA: Final = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
+_IN_PROPERTY: Final = _IN_DATA | str.maketrans({":": "%3A", ",": "%2C"})
+
+
+def annotations(report: Report) -> Iterator[str]:
+    for result in report.results or (report,):
+        if result.outcome != "pass":
+            title = f"Warrant, {verdict_of(result)}: {title_of(result)}"
+            given = {"file": result.details.get("path"), "title": _short(title)}
+            properties = ",".join(f"{k}={v.translate(_IN_PROPERTY)}" for k, v in given.items() if v)
+            lines = map(_short, [result.message, *reasons_of(result)[:10], result.next_step])
+            text = "\n".join(filter(None, lines)).translate(_IN_DATA)
+            yield f"::{_LEVELS.get(result.outcome, 'error')} {properties}::{text}"
+
+
+def markdown(report: Report, limit: int, run_url: str = "") -> str:
+    """Lists are shortened before any result is left out, and the totals always stay."""
+    lead = f"### Warrant: {verdict_of(report)}\n\n{_text(report.message)}\n"
+    link = f"\n{as_link('The full report', run_url)}\n" if run_url else ""
+    if report.outcome == "pass":
+        return lead
+    room = limit - len(f"{lead}{link}".encode()) - 100
+    for most in (1000, 100, 20, 5, 0):
+        sections = [_section(result, most).encode() for result in report.results]
+        if sum(map(len, sections)) <= room:
+            break
+    shown: list[str] = []
+    for section in sections:
+        if (room := room - len(section)) < 0:
+            shown.append(f"\n{counted(len(sections) - len(shown), 'more result')} did not fit.\n")
+            break
+        shown.append(section.decode())
+    return "".join([lead, *shown, link])
+
+
+def _section(result: Report, most: int) -> str:
+    title = f"\n**{verdict_of(result).capitalize()}:** {_text(title_of(result))}\n"
+    if result.outcome == "pass":
+        return title
+    reasons = reasons_of(result)
+    lines = [_text(result.message), "", *(f"- {_text(reason)}" for reason in reasons[:most])]
+    if len(reasons) > most:
+        lines.append(f"- {counted(len(reasons) - most, 'finding')} not shown, of {len(reasons):,}")
+    for heading, names in lists_of(result).items():
+        lines.append(f"- {heading}: {_text(listed(names, 10))}")
+    if result.next_step:
+        lines += ["", f"Next: {_text(result.next_step)}"]
+    return f"{title}\n" + "\n".join(lines).rstrip() + "\n"
+
+
+def _short(text: str) -> str:
+    line = one_line(text).plain
+    return line if len(line) <= _MOST_CHARACTERS else f"{line[: _MOST_CHARACTERS - 1]}…"
+
+
+def _text(text: str) -> str:
+    """GitHub links a bare address even when its marks are escaped, but never inside code."""
+    line = _short(text)
+    return as_code(line) if "://" in line or "www." in line else in_markdown(line)

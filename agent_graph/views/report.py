@@ -1,0 +1,92 @@
+"""The report that every front returns. Its JSON is format 1: fields are added, never changed."""
+
+from dataclasses import dataclass
+from typing import Any, Final, Literal, Self
+
+from pydantic import BaseModel, ConfigDict
+
+from guards.core.case import AssetImpact, ReportTable
+from guards.core.errors import WarrantError
+from guards.core.manifest import Artifact
+from guards.core.snapshot import Gap
+from guards.core.verdict import Check, Finding
+from guards.records.writeback.plan import Result, Write, WriteState
+
+REFUSED: Final = "refused"
+_EXIT_STATUS: Final = {"pass": 0, "block": 1, "error": 2, "clarify": 2, "review": 3}
+
+
+@dataclass(frozen=True, slots=True)
+class ReportedWrite:
+    kind: str
+    urn: str
+    state: WriteState
+    summary: str
+    detail: str
+    value: dict[str, Any]
+
+    @classmethod
+    def of(cls, write: Write, result: Result) -> Self:
+        return cls(
+            write.kind, write.urn, result.state, write.summary, result.detail, dict(write.value)
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class ReportedApproval:
+    state: Literal["pending", "approved", "rejected", "undoing", "undone"]
+    by: str | None = None
+    at: str | None = None
+
+
+class Report(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    format: Literal[1] = 1
+    run: str | None = None
+    origin: Literal["live", "local", "replay"] | None = None
+    planner: Literal["ollama", "rules", "none"] = "none"
+    trace: str | None = None
+    plan: dict[str, Any] | None = None
+    outcome: Literal["pass", "review", "block", "clarify", "error"]
+    verdict: str | None = None
+    score: int | None = None
+    message: str = ""
+    next_step: str = ""
+    explanation: str | None = None
+    """Written by the model after the verdict was fixed. It decides nothing."""
+    notes: tuple[str, ...] = ()
+    sources: tuple[str, ...] = ()
+    error: dict[str, str] | None = None
+    findings: tuple[Finding, ...] = ()
+    impact: tuple[AssetImpact, ...] = ()
+    gaps: tuple[Gap, ...] = ()
+    tables: tuple[ReportTable, ...] = ()
+    details: dict[str, Any] = {}
+    checks: tuple[Check, ...] = ()
+    out: str | None = None
+    artifacts: tuple[Artifact, ...] = ()
+    warrant: str | None = None
+    digest: str | None = None
+    writes: tuple[ReportedWrite, ...] = ()
+    approval: ReportedApproval | None = None
+    delivery: dict[str, Any] | None = None
+    results: tuple["Report", ...] = ()
+    """For `check`, the report of each thing that it judged."""
+
+    @property
+    def exit_status(self) -> int:
+        return _EXIT_STATUS[self.outcome]
+
+    @property
+    def decision_status(self) -> int:
+        """The exit status of an approval, a rejection or an undo, whatever the verdict was."""
+        if self.error:
+            return 1 if self.error["code"] == REFUSED else 2
+        return 0
+
+
+def error_report(error: WarrantError) -> Report:
+    """For a failure that no run stands behind."""
+    fields = {"code": error.code, "message": str(error)}
+    return Report(outcome="error", message=str(error), error=fields)

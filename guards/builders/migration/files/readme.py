@@ -1,0 +1,151 @@
+"""The package's front page: the stages in order, the way back, and what ran where."""
+
+from collections.abc import Collection, Iterator
+
+from guards.builders.migration.draft import UNDO_CONTRACT, UNDO_EXPAND, PackageDraft
+from guards.builders.migration.files.brief import headline
+from guards.builders.migration.files.dbt_models import carried_constraints
+from guards.core.case import Judgement
+from guards.core.labels import matching_labels
+from guards.core.markdown import as_code, in_markdown
+from guards.core.words import counted, listed
+
+
+def readme(draft: PackageDraft, judgement: Judgement, paths: Collection[str]) -> str:
+    title = headline(draft)
+    verdict = as_code(judgement.verdict.label)
+    lines = [
+        f"# {title[0].upper()}{title[1:]}",
+        "",
+        f"Made in one step, this change is {verdict}. {in_markdown(judgement.message)} This "
+        "package makes it in stages, and [brief.md](brief.md) says what each owner must do.",
+    ]
+    sections = {
+        "Stages": [
+            f"{number}. **{name.title()}.** {text}"
+            for number, (name, text) in enumerate(stages_in_words(draft).items(), 1)
+        ],
+        "Before you start": [f"- {caution}" for caution in _cautions(draft)],
+        "Your dbt project": list(_project(draft, paths)),
+        "Rollback": list(_rollback(draft)),
+        "What runs where": list(_where(draft, paths)),
+    }
+    for heading, body in sections.items():
+        lines += ["", f"## {heading}", "", *body] if body else []
+    return "\n".join(lines) + "\n"
+
+
+def stages_in_words(draft: PackageDraft) -> dict[str, str]:
+    migration, route = draft.migration, draft.route
+    old, new = as_code(migration.old), as_code(migration.new)
+    if migration.operation == "drop":
+        first, move = f"Mark {old} as deprecated.", f"Take {old} out of its readers."
+    else:
+        typed = f", of type {as_code(migration.change.to)}," * (migration.operation == "retype")
+        first, move = f"Add {new}{typed} beside {old}.", f"Move the readers to {new}."
+    last = f"Once nothing reads {old}, drop it."
+    if route.kind == "by_hand":
+        first += f" The table is changed by hand, since {in_markdown(route.reason)}."
+    else:
+        verb = "Replace the model's SQL with" if route.kind == "model" else "Run"
+        first += f" {verb} {_link(draft.expand_path)}."
+        last += f" {verb} {_link(draft.contract_path)}."
+    if draft.rewritten:
+        move += f" `2_migrate/` has the new SQL of {counted(len(draft.rewritten), 'consumer')}."
+    move += " The brief lists what is left to people."
+    if migration.new and not migration.obstacle:
+        first += f" From then on, {_link(draft.parity_path)} must pass."
+        last += " Delete the parity test."
+    return {draft.first_stage: first, "migrate": move, "contract": last}
+
+
+def _cautions(draft: PackageDraft) -> Iterator[str]:
+    migration, change = draft.migration, draft.migration.change
+    old, new = as_code(migration.old), as_code(migration.new)
+    snapshot, table = migration.snapshot, migration.tables.of(migration.urn)
+    if draft.route.kind == "table":
+        names = [
+            in_markdown(snapshot.assets[u].title) for u in table.inputs if u in snapshot.assets
+        ]
+        writer = f"Whatever writes the table{f' (it is fed by {listed(names)})' * bool(names)}"
+        both = " fill both columns from the first stage on, and must" if migration.new else ""
+        yield f"{writer} must{both} stop writing {old} at the contract stage."
+        if migration.new:
+            yield f"Keys, indexes, defaults and grants on {old} are not copied to {new}."
+    if migration.column.is_key or any(migration.old in key.columns for key in table.foreign_keys):
+        yield f"{old} is part of a key. Move or remove that key by hand before the contract stage."
+    labels = snapshot.column_labels(change.table.urn, migration.old)
+    if sensitive := matching_labels(labels, change.case.policy.sensitive.labels):
+        copy = new if migration.new else "any copy"
+        names = [in_markdown(label.name) for label in sensitive]
+        yield f"{old} is marked {listed(names)}. Give {copy} the same masking before it is filled."
+    if migration.operation == "retype":
+        yield (
+            f"The column ends up as {new}. Generated rows cannot show that every real value "
+            "converts: only the parity test, run in the warehouse, can."
+        )
+        if not change.is_breaking:
+            yield "The new type holds every value, so it can also be changed in place."
+    if draft.route.kind == "model" and draft.route.stages:
+        if "incremental" in draft.route.stages.expand:
+            yield "The model is incremental: build it with `--full-refresh` at each stage."
+        yield "If the model has an enforced contract, change its columns with each stage."
+    tested = {constraint.evidence for constraint in carried_constraints(migration)}
+    assertions = {a.urn: a for member in migration.members for a in member.assertions}
+    for urn, assertion in sorted(assertions.items()):
+        if migration.old.lower() in map(str.lower, assertion.columns):
+            fate = "Move it to the new column" if migration.new else "Remove it"
+            copied = " The package has a copy as a dbt test." * (urn in tested)
+            yield f"The assertion {as_code(assertion.name or urn)} checks {old}. {fate}.{copied}"
+
+
+def _project(draft: PackageDraft, paths: Collection[str]) -> Iterator[str]:
+    if patches := sorted(path for path in paths if path.startswith("patches/")):
+        yield "From the project's own folder, apply each patch at its stage with `git apply`:"
+        yield ""
+        yield from (f"- {_link(path)}" for path in patches)
+        yield ""
+    elif draft.migration.project:
+        yield "No file in the project needs an edit that Warrant can make."
+        yield ""
+    if draft.model_path in paths:
+        yield (
+            f"{_link(draft.model_path)} and its tests, in `models/` and `tests/`, can be copied "
+            "into your project after the first stage."
+            + " Leave out `sources.yml` if you declare the source already."
+            * ("models/sources.yml" in paths)
+        )
+
+
+def _rollback(draft: PackageDraft) -> Iterator[str]:
+    if draft.route.kind == "by_hand":
+        return
+    verb = "use" if draft.route.kind == "model" else "run"
+    yield f"1. If the contract stage is done, {verb} {_link(UNDO_CONTRACT)}."
+    yield "2. Put back the consumers' earlier SQL."
+    yield f"3. Then {verb} {_link(UNDO_EXPAND)}."
+
+
+def _where(draft: PackageDraft, paths: Collection[str]) -> Iterator[str]:
+    migration = draft.migration
+    if migration.obstacle:
+        yield "Nothing was run, since the package has no SQL."
+        return
+    dialect = f"{migration.dialect}'s dialect" if migration.dialect else "standard SQL"
+    yield (
+        f"The SQL to merge is in {dialect}, and **none of it has run in the warehouse**. "
+        "Warrant's checks run it in DuckDB, on generated rows, after sqlglot has translated "
+        "it. The run's report says which passed."
+    )
+    if any(path.startswith("rehearsal/") for path in paths):
+        yield ""
+        yield (
+            "This folder is also a dbt project: `dbt build` runs here with dbt-duckdb. It builds "
+            "`models/` and `tests/` as they are. `rehearsal/` is for DuckDB alone: generated "
+            "seeds, the table after the first stage, and translations of the consumers before and "
+            "after their edits, with tests that the rows are the same."
+        )
+
+
+def _link(path: str) -> str:
+    return f"[{in_markdown(path)}]({path})"

@@ -1,0 +1,207 @@
+"""The stages of a dbt model or a view, which change by their SQL and not by ALTER TABLE."""
+
+import re
+from collections.abc import Sequence
+from typing import Final
+
+import sqlglot
+from sqlglot import exp
+from sqlglot.tokenizer_core import Token, TokenType
+
+from guards.builders.migration.migration import Migration, Stages
+from guards.dbt.template import after_config
+from guards.impact.sql_reads import UnresolvedSqlError
+from guards.sql.spelling import in_comment, sql_name
+from guards.sql.statement import Edit, Source, Statement, parse_statement
+
+Span = tuple[int, int]
+
+_OPENS: Final = (TokenType.L_PAREN, TokenType.L_BRACKET, TokenType.L_BRACE)
+_CLOSES: Final = (TokenType.R_PAREN, TokenType.R_BRACKET, TokenType.R_BRACE)
+
+
+def definition_stages(source: Source, migration: Migration) -> Stages:
+    """Raises UnresolvedSqlError if a person must make the edits."""
+    if not source.is_template:
+        source = _replacing_view(source, migration)
+    expand, contract = _edited(source, migration) or _selected_from(source, migration)
+    if migration.operation == "drop":
+        notice = f"-- Deprecated: {in_comment(migration.old)} will be dropped. Do not read it.\n"
+        start = int(source.text.startswith("\ufeff"))
+        expand = source.edited([Edit(start, start, notice)])
+    return Stages(expand, contract, undo_contract=expand, undo_expand=source.text)
+
+
+def _replacing_view(source: Source, migration: Migration) -> Source:
+    """Catalogs hold a view's query, or the statement that first created it."""
+    create = "CREATE OR ALTER" if source.dialect == "tsql" else "CREATE OR REPLACE"
+    tree = parse_statement(source).tree
+    text = source.text.strip().removesuffix(";")
+    if isinstance(tree, exp.Query):
+        text = f"{create} VIEW {migration.relation} AS\n{text}"
+    elif not (isinstance(tree, exp.Create) and tree.kind == "VIEW"):
+        raise UnresolvedSqlError("does not create a view")
+    elif not tree.args.get("replace"):
+        text = re.sub(r"\bcreate\b", create, text, count=1, flags=re.IGNORECASE)
+        text = re.sub(r"(?<=view)\s+if\s+not\s+exists\b", "", text, count=1, flags=re.IGNORECASE)
+    return Source(f"{text}\n", source.dialect)
+
+
+def _edited(source: Source, migration: Migration) -> tuple[str, str] | None:
+    """Edit the final select list, where nothing else depends on how it is written."""
+    try:
+        statement = parse_statement(source)
+    except UnresolvedSqlError:
+        return None
+    query = statement.query
+    names = [name.lower() for name in query.named_selects]
+    if not isinstance(query, exp.Select) or query.is_star or len(names) != len(query.selects):
+        return None
+    if names.count(migration.old.lower()) != 1:
+        return None
+    index = names.index(migration.old.lower())
+    spans = _select_list(statement)
+    if len(spans) != len(names) or not _stands_alone(statement, spans, index, migration):
+        return None
+    item, (start, end) = query.selects[index], spans[index]
+    if isinstance(item, exp.Alias):
+        before_alias = source.text[start : statement.span(item.args["alias"])[0]]
+        value = re.sub(r"(\s+as)?\s*$", "", before_alias, flags=re.IGNORECASE)
+    else:
+        value = source.text[start:end]
+    new_item = _new_item(source, migration, value)
+    expand, contract = _list_edits(source, spans, index, new_item)
+    if declared := _declared_columns(statement):
+        more = _list_edits(source, declared, index, _new_name(source, migration))
+        return source.edited([expand, more[0]]), source.edited([contract, more[1]])
+    return source.edited([expand]), source.edited([contract])
+
+
+def _stands_alone(
+    statement: Statement, spans: Sequence[Span], index: int, migration: Migration
+) -> bool:
+    query = statement.query
+    tags = (at for at, text in statement.mask.opaque.items() if text.startswith("{%"))
+    if any(spans[0][0] <= at <= spans[-1][1] for at in tags):
+        return False
+    item = query.selects[index]
+    if "--" in statement.source.text[slice(*spans[index])]:
+        return False
+    elsewhere = [n for key, n in query.args.items() if key not in ("with_", "expressions") and n]
+    elsewhere += [other for other in query.selects if other is not item]
+    nodes = [n for each in elsewhere for n in (each if isinstance(each, list) else [each])]
+    trees = [node for node in nodes if isinstance(node, exp.Expr)]
+    bare = {c.name.lower() for tree in trees for c in tree.find_all(exp.Column) if not c.table}
+    if migration.new.lower() in bare or (item.alias and migration.old.lower() in bare):
+        return False
+    group, order = query.args.get("group"), query.args.get("order")
+    keys = [
+        *(group.expressions if group else ()),
+        *(ordered.this for ordered in (order.expressions if order else ())),
+    ]
+    by_position = any(key.is_int for key in keys) or bool(group and group.args.get("all"))
+    is_lone_total = not group and item.find(exp.AggFunc)
+    decides_rows = by_position or is_lone_total or query.args.get("distinct")
+    return not item.find(exp.Explode) and (migration.operation == "rename" or not decides_rows)
+
+
+def _select_list(statement: Statement) -> list[Span]:
+    tokens = _tokens(statement)
+    depth, first = 0, None
+    for index, token in enumerate(tokens):
+        depth += (token.token_type in _OPENS) - (token.token_type in _CLOSES)
+        if depth == 0 and token.token_type is TokenType.SELECT:
+            first = index + 1
+    if first is None or (statement.query.args.get("limit") and statement.source.dialect == "tsql"):
+        return []
+    if distinct := statement.query.args.get("distinct"):
+        if distinct.args.get("on"):
+            return []
+        first += 1
+    return _items(tokens[first:])
+
+
+def _declared_columns(statement: Statement) -> list[Span]:
+    """Return the places of the names in `CREATE VIEW name (a, b)`."""
+    if not isinstance(statement.tree.this, exp.Schema):
+        return []
+    tokens = _tokens(statement)
+    opening = next(i for i, token in enumerate(tokens) if token.token_type is TokenType.L_PAREN)
+    return _items(tokens[opening + 1 :])
+
+
+def _items(tokens: Sequence[Token]) -> list[Span]:
+    """Split at the outermost commas, up to the end of the list."""
+    items: list[list[Token]] = [[]]
+    depth = 0
+    for token in tokens:
+        kind = token.token_type
+        depth += (kind in _OPENS) - (kind in _CLOSES)
+        is_operator = bool(items[-1]) and items[-1][-1].token_type is TokenType.DISTINCT
+        if depth < 0 or (depth == 0 and kind is TokenType.FROM and not is_operator):
+            return [(item[0].start, item[-1].end + 1) for item in items if item]
+        if depth == 0 and kind is TokenType.COMMA:
+            items.append([])
+        else:
+            items[-1].append(token)
+    return []
+
+
+def _list_edits(source: Source, spans: Sequence[Span], index: int, new: str) -> tuple[Edit, Edit]:
+    """The new item comes last, as ADD COLUMN would put it, and later takes the old one's place."""
+    last_start, last_end = spans[-1]
+    added = Edit(last_end, last_end, source.separator(last_start) + new)
+    start, end = spans[index]
+    if new:
+        return added, Edit(start, end, new)
+    if index + 1 < len(spans):
+        comma = re.match(r"\s*,[ \t]*", source.text[end:])
+        indent = re.search(r"\r?\n[ \t]*$", source.text[:start])
+        ends_line = comma and source.text[end + comma.end() :].startswith(("\n", "\r"))
+        start = indent.start() if indent and ends_line else start
+        return added, Edit(start, end + comma.end() if comma else spans[index + 1][0], "")
+    return added, Edit(spans[index - 1][1], end, "")
+
+
+def _selected_from(source: Source, migration: Migration) -> tuple[str, str]:
+    """Any other query stays as it is, inside one that picks the columns."""
+    start = after_config(source.text) if source.is_template else _query_start(source)
+    kept = [source.escaped(sql_name(name, source.dialect)) for name in migration.columns]
+    index = migration.columns.index(migration.old)
+    new_item = _new_item(source, migration, kept[index])
+    select, origin = source.keyword("select"), source.keyword("from")
+    body = source.text[start:].rstrip()
+
+    def around(items: Sequence[str]) -> str:
+        listing = ",\n    ".join(filter(None, items))
+        text = f"{select}\n    {listing}\n{origin} (\n{body}\n) unchanged\n"
+        return source.edited([Edit(start, len(source.text), text)])
+
+    return around([*kept, new_item]), around([*kept[:index], new_item, *kept[index + 1 :]])
+
+
+def _query_start(source: Source) -> int:
+    statement = parse_statement(source)
+    if isinstance(statement.tree.this, exp.Schema):
+        raise UnresolvedSqlError("names its columns by position")
+    tokens = _tokens(statement)
+    keyword = next(i for i, token in enumerate(tokens) if token.token_type is TokenType.ALIAS)
+    return tokens[keyword + 1].start
+
+
+def _new_item(source: Source, migration: Migration, value: str) -> str:
+    if migration.operation == "drop":
+        return ""
+    alias = source.keyword("as")
+    if migration.operation == "retype":
+        kind = source.escaped(migration.cast_type(migration.new_type))
+        value = f"{source.keyword('cast')}({value} {alias} {kind})"
+    return f"{value} {alias} {_new_name(source, migration)}"
+
+
+def _new_name(source: Source, migration: Migration) -> str:
+    return migration.new and source.escaped(sql_name(migration.new, source.dialect))
+
+
+def _tokens(statement: Statement) -> list[Token]:
+    return sqlglot.tokenize(statement.mask.sql.replace("\ufeff", " "), statement.source.dialect)

@@ -1,0 +1,71 @@
+"""How the table itself changes: by ALTER TABLE, by its SQL, or at a person's hands."""
+
+from dataclasses import dataclass
+from typing import Final, Literal
+
+from guards.builders.migration.migration import Migration, Stages
+from guards.builders.migration.sql.alter import ALTERABLE, alter_stages
+from guards.builders.migration.sql.definition import definition_stages
+from guards.impact.sql_reads import UnresolvedSqlError
+from guards.sql.statement import Source
+
+_CANNOT_SHRINK_VIEWS: Final = ("postgres", "redshift", "sqlite")
+
+
+@dataclass(frozen=True, slots=True)
+class Route:
+    kind: Literal["table", "model", "view", "by_hand"]
+    stages: Stages | None = None
+    reason: str = ""
+    """Why it is left to a person."""
+    project_path: str | None = None
+    """The model's file in the user's project."""
+
+
+def route_of(migration: Migration) -> Route:
+    if migration.obstacle:
+        return Route("by_hand", reason=migration.obstacle)
+    kinds = {subtype.lower() for member in migration.members for subtype in member.subtypes}
+    try:
+        if migration.dbt_call[0] == "ref":
+            return _model(migration, kinds)
+        if any("view" in kind for kind in kinds) or _creates_view(migration):
+            return _view(migration, kinds)
+    except UnresolvedSqlError as error:
+        return Route("by_hand", reason=f"the table's own SQL {error}")
+    if migration.dialect not in ALTERABLE or any("external" in kind for kind in kinds):
+        reason = "whether its columns can be filled and dropped in place depends on its storage"
+        return Route("by_hand", reason=reason)
+    if not migration.old_type:
+        return Route("by_hand", reason="the catalog's type for the column cannot be read as SQL")
+    return Route("table", alter_stages(migration))
+
+
+def _model(migration: Migration, kinds: set[str]) -> Route:
+    if built := kinds & {"seed", "snapshot"}:
+        return Route("by_hand", reason=f"it is a dbt {min(built)}, which no model's SQL defines")
+    project, node = migration.project, migration.dbt_node
+    path = project.model_path(migration.dbt_call[1]) if project else None
+    recorded = [sql.template or sql.text for sql in node.sql] if node else []
+    text = project.files[path] if project and path else next(iter(recorded), "")
+    if not text:
+        raise UnresolvedSqlError("is not in the catalog: give --project-dir")
+    stages = definition_stages(Source(text, migration.dialect, is_template=True), migration)
+    return Route("model", stages, project_path=path)
+
+
+def _view(migration: Migration, kinds: set[str]) -> Route:
+    if migration.dialect in _CANNOT_SHRINK_VIEWS or any("materialized" in k for k in kinds):
+        reason = "this view loses a column only by being dropped, with all that is built on it"
+        return Route("by_hand", reason=reason)
+    if len(migration.stored.sql) != 1:
+        raise UnresolvedSqlError("is not in the catalog")
+    source = Source(migration.stored.sql[0].text, migration.dialect)
+    return Route("view", definition_stages(source, migration))
+
+
+def _creates_view(migration: Migration) -> bool:
+    """With no subtype to go by, SQL that is a bare query or says VIEW defines one."""
+    openings = (sql.text.lower().split()[:8] for sql in migration.stored.sql)
+    says_view = any("view" in words or words[:1] in (["select"], ["with"]) for words in openings)
+    return says_view and not migration.stored.subtypes

@@ -1,0 +1,85 @@
+"""How one table's columns and rows differ between the base and the head."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Final, Literal
+
+from sqlglot import exp
+
+from guards.jobs.change.widening import declared_type
+from guards.sql.shape import Shape, Value
+
+_DECLARED: Final = re.compile(r"\bwarrant:\s*rename\s+(\w+)\s+to\s+(\w+)", re.IGNORECASE)
+_FAMILIES: Final = (exp.DataType.TEXT_TYPES, exp.DataType.NUMERIC_TYPES)
+
+
+@dataclass(frozen=True, slots=True)
+class Found:
+    model: str
+    kind: Literal["rename", "drop", "retype", "delete", "logic"]
+    path: str
+    """The file whose edit brought it about."""
+    columns: tuple[str, ...] = ()
+    """The one column; for `logic`, all that are computed anew. Empty for the whole table."""
+    to: str = ""
+    old_type: str = ""
+
+
+def declared_renames(template: str) -> dict[str, str]:
+    return {old.lower(): new.lower() for old, new in _DECLARED.findall(template)}
+
+
+def renames_between(base: Shape, head: Shape, declared: Mapping[str, str]) -> dict[str, str]:
+    """A column is renamed if exactly one new one is computed as it was. Otherwise it is dropped."""
+    lost = {name: v.formula for name, v in base.columns.items() if name not in head.columns}
+    new = {name: v.formula for name, v in head.columns.items() if name not in base.columns}
+    renames = {old: to for old, to in declared.items() if old in lost and to in new}
+    counts = Counter(lost.values()), Counter(new.values())
+    heirs = {formula: name for name, formula in new.items() if name not in renames.values()}
+    return {
+        old: heirs[formula]
+        for old, formula in lost.items()
+        if formula in heirs and counts[0][formula] == counts[1][formula] == 1
+    } | renames
+
+
+def changes_between(
+    model: str, path: str, base: Shape, head: Shape, stored: Mapping[str, str], dialect: str
+) -> Iterator[Found]:
+    """`stored` holds the catalog's types, for a base whose SQL does not show its own."""
+    new_names = {old: new for new, old in head.former_names.items()}
+    recomputed = []
+    for old, before in base.columns.items():
+        name = new_names.get(old, old)
+        if name not in head.columns:
+            yield Found(model, "drop", path, (old,))
+            continue
+        if name != old:
+            yield Found(model, "rename", path, (old,), name)
+        after = head.columns[name]
+        if (before.formula, before.casts) == (after.formula, after.casts):
+            continue  # A type that changed upstream is judged there, with all that it reaches.
+        old_type = before.type or stored.get(old, "")
+        is_retyped = _is_retyped(old_type, before, after, dialect)
+        if is_retyped:
+            yield Found(model, "retype", path, (name,), after.type, old_type)
+        if before.formula != after.formula or not is_retyped:
+            recomputed.append(name)
+    if base.rows != head.rows:
+        yield Found(model, "logic", path)
+    elif recomputed:
+        yield Found(model, "logic", path, tuple(recomputed))
+
+
+def _is_retyped(old_type: str, before: Value, after: Value, dialect: str) -> bool:
+    new = declared_type(after.type, dialect)
+    if new is None:
+        return False
+    old = declared_type(old_type, dialect)
+    if before.casts != after.casts:
+        return old != new
+    # An inferred type is a guess at the warehouse's, so only one of another family counts.
+    kinds = {new.this, old.this if old else new.this}
+    return len(kinds) > 1 and not any(kinds <= family for family in _FAMILIES)

@@ -1,0 +1,214 @@
+"""Every change between two projects, parents first, so that one can pass down through `*`."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from graphlib import CycleError, TopologicalSorter
+from typing import Final
+
+from guards.core.errors import InputError
+from guards.dbt.project import Model, Project, ancestors, descendants, edited, key_of
+from guards.impact.sql_reads import UnresolvedSqlError
+from guards.jobs.check.changes import Found, changes_between, declared_renames, renames_between
+from guards.sql.shape import Shape, Value, normalised, shape_of
+
+_SNAPSHOT_COLUMNS: Final = ("dbt_scd_id", "dbt_updated_at", "dbt_valid_from", "dbt_valid_to")
+_UNRENDERED: Final = (
+    "its SQL needs dbt to render, and dbt could not: "
+    "give compiled manifests with --base-manifest and --head-manifest"
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Comparison:
+    """All that finding the changes depends on."""
+
+    base: Project
+    head: Project
+    dialect: str = ""
+    stored: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    """The catalog's columns and types, by model. It may describe any commit, so it comes last."""
+    renames: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    """What the author declared, by the model's name."""
+    altered: Sequence[Found] = ()
+    """What migrations do to tables."""
+    suspects: frozenset[str] = frozenset()
+    """Models that may differ although their files do not, since a macro or a variable did."""
+
+
+@dataclass(slots=True)
+class Diff:
+    changes: list[Found] = field(default_factory=list)
+    gaps: dict[str, str] = field(default_factory=dict)
+    """Why a model could not be compared, by its id."""
+    base: dict[str, Shape] = field(default_factory=dict)
+    head: dict[str, Shape] = field(default_factory=dict)
+
+
+def scope_of(base: Project, head: Project, touched: Iterable[str]) -> set[str]:
+    """Return the models that the touched ones can affect, and all that those are built from."""
+    return ancestors(descendants(touched, base, head), base, head) & {*base, *head}
+
+
+def find_changes(comparison: Comparison) -> Diff:
+    return _Differ(comparison).run()
+
+
+class _Differ:
+    def __init__(self, comparison: Comparison) -> None:
+        self._given = comparison
+        self._diff = Diff()
+        self._edited = edited(comparison.base, comparison.head) | comparison.suspects
+        self._causes: dict[str, str] = {}
+        """For each model whose columns moved, the edited file that moved them."""
+
+    def run(self) -> Diff:
+        given, diff = self._given, self._diff
+        touched = self._edited | {found.model for found in given.altered}
+        scope = scope_of(given.base, given.head, touched)
+        problems = {}
+        for id in _parents_first(given.base, scope):
+            shape, problems[id] = self._shape(given.base[id], diff.base)
+            diff.base[id] = self._unaltered(id, shape)
+        for id in sorted(scope - given.head.keys()):
+            if given.base[id].kind not in ("source", "external"):
+                diff.changes.append(Found(id, "delete", given.base[id].path))
+        for id in _parents_first(given.head, scope):
+            self._compare(given.head[id], problems.get(id, ""))
+        diff.changes += given.altered
+        return diff
+
+    def _compare(self, model: Model, base_problem: str) -> None:
+        given, diff, id = self._given, self._diff, model.id
+        old, before = given.base.get(id), diff.base.get(id)
+        causes = [self._causes[parent] for parent in model.parents if parent in self._causes]
+        if before and id not in self._edited and not causes:
+            diff.head[id] = self._altered(id, before)
+            return
+        after, problem = self._shape(model, diff.head)
+        if problem and model.sql:
+            # It may name what a parent lost. That is the parent's change, and is judged there.
+            parents = {p: self._with_lost(p) for p in model.parents}
+            after, problem = self._shape(model, parents)
+            after = replace(after, sql=None)
+        diff.head[id] = after
+        path = model.path if id in self._edited else causes[0]
+        if id in self._edited and (gap := self._gap(old, model, problem or base_problem)):
+            diff.gaps[id] = gap
+        elif id not in self._edited and problem and not base_problem:
+            # Even an added column can do this: to one side of a union, or by clashing in a join.
+            diff.gaps[id] = f"after the edit of {path}, {problem}"
+        if not (old and before):
+            return
+        if model.kind != "source" and not old.ephemeral and (_lands(old) != _lands(model)):
+            diff.changes.append(Found(id, "delete", path))
+        if problem or base_problem:
+            return
+        declared = declared_renames(model.template) | dict(given.renames.get(model.name, {}))
+        renames = self._renames(model, before, after, declared)
+        after = diff.head[id] = replace(after, former_names={n: o for o, n in renames.items()})
+        stored = given.stored.get(id, {})
+        found = list(changes_between(id, path, before, after, stored, given.dialect))
+        diff.changes += found
+        explains_it = any(change.kind in ("rename", "drop") for change in found)
+        if old.branches != model.branches and not explains_it:
+            diff.gaps[id] = "a conditional part of it changed, which only a run would show"
+        if _signature(before) != _signature(after):
+            self._causes[id] = path
+
+    def _renames(
+        self, model: Model, before: Shape, after: Shape, declared: Mapping[str, str]
+    ) -> dict[str, str]:
+        if model.kind == "seed" and before.rows == after.rows:  # Only the header changed.
+            pairs = zip(before.columns, after.columns, strict=False)
+            declared = dict(pairs) | dict(declared)
+        return renames_between(before, after, declared)
+
+    def _gap(self, old: Model | None, model: Model, problem: str) -> str:
+        if problem and old and old.sql and model.sql:
+            try:
+                dialect = self._given.dialect
+                if normalised(old.sql, dialect) == normalised(model.sql, dialect):
+                    return ""
+            except UnresolvedSqlError:
+                pass
+        unknown = (
+            id.removeprefix("external.")
+            for id in model.parents
+            if id.startswith("external.") and not self._given.stored.get(id)
+            if not (old and id in old.parents)
+        )
+        if name := next(unknown, None):
+            return f"it reads `{name}`, which neither the project nor the catalog has"
+        return problem
+
+    def _shape(self, model: Model, parents: Mapping[str, Shape]) -> tuple[Shape, str]:
+        """Return the shape, or else the catalog's columns and the reason."""
+        stored = self._given.stored.get(model.id, {})
+        types = {name: stored.get(name, "") for name in model.columns or stored}
+        rows = model.template + model.table * (model.kind == "source")
+        shape = Shape({name: Value(name, type=kind) for name, kind in types.items()}, rows)
+        if model.kind == "seed":
+            shape = replace(shape, columns={n: Value("", type=kind) for n, kind in types.items()})
+            if not model.columns:
+                return shape, "a manifest does not show a seed's columns: compare with --base"
+        elif model.is_query and model.sql is None:
+            return shape, "it is not SQL" if model.path.endswith(".py") else _UNRENDERED
+        elif model.sql is not None:
+            inputs = {key_of(id): parents.get(id, Shape({})) for id in model.parents}
+            try:
+                shape = shape_of(model.sql, self._given.dialect, inputs)
+            except UnresolvedSqlError as error:
+                return shape, f"its SQL {error}"
+        columns = dict(shape.columns)
+        for name in columns.keys() & model.types.keys():
+            value, kind = columns[name], model.types[name]
+            columns[name] = Value(value.formula, (*value.casts, kind), kind)
+        if model.kind == "snapshot":
+            columns |= {name: Value(name) for name in _SNAPSHOT_COLUMNS}
+        return replace(shape, columns=columns), ""
+
+    def _with_lost(self, id: str) -> Shape:
+        before, after = (side.get(id, Shape({})) for side in (self._diff.base, self._diff.head))
+        return replace(after, columns={**before.columns, **after.columns})
+
+    def _unaltered(self, id: str, shape: Shape) -> Shape:
+        """The catalog may already describe the table as the migrations leave it."""
+        columns = shape.columns
+        for found in reversed(self._moves(id, shape)):
+            old = found.columns[0]
+            if found.kind == "drop":
+                columns = {**columns, old: columns.get(old, Value(old))}
+            elif old not in columns:
+                columns = {old if name == found.to else name: v for name, v in columns.items()}
+        return replace(shape, columns=columns)
+
+    def _altered(self, id: str, shape: Shape) -> Shape:
+        for found in self._moves(id, shape):
+            old, columns, former = found.columns[0], dict(shape.columns), dict(shape.former_names)
+            value = columns.pop(old, Value(old))
+            if found.to:
+                columns[found.to], former[found.to] = value, old
+            shape = replace(shape, columns=columns, former_names=former)
+            self._causes[id] = found.path
+        return shape
+
+    def _moves(self, id: str, shape: Shape) -> list[Found]:
+        """The columns that migrations rename or drop, in a table whose columns are known."""
+        altered = self._given.altered if shape.columns else ()
+        return [each for each in altered if each.model == id and each.kind in ("rename", "drop")]
+
+
+def _parents_first(project: Project, scope: set[str]) -> list[str]:
+    graph = {id: project[id].parents for id in sorted(scope & project.keys())}
+    try:
+        return [id for id in TopologicalSorter(graph).static_order() if id in graph]
+    except CycleError as error:
+        raise InputError(f"`{error.args[1][0]}` depends on itself: break the cycle") from None
+
+
+def _lands(model: Model) -> str:
+    return "" if model.ephemeral else f"{model.place}.{model.table.lower()}"
+
+
+def _signature(shape: Shape) -> list[tuple[str, str]]:
+    return [(name, value.type) for name, value in shape.columns.items()]

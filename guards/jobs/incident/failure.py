@@ -1,0 +1,120 @@
+"""A signal, made exact against the catalog: which table, which columns, which rule."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from pydantic import TypeAdapter
+
+from guards.builders.fixtures import duckdb_type
+from guards.core.case import Case
+from guards.core.errors import InputError
+from guards.core.field_paths import matching_names
+from guards.core.policy import IncidentPolicy
+from guards.core.snapshot import Snapshot
+from guards.impact.tables import top_level_names
+from guards.jobs.incident.event import Signal, State
+from guards.jobs.incident.rule import RowRule, parse_rule, rule_of, tested_columns
+from guards.sql.column_types import dialect_of
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    dataset: str
+    columns: tuple[str, ...]
+    """Empty when every column is suspect."""
+    rule: str | None
+    """In the warehouse's dialect."""
+    severity: Literal["low", "high"]
+    description: str = ""
+    source: str | None = None
+    """The assertion or dbt test that reported it."""
+
+    @property
+    def key(self) -> str:
+        """The same for the same failure, whatever its count and whoever words it."""
+        return f"{','.join(self.columns)}: {(self.rule or self.source or '').lower()}"
+
+    def row_rule(self, snapshot: Snapshot) -> RowRule | None:
+        dialect, names = table_dialect(snapshot, self.dataset), column_names(snapshot, self.dataset)
+        return parse_rule(self.rule, dialect, names) if self.rule else None
+
+
+def table_dialect(snapshot: Snapshot, urn: str) -> str:
+    return dialect_of(*(member.platform for member in snapshot.with_siblings(urn)))
+
+
+def column_names(snapshot: Snapshot, urn: str) -> list[str]:
+    members = (member for member in snapshot.with_siblings(urn) if member.columns)
+    return [column.name for column in next(members, snapshot.assets[urn]).columns]
+
+
+def column_types(snapshot: Snapshot, urn: str) -> dict[str, str]:
+    """Return the DuckDB type of each top-level column. The warehouse's own schema comes first."""
+    members = sorted(
+        snapshot.with_siblings(urn), key=lambda m: not (m.columns and dialect_of(m.platform))
+    )
+    names = top_level_names(members[0])
+    columns = (column for column in members[0].columns if column.name in names)
+    return {column.name: duckdb_type(column.native_type, members[0].platform) for column in columns}
+
+
+def signals_of(case: Case) -> list[Signal]:
+    return TypeAdapter(list[Signal]).validate_python(case.facts["signals"])
+
+
+def state_of(signal: Signal, policy: IncidentPolicy) -> State:
+    if signal.state != "warned":
+        return signal.state
+    return "ignored" if policy.dbt_warnings == "ignore" else "failed"
+
+
+def failures_of(case: Case) -> list[Failure]:
+    """Raises InputError for a rule that a person wrote and that does not fit the table."""
+    policy = case.policy.incident
+    found: dict[tuple[str, str], Failure] = {}
+    for signal in signals_of(case):
+        if signal.dataset and state_of(signal, policy) == "failed":
+            failure = _failure(signal, signal.dataset, case.snapshot, policy)
+            found.setdefault((failure.dataset, failure.key), failure)
+    return list(found.values())
+
+
+def _failure(signal: Signal, urn: str, snapshot: Snapshot, policy: IncidentPolicy) -> Failure:
+    dialect, names = table_dialect(snapshot, urn), column_names(snapshot, urn)
+    known = (each for member in snapshot.with_siblings(urn) for each in member.assertions)
+    test = signal.dbt_test or next((each for each in known if each.urn == signal.assertion), None)
+    reported = [signal.column] if signal.column else tested_columns(test) if test else []
+    matches = [matching_names(name, names) for name in reported]
+    # A column that the catalog lacks may be any of those that it has.
+    columns = [found[0] for found in matches] if all(len(m) == 1 for m in matches) else []
+    rule = parse_rule(signal.rule, dialect, names) if signal.rule else None
+    if test and not rule and (text := rule_of(test, columns, dialect)):
+        rule = _if_it_fits(text, dialect, names)
+    is_low = signal.severity == "low" or (signal.state, policy.dbt_warnings) == ("warned", "low")
+    return Failure(
+        dataset=urn,
+        columns=tuple(sorted({*columns, *(rule.columns if rule and columns else ())})),
+        rule=rule.sql(dialect) if rule else None,
+        severity="low" if is_low else "high",
+        description=signal.description,
+        source=test.urn if test else signal.assertion or signal.incident,
+    )
+
+
+def _if_it_fits(text: str, dialect: str, names: list[str]) -> RowRule | None:
+    """A test that cannot be restated still failed, so it is contained without a rule."""
+    try:
+        return parse_rule(text, dialect, names)
+    except InputError:
+        return None
+
+
+def failure_fields(failure: Failure) -> dict[str, Any]:
+    """For a record, which must stay the same when only the words or the count change."""
+    return {
+        "dataset": failure.dataset,
+        "columns": list(failure.columns),
+        "rule": failure.rule,
+        "severity": failure.severity,
+        "source": failure.source,
+    }

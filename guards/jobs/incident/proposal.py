@@ -1,0 +1,62 @@
+"""What an approved containment leaves in the catalog, and sends to the orchestrator."""
+
+from collections.abc import Sequence
+from typing import Any, Final
+
+from guards.builders.containment.package import hold_plan
+from guards.core.canonical import digest
+from guards.core.case import AssetImpact, Case, Judgement
+from guards.core.words import listed
+from guards.jobs.incident.failure import Failure, failures_of
+from guards.jobs.incident.judge import describe_failure
+from guards.records.writeback.marks import HOLD, QUARANTINE
+from guards.records.writeback.plan import NewIncident, Proposal, Tag
+
+_MEANING: Final = "Bad data upstream reaches this asset. Do not run it or rely on it."
+# DataHub stores an aspect in one row and one message, so a record names a bounded number.
+_NAMED: Final = 200
+
+
+def propose_containment(case: Case, judgement: Judgement) -> Proposal | None:
+    failures = failures_of(case)
+    if not failures:
+        return None
+    entries = judgement.impact
+    held = [entry for entry in entries if entry.action == "quarantine"]
+    described = [describe_failure(failure) for failure in failures]
+    summary = [f"Contained: {listed(described)}.", judgement.message]
+    if held:
+        summary.append(f"Quarantined: {listed([entry.name for entry in held], 20)}.")
+    # The second tag says whose quarantine it is, so that one release cannot lift another's.
+    hold = HOLD + digest(sorted([failure.dataset, failure.key] for failure in failures))[:8]
+    tags = ((QUARANTINE, _MEANING), (hold, f"Held because {listed(described)}."))
+    url = case.facts.get("webhook")
+    return Proposal(
+        kind="containment",
+        title=f"Incident: {listed(described, 1)}",
+        summary=tuple(summary),
+        assets=judgement.sources,
+        details={
+            "failures": judgement.details["failures"],
+            "exposed": _bounded([entry for entry in entries if entry.exposure == "exposed"]),
+            "cleared": _bounded([entry for entry in entries if entry.exposure == "clear"]),
+        },
+        tags=tuple(Tag(entry.urn, *tag) for tag in tags for entry in held),
+        incidents=tuple(_incident(failure, judgement) for failure in failures),
+        webhook=(url, {"type": "hold", **hold_plan(failures, entries)}) if url else None,
+    )
+
+
+def _incident(failure: Failure, judgement: Judgement) -> NewIncident:
+    return NewIncident(
+        asset=failure.dataset,
+        key=failure.key,
+        type="FIELD" if failure.columns else "OPERATIONAL",
+        title=describe_failure(failure)[:200],
+        description=judgement.message,
+    )
+
+
+def _bounded(entries: Sequence[AssetImpact]) -> dict[str, Any]:
+    urns = sorted(entry.urn for entry in entries)
+    return {"count": len(urns), "digest": digest(urns), "first": urns[:_NAMED]}

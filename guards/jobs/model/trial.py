@@ -1,0 +1,84 @@
+"""Running a draft on generated rows, and finding the schema tests that follow from it."""
+
+from collections.abc import Iterator, Mapping
+
+import duckdb
+from sqlglot import exp
+
+from guards.builders.fixtures import create_tables, specify
+from guards.builders.fixtures.specification import FixtureTable
+from guards.core.errors import InputError
+from guards.core.field_paths import matching_names
+from guards.impact.sql_reads import Ref, UnresolvedSqlError
+from guards.jobs.model.draft import DraftTrial, ModelDraft
+from guards.probes.sandbox import Connection
+from guards.sql.translation import translate_query
+
+
+def run_trial(connection: Connection, draft: ModelDraft) -> DraftTrial:
+    """For a draft whose columns all resolve."""
+    urns = sorted(set(draft.bound.values()))
+    names = {urn: f"fixture_{number}" for number, urn in enumerate(urns)}
+    try:
+        specification = specify(draft.catalog.snapshot, urns)
+        if specification.refusals:
+            return DraftTrial(f"no rows can be generated ({specification.refusals[0].message})")
+        create_tables(connection, specification, names)
+        query = translate_query(draft.source, draft.resolve)
+        connection.execute(f"CREATE TABLE result AS {query.sql(names)}")
+        result = connection.table("result")
+        counts = [f"count(#{n}), count(DISTINCT #{n})" for n in range(1, len(result.columns) + 1)]
+        (counted,) = connection.execute(
+            f"SELECT count(*), {', '.join(counts)} FROM result"
+        ).fetchall()
+    except duckdb.InterruptException:
+        return DraftTrial("it takes too long")
+    except (duckdb.Error, UnresolvedSqlError, InputError) as error:
+        return DraftTrial(str(error).splitlines()[0][:300])
+    rows, outputs = counted[0], draft.reads.outputs if draft.reads else {}
+    tables = {urn: t for t in specification.tables.values() for urn in (t.urn, *t.siblings)}
+    tests = {}
+    for (name, refs), present, distinct in zip(
+        outputs.items(), counted[1::2], counted[2::2], strict=False
+    ):
+        held = {"not_null": present == rows, "unique": distinct == present}
+        tests[name] = tuple(test for test in _implied(query.tree, name, refs, tables) if held[test])
+    return DraftTrial("", rows, len(result.columns), tests)
+
+
+def _implied(
+    query: exp.Query, name: str, refs: frozenset[Ref], tables: Mapping[str, FixtureTable]
+) -> Iterator[str]:
+    """A few rows can refute a test and cannot justify one, so the query's shape must."""
+    if query.find(exp.SetOperation, exp.Rollup, exp.Cube, exp.GroupingSets):
+        return
+    if any(each.quoted and each.name.lower() == name for each in query.find_all(exp.Identifier)):
+        return  # dbt would spell it without the quotes.
+    is_required = is_key = False
+    if len(refs) == 1 and _is_copied(query, name, set()):
+        ((urn, column),) = refs
+        table = tables[urn]
+        for stored in matching_names(column, table.fields):
+            is_required = not table.fields[stored].nullable
+            is_key = any(key.columns == (stored,) for key in table.having("unique"))
+    place, output = next(
+        ((n, e) for n, e in enumerate(query.selects, 1) if e.alias_or_name.lower() == name),
+        (0, exp.Null()),
+    )
+    group = query.args.get("group")
+    keys = [key.sql().lower() for key in group.expressions] if group else []
+    is_grain = len(keys) == 1 and keys[0] in (str(place), output.unalias().sql().lower())
+    if is_grain or (is_key and not query.find(exp.Join, exp.Lateral, exp.Explode)):
+        yield "unique"
+    is_outer = any(join.side for join in query.find_all(exp.Join))
+    if isinstance(output.unalias(), exp.Count) or (is_required and not is_outer):
+        yield "not_null"
+
+
+def _is_copied(query: exp.Query, name: str, seen: set[str]) -> bool:
+    """Whether the column is only ever renamed on its way."""
+    sources = [alias.this for alias in query.find_all(exp.Alias) if alias.alias.lower() == name]
+    return name in seen or all(
+        isinstance(source, exp.Column) and _is_copied(query, source.name.lower(), seen | {name})
+        for source in sources
+    )

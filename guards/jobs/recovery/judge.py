@@ -1,0 +1,126 @@
+"""The recovery verdict, and whether the hold may be lifted."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Final
+
+from pydantic import TypeAdapter
+
+from guards.core.case import Case, Judgement, ReportTable
+from guards.core.snapshot import Asset
+from guards.core.verdict import Check, Finding, Outcome, decide
+from guards.core.words import counted, listed
+from guards.jobs.recovery.containment import Containment
+from guards.jobs.recovery.invariants import invariants, unjudged_rows
+from guards.jobs.recovery.measure import Measures
+
+LABELS: Final[Mapping[Outcome, str]] = {"pass": "verified", "block": "rejected"}
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    name: str
+    sha256: str
+    measures: Measures
+
+
+def candidates_of(case: Case) -> list[Candidate]:
+    return TypeAdapter(list[Candidate]).validate_python(case.facts["candidates"])
+
+
+def containment_of(case: Case) -> Containment:
+    return Containment.model_validate(case.facts["containment"])
+
+
+def judge_recovery(case: Case) -> Judgement:
+    has_trusted = "trusted" in case.facts["files"]
+    tolerance = case.policy.incident.tolerance
+    tried = []
+    for candidate in candidates_of(case):
+        checks = tuple(invariants(candidate.measures, has_trusted=has_trusted, tolerance=tolerance))
+        tried.append((candidate, checks, list(_faults(candidate, checks, has_trusted=has_trusted))))
+    chosen, checks, faults = min(
+        tried, key=lambda each: (bool(each[0].measures.objection), len(each[2]))
+    )
+    findings = [fault for *_, found in tried for fault in found] if faults else []
+    waiting = unhealthy_assertions(case)
+    if faults and not (chosen.measures.failing or chosen.measures.objection):
+        message = "No row of --bad shows the failure, so no repair is proved and the hold stays."
+        next_step = "Export the rows as they were before any repair, and try again."
+    elif faults:
+        message = "No repair is real, so the hold stays."
+        next_step = "Mend the repair, and try again."
+    elif chosen.measures.unjudged:
+        waiting = [unjudged_rows(chosen.measures), *waiting]
+        message = f"{chosen.name} repairs the trusted rows, but the hold stays: {listed(waiting)}."
+        next_step = "Repeat this command with a --rule that tells a good row from a bad one."
+    elif waiting:
+        message = f"{chosen.name} is a real repair, but the hold stays: {listed(waiting)}."
+        next_step = "Apply the repair, run the assertions again, then repeat this command."
+    else:
+        message = (
+            f"{chosen.name} is a real repair of {counted(chosen.measures.failing, 'bad key')}."
+        )
+        next_step = "Apply the repair to the table, and only then approve the release."
+    rows = tuple(
+        (
+            each.name,
+            "rejected" if found else "verified",
+            found[0].message.partition(": ")[2] if found else "",
+        )
+        for each, _, found in tried
+    )
+    return Judgement(
+        verdict=decide(findings, LABELS),
+        message=message,
+        next_step=next_step,
+        sources=case.plan.datasets,
+        gaps=case.snapshot.gaps,
+        checks=checks,
+        tables=(ReportTable("Repairs", (), rows),) if len(rows) > 1 else (),
+        details={
+            "repair": None if faults else {"name": chosen.name, "sha256": chosen.sha256},
+            "files": dict(case.facts["files"]),
+            "tolerance": tolerance,
+            "awaiting": waiting,
+        },
+    )
+
+
+def unhealthy_assertions(case: Case) -> list[str]:
+    """One passing check must not hide another that failed, broke or never ran."""
+    members = case.snapshot.with_siblings(case.plan.datasets[0])
+    found = [
+        f"the assertion {each.name or each.urn} last reported {each.result or 'nothing'}"
+        for member in members
+        for each in member.assertions
+        if each.result != "SUCCESS"
+    ]
+    if case.policy.incident.rerun_assertions:
+        found += _not_run_since(members, containment_of(case))
+    urns = {member.urn for member in members}
+    return found + [gap.message for gap in case.snapshot.gaps if gap.subject in urns]
+
+
+def _not_run_since(members: Sequence[Asset], containment: Containment) -> Iterator[str]:
+    """A success from before the incident says nothing about the repaired values."""
+    failed = {name.lower() for failure in containment.failures for name in failure.columns}
+    suspects_all = not all(failure.columns for failure in containment.failures)
+    for each in (each for member in members for each in member.assertions):
+        is_relevant = suspects_all or not failed.isdisjoint(name.lower() for name in each.columns)
+        is_old = each.result_at == containment.last_runs.get(each.urn)
+        if is_relevant and is_old and each.result == "SUCCESS":
+            yield f"the assertion {each.name or each.urn} has not run since the incident"
+
+
+def _faults(
+    candidate: Candidate, checks: Sequence[Check], *, has_trusted: bool
+) -> Iterator[Finding]:
+    for check in checks:
+        if check.state == "fail":
+            message = f"{candidate.name}: not true that {check.name} ({check.detail})"
+            yield Finding("false-repair", "", message, "block")
+    if candidate.measures.changed and not has_trusted:
+        changed = f"it changes values in {candidate.measures.changed:,} rows"
+        message = f"{candidate.name}: {changed}, which only --trusted rows can vouch for"
+        yield Finding("unproved-values", "", message, "block")

@@ -1,0 +1,205 @@
+"""The write plan: frozen data that is shown, approved by its digest, and then applied."""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from guards.core.canonical import digest
+from guards.core.case import Case, Judgement
+from guards.core.policy import WriteKind
+from guards.core.snapshot import Snapshot
+from guards.core.urns import name_of
+from guards.records.warrants.record import Record, document_urn, withdrawal, withdrawal_urn
+from guards.records.writeback import marks
+
+WriteState = Literal["proposed", "applied", "skipped", "failed", "unverified"]
+
+
+@dataclass(frozen=True, slots=True)
+class Write:
+    kind: WriteKind
+    urn: str
+    """The entity that is created or changed."""
+    summary: str
+    value: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    state: WriteState = "proposed"
+    detail: str = ""
+
+    @property
+    def holds(self) -> bool:
+        return self.state in ("applied", "skipped")
+
+
+@dataclass(frozen=True, slots=True)
+class WritePlan:
+    record: Record
+    valid_hours: int | None
+    """Counted from the approval."""
+    writes: tuple[Write, ...]
+
+    @property
+    def digest(self) -> str:
+        return digest([self.record.digest, self.valid_hours, self.writes])
+
+
+@dataclass(frozen=True, slots=True)
+class Tag:
+    asset: str
+    name: str
+    """Without the `Warrant-` that starts every tag of ours."""
+    meaning: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class NewIncident:
+    asset: str
+    key: str
+    """What makes two failures the same one. It holds no count and no time."""
+    type: str
+    title: str
+    description: str
+    identity: str = ""
+    """Text in the description by which a duplicate, raised in any other way, is known."""
+
+
+@dataclass(frozen=True, slots=True)
+class Proposal:
+    """What a job would like recorded. The guards turn it into writes, or refuse it."""
+
+    kind: str
+    title: str
+    summary: tuple[str, ...]
+    assets: tuple[str, ...]
+    """The document is attached to these. The status and the note go on the first."""
+    valid_hours: int | None = None
+    details: Mapping[str, Any] = field(default_factory=dict)
+    status: str | None = None
+    note: tuple[str, str] | None = None
+    """What the description block is about, and what it says."""
+    tags: tuple[Tag, ...] = ()
+    incidents: tuple[NewIncident, ...] = ()
+    untags: tuple[tuple[str, str], ...] = ()
+    """Assets, each with the URN of a tag that comes off it."""
+    resolves: tuple[str, ...] = ()
+    parent: str | None = None
+    """The record that this one follows, where that is not the first asset's last passport."""
+    protects: bool = False
+    """The record holds a regression case, and is listed on the first asset for the gate to find."""
+    webhook: tuple[str, Mapping[str, Any]] | None = None
+    """An orchestrator's address, and what it must acknowledge before the catalog is written."""
+    signed_at_once: bool = False
+    """The record permits nothing, so it is signed without waiting for an approval."""
+
+
+def plan_writes(
+    proposal: Proposal, record: Record, case: Case, judgement: Judgement, defined: Collection[str]
+) -> WritePlan:
+    """`defined` holds the tags and properties that exist. New incidents lead `own_incidents`."""
+    document = {
+        "title": proposal.title,
+        "summary": list(proposal.summary),
+        "assets": list(proposal.assets),
+        "record": record.id,
+        "parent": record.parent,
+    }
+    # The document comes before all that points to it.
+    writes = [
+        *_webhook(proposal, record),
+        *(write for write in definitions(proposal) if write.urn not in defined),
+        Write("document", document_urn(record.id), f"signed record: {proposal.title}", document),
+        *_marks(proposal, record, judgement),
+        *(
+            _incident(urn, incident, case.snapshot)
+            for urn, incident in zip(record.own_incidents, proposal.incidents, strict=False)
+        ),
+        *_releases(proposal.untags, proposal.resolves),
+    ]
+    return WritePlan(record, proposal.valid_hours, tuple(writes))
+
+
+def definitions(proposal: Proposal) -> Iterator[Write]:
+    for name, meaning in sorted({(tag.name, tag.meaning) for tag in proposal.tags}):
+        urn = marks.TAG_PREFIX + name
+        yield Write("tag_definition", urn, f"define {name_of(urn)}", {"description": meaning})
+    for urn, (name, kind, meaning) in marks.PROPERTIES.items():
+        if not (proposal.protects if urn == marks.PROTECTIONS else proposal.status):
+            continue
+        value = {"name": name, "type": kind, "description": meaning}
+        yield Write("property_definition", urn, f"define {name_of(urn)}", value)
+
+
+def undoing(plan: WritePlan) -> tuple[Write, ...]:
+    """Tags come off, incidents are resolved and a passport is revoked. The record stays."""
+    tags = ((write.urn, write.value["tag"]) for write in plan.writes if write.kind == "tag")
+    incidents = (write.urn for write in plan.writes if write.kind == "incident")
+    notice = undo_notice(plan)
+    return (*_releases(tags, incidents), *([withdrawal_write(notice)] if notice else ()))
+
+
+def undo_notice(plan: WritePlan) -> Record | None:
+    is_passport = plan.record.kind == "passport"
+    return withdrawal(plan.record.id, "its approval was undone", None) if is_passport else None
+
+
+def _releases(tags: Iterable[tuple[str, str]], incidents: Iterable[str]) -> Iterator[Write]:
+    # By name, a hold comes off before the quarantine that depends on it.
+    for tag, asset in sorted((tag, asset) for asset, tag in tags):
+        yield Write("tag_removal", asset, f"remove {name_of(tag)}", {"tag": tag})
+    yield from (Write("incident_resolution", urn, "resolve the incident") for urn in incidents)
+
+
+def withdrawal_write(notice: Record) -> Write:
+    record, reason, successor = (notice.request[k] for k in ("record", "reason", "superseded_by"))
+    title = f"{record} is superseded by {successor}" if successor else f"{record} is revoked"
+    value = {
+        "title": title,
+        "summary": [reason],
+        "assets": [],
+        "record": notice.id,
+        "parent": record,
+    }
+    return Write("document", withdrawal_urn(record), f"signed notice: {title}", value)
+
+
+def _webhook(proposal: Proposal, record: Record) -> Iterator[Write]:
+    if proposal.webhook:
+        url, body = proposal.webhook
+        value = {"url": url, "id": record.id, "body": dict(body)}
+        yield Write("webhook", proposal.assets[0], f"send the {body['type']} plan to {url}", value)
+
+
+def _marks(proposal: Proposal, record: Record, judgement: Judgement) -> Iterator[Write]:
+    if proposal.status:
+        score = judgement.verdict.score or 0
+        values = {marks.STATUS: proposal.status, marks.SCORE: score, marks.PASSPORT: record.id}
+        summary = f"status {proposal.status}, score {score}, passport {record.id}"
+        if proposal.valid_hours:
+            summary += f", valid until {proposal.valid_hours} hours after approval"
+        yield Write("properties", proposal.assets[0], summary, values)
+    if proposal.protects:
+        summary = "replay this incident against later pull requests"
+        yield Write("properties", proposal.assets[0], summary, {marks.PROTECTIONS: record.id})
+    if proposal.note:
+        block = marks.description_block(*proposal.note, record.id)
+        yield Write("description", proposal.assets[0], f"add: {proposal.note[1]}", {"block": block})
+    for tag in sorted(proposal.tags, key=lambda tag: (tag.name, tag.asset)):
+        urn = marks.TAG_PREFIX + tag.name
+        yield Write("tag", tag.asset, f"add {name_of(urn)}", {"tag": urn})
+
+
+def _incident(urn: str, incident: NewIncident, snapshot: Snapshot) -> Write:
+    """Some servers accept an incident on a model and then cannot list it, so use a dataset."""
+    wanted = snapshot.assets[incident.asset]
+    upstream = [wanted]
+    for asset in upstream:
+        inputs = (snapshot.assets[each] for each in asset.inputs if each in snapshot.assets)
+        upstream += [each for each in inputs if each not in upstream and asset.kind != "dataset"]
+    holder = next((a for a in upstream if a.kind == "dataset" and a.presence == "live"), wanted)
+    title = incident.title if holder is wanted else f"{incident.title} ({wanted.title})"
+    value = {"asset": holder.urn, "type": incident.type, "title": title}
+    value |= {"description": incident.description, "identity": incident.identity}
+    return Write("incident", urn, f"raise {title}", value)
