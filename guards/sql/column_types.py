@@ -1,42 +1,14 @@
 """Native column types, as sqlglot reads them in each platform's dialect."""
 
-from typing import Final
+import re
 
 from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
+from guards.sql.dialects import dialect_of, facts_of
 from guards.sql.parsing import MAX_SQL_CHARACTERS, PARSER_FAULTS, exhausts_the_parser
 
-_DIALECTS: Final = {
-    "athena": "athena",
-    "bigquery": "bigquery",
-    "clickhouse": "clickhouse",
-    "cockroachdb": "postgres",
-    "databricks": "databricks",
-    "delta-lake": "spark",
-    "dremio": "dremio",
-    "duckdb": "duckdb",
-    "glue": "hive",
-    "hive": "hive",
-    "mariadb": "mysql",
-    "mssql": "tsql",
-    "mysql": "mysql",
-    "oracle": "oracle",
-    "postgres": "postgres",
-    "presto": "presto",
-    "redshift": "redshift",
-    "snowflake": "snowflake",
-    "spark": "spark",
-    "sqlite": "sqlite",
-    "starrocks": "starrocks",
-    "teradata": "teradata",
-    "trino": "trino",
-}
-
-
-def dialect_of(*platforms: str) -> str:
-    """Return the dialect of the first platform that has one; "" is sqlglot's generic SQL."""
-    return next((_DIALECTS[p.lower()] for p in platforms if p.lower() in _DIALECTS), "")
+__all__ = ["declared_type", "dialect_of", "keeping_lengths", "parse_type", "type_parameters"]
 
 
 def parse_type(native_type: str, dialect: str) -> exp.DataType | None:
@@ -47,6 +19,17 @@ def parse_type(native_type: str, dialect: str) -> exp.DataType | None:
     except (SqlglotError, *PARSER_FAULTS):
         return None
     return None if parsed.is_type(exp.DataType.Type.UNKNOWN) else parsed
+
+
+def keeping_lengths(sql: str, dialect: str) -> str:
+    """DuckDB ignores a text's length, so sqlglot drops it. Its author still meant something."""
+    if not facts_of(dialect).ignores_text_lengths:
+        return sql
+    return re.sub(r"\bvarchar\s*\(", "character varying(", sql, flags=re.IGNORECASE)
+
+
+def declared_type(text: str, dialect: str) -> exp.DataType | None:
+    return parse_type(keeping_lengths(text, dialect), dialect) if text else None
 
 
 def type_parameters(parsed: exp.DataType) -> list[int]:

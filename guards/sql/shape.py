@@ -14,7 +14,7 @@ from sqlglot.schema import MappingSchema
 
 from guards.core.canonical import digest
 from guards.impact.sql_reads import UnresolvedSqlError, parse_statement
-from guards.jobs.change.widening import declared_type, keeping_lengths
+from guards.sql.column_types import declared_type, keeping_lengths
 
 _NOT_ROWS: Final = ("expressions", "from_", "joins", "with_", "windows", "this", "expression")
 _UNKNOWN_NAME: Final = "names a column that its inputs do not have, or that two of them have"

@@ -10,6 +10,7 @@ from sqlglot.dialects.dialect import Dialect, NormalizationStrategy
 
 from guards.core.words import CONTROL, single_line
 from guards.sql.column_types import parse_type
+from guards.sql.dialects import facts_of
 
 _PLAIN_NAME: Final = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _PLAIN_TYPE: Final = re.compile(r"[A-Za-z][\w ]*(\(\d+(, ?\d+)?\))?", re.ASCII)
@@ -43,7 +44,7 @@ def sql_name(name: str, dialect: str) -> str:
 
 def is_spellable(name: str, dialect: str) -> bool:
     """Where a backslash escapes the closing quote, doubling the quote is not enough."""
-    escapes = dialect in ("bigquery", "clickhouse") and re.search(r'[\\`"]', name)
+    escapes = facts_of(dialect).backslash_escapes_names and re.search(r'[\\`"]', name)
     return bool(name) and not escapes and not CONTROL.search(name)
 
 
@@ -62,7 +63,7 @@ def sql_type(native_type: str, dialect: str) -> str:
 
 def cast_type(column_type: str, dialect: str) -> str:
     """MySQL casts to fewer types than it stores."""
-    if dialect != "mysql":
+    if not facts_of(dialect).casts_to_fewer_types:
         return column_type
     if column_type.lower().startswith(("enum", "set")):
         return "CHAR"

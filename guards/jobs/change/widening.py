@@ -1,12 +1,12 @@
 """Whether a new type holds every value of the old one, and is used in the same way."""
 
 import math
-import re
 from typing import Final
 
 from sqlglot import exp
 
-from guards.sql.column_types import parse_type, type_parameters
+from guards.sql.column_types import declared_type, type_parameters
+from guards.sql.dialects import facts_of
 
 Type = exp.DataType.Type
 
@@ -28,35 +28,6 @@ _TIMES: Final = frozenset(
         Type.TIMESTAMPLTZ,
     }
 )
-# What a type means when its size is left out. Elsewhere text is unbounded.
-_DEFAULT_TEXT_LENGTH: Final = {
-    "snowflake": {Type.VARCHAR: 16_777_216, Type.NVARCHAR: 16_777_216, Type.TEXT: 16_777_216},
-    "redshift": {Type.VARCHAR: 256, Type.NVARCHAR: 256, Type.TEXT: 256},
-    "tsql": {Type.VARCHAR: 1, Type.NVARCHAR: 1},
-    "mysql": {Type.TEXT: 65_535, Type.VARCHAR: 0},
-}
-_DEFAULT_DECIMAL: Final = {
-    "snowflake": (38.0, 0.0),
-    "bigquery": (29.0, 9.0),
-    "postgres": (math.inf, math.inf),
-    "mysql": (10.0, 0.0),
-    "hive": (10.0, 0.0),
-    "spark": (10.0, 0.0),
-    "databricks": (10.0, 0.0),
-    "redshift": (18.0, 0.0),
-    "duckdb": (15.0, 3.0),
-}
-
-
-def keeping_lengths(sql: str, dialect: str) -> str:
-    """DuckDB ignores a text's length, so sqlglot drops it. Its author still meant something."""
-    if dialect != "duckdb":
-        return sql
-    return re.sub(r"\bvarchar\s*\(", "character varying(", sql, flags=re.IGNORECASE)
-
-
-def declared_type(text: str, dialect: str) -> exp.DataType | None:
-    return parse_type(keeping_lengths(text, dialect), dialect) if text else None
 
 
 def is_widening(old_type: str, new_type: str, dialect: str) -> bool:
@@ -66,9 +37,7 @@ def is_widening(old_type: str, new_type: str, dialect: str) -> bool:
         return False
     if old.args.get("nullable") and new.args.get("nullable") is False:
         return False
-    if (
-        dialect == "tsql" and "real" in new_type.lower()
-    ):  # sqlglot reads it as `float`, twice its size.
+    if facts_of(dialect).real_parses_as_float and "real" in new_type.lower():
         return "real" in old_type.lower()
     if old == new:
         return True
@@ -90,22 +59,23 @@ def _length(text: exp.DataType, dialect: str) -> float:
         return next(iter(type_parameters(text)), math.inf)  # The other size is MAX.
     if text.this is Type.CHAR:
         return 1
-    return _DEFAULT_TEXT_LENGTH.get(dialect, {}).get(text.this, math.inf)
+    return facts_of(dialect).text_lengths.get(text.this.name, math.inf)
 
 
 def _is_binary_integer(number: exp.DataType, dialect: str) -> bool:
-    return number.this in _INTEGER_DIGITS and dialect != "snowflake"
+    return number.this in _INTEGER_DIGITS and facts_of(dialect).integers_are != "decimal"
 
 
 def _digits(number: exp.DataType, dialect: str) -> tuple[float, float] | None:
     """Return the digits before and after the point, for an exact number."""
+    facts = facts_of(dialect)
     if number.this in _INTEGER_DIGITS:
-        if dialect == "snowflake":  # Every integer type is NUMBER(38, 0).
-            return 38, 0
-        return _INTEGER_DIGITS[Type.BIGINT if dialect == "bigquery" else number.this], 0
+        if facts.integers_are == "decimal":
+            return facts.bare_decimal
+        return _INTEGER_DIGITS[Type.BIGINT if facts.integers_are == "bigint" else number.this], 0
     if number.this is not Type.DECIMAL:
         return None
     if not (parameters := type_parameters(number)):
-        return _DEFAULT_DECIMAL.get(dialect)
+        return facts.bare_decimal
     precision, scale = (*parameters, 0)[:2]
     return precision - scale, scale

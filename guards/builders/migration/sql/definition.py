@@ -11,6 +11,7 @@ from sqlglot.tokenizer_core import Token, TokenType
 from guards.builders.migration.migration import Migration, Stages
 from guards.dbt.template import after_config
 from guards.impact.sql_reads import UnresolvedSqlError
+from guards.sql.dialects import facts_of
 from guards.sql.spelling import in_comment, sql_name
 from guards.sql.statement import Edit, Source, Statement, parse_statement
 
@@ -34,7 +35,7 @@ def definition_stages(source: Source, migration: Migration) -> Stages:
 
 def _replacing_view(source: Source, migration: Migration) -> Source:
     """Catalogs hold a view's query, or the statement that first created it."""
-    create = "CREATE OR ALTER" if source.dialect == "tsql" else "CREATE OR REPLACE"
+    create = facts_of(source.dialect).replace_view
     tree = parse_statement(source).tree
     text = source.text.strip().removesuffix(";")
     if isinstance(tree, exp.Query):
@@ -112,7 +113,9 @@ def _select_list(statement: Statement) -> list[Span]:
         depth += (token.token_type in _OPENS) - (token.token_type in _CLOSES)
         if depth == 0 and token.token_type is TokenType.SELECT:
             first = index + 1
-    if first is None or (statement.query.args.get("limit") and statement.source.dialect == "tsql"):
+    if first is None or (
+        statement.query.args.get("limit") and facts_of(statement.source.dialect).limits_with_top
+    ):
         return []
     if distinct := statement.query.args.get("distinct"):
         if distinct.args.get("on"):

@@ -9,6 +9,7 @@ from sqlglot import exp
 from guards.builders.migration.migration import Migration
 from guards.core.words import listed
 from guards.impact.sql_reads import Resolve, UnresolvedSqlError, read_sql
+from guards.sql.dialects import facts_of
 from guards.sql.references import IntricateError, Reference, References
 from guards.sql.spelling import sql_name
 from guards.sql.statement import Edit, Source, Statement, mentions, parse_statement
@@ -149,7 +150,8 @@ def _wrapped(statement: Statement, table: exp.Table, migration: Migration) -> Ed
         alias = statement.written(table.parts[-1])
         if "." in alias or start in statement.mask.calls:
             alias = source.escaped(sql_name(table.name, source.dialect))
-        text += f" {alias}" if source.dialect == "oracle" else f" {source.keyword('as')} {alias}"
+        takes_as = facts_of(source.dialect).table_alias_takes_as
+        text += f" {source.keyword('as')} {alias}" if takes_as else f" {alias}"
     return Edit(start, end, text)
 
 
