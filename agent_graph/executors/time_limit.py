@@ -9,7 +9,7 @@ from guards.probes.sandbox import Connection
 
 @contextmanager
 def time_limit(connection: Connection, seconds: float) -> Iterator[None]:
-    """Past the limit, each query is cut off with DuckDB's InterruptException."""
+    """Past the limit, each query is cut off with the cause `time`."""
     done = Event()
 
     def watch() -> None:

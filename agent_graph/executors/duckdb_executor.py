@@ -1,0 +1,49 @@
+"""Runs probes in the DuckDB sandbox."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, Final
+
+import duckdb
+
+from agent_graph.executors.time_limit import time_limit
+from guards.probes.executor import Cause, DescribedColumn, QueryError
+from guards.probes.sandbox import Connection, open_sandbox
+
+_CAUSES: Final[dict[type[Exception], Cause]] = {
+    duckdb.InterruptException: "time",
+    duckdb.OutOfMemoryException: "memory",
+    duckdb.IOException: "storage",
+    duckdb.BinderException: "statement",
+    duckdb.CatalogException: "statement",
+    duckdb.ParserException: "statement",
+}
+
+
+@dataclass
+class DuckDbExecutor:
+    connection: Connection
+    engine: str = "DuckDB"
+
+    def execute(self, sql: str) -> list[tuple[Any, ...]]:
+        try:
+            return self.connection.execute(sql).fetchall()
+        except duckdb.Error as error:
+            message = str(error).partition("\n")[0][:200]
+            cause = _CAUSES.get(type(error), "values")
+            if cause == "statement" and "Type with name" in message:
+                cause = "unsupported"
+            kind = type(error).__name__.removesuffix("Exception")
+            raise QueryError(message, cause, kind) from None
+
+    def describe(self, rows: str) -> list[DescribedColumn]:
+        found = self.execute(f"DESCRIBE FROM {rows}")
+        return [DescribedColumn(name, kind, null == "YES") for name, kind, null, *_ in found]
+
+
+@contextmanager
+def open_duckdb(seconds: float) -> Iterator[DuckDbExecutor]:
+    """An empty database. `seconds` is the limit for all that runs in it."""
+    with open_sandbox() as connection, time_limit(connection, seconds):
+        yield DuckDbExecutor(connection)
