@@ -8,9 +8,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Final
 
-import duckdb
-
 from agent_graph.adapters.output import file_sha256
+from agent_graph.executors.duckdb_executor import DuckDbExecutor
 from guards.builders.fixtures import Specification, rows_sql
 from guards.builders.fixtures.generation.tables import csv_cells
 from guards.builders.fixtures.outputs.dbt_project import (
@@ -25,7 +24,8 @@ from guards.core.verdict import Check
 from guards.core.words import counted, listed
 from guards.jobs.fixtures.judge import has_dbt_project
 from guards.jobs.fixtures.proof.checks import Reread, prove_rows
-from guards.probes.sandbox import Connection, literal, open_sandbox
+from guards.probes import Executor, QueryError
+from guards.probes.sandbox import literal, open_sandbox
 
 Files = dict[str, tuple[str, ...]]
 """Each relative path, with the URNs of the datasets behind it."""
@@ -40,11 +40,11 @@ def write_fixtures(specification: Specification, folder: Path) -> Files:
     texts = {MODULE_NAME: module_text(specification)}
     if has_dbt_project(specification):
         texts |= {f"dbt/{path}": text for path, text in project_files(specification).items()}
-        has_unit_fixtures = all(
-            t.rows <= MOST_UNIT_TEST_ROWS for t in specification.tables.values()
-        )
+        places = ["seeds"]
+        if all(table.rows <= MOST_UNIT_TEST_ROWS for table in specification.tables.values()):
+            places.append("tests/fixtures")
         for table in specification.tables.values():
-            for place in ("seeds", "tests/fixtures")[: 1 + has_unit_fixtures]:
+            for place in places:
                 path = f"dbt/{place}/{table.name}.csv"
                 _copy_for_dbt(table, folder / f"{table.name}.csv", folder / path)
                 files[path] = files[f"{table.name}.csv"]
@@ -57,12 +57,12 @@ def write_fixtures(specification: Specification, folder: Path) -> Files:
 
 def write_rows(specification: Specification, folder: Path) -> Files:
     files: Files = {}
-    with _opened(folder) as connection:
+    with _opened(folder) as executor:
         for table in specification.tables.values():
             parquet, csv = (folder.resolve() / f"{table.name}.{e}" for e in ("parquet", "csv"))
             cells = csv_cells(specification, table)
             # Reading the Parquet file back costs less than making the rows a second time.
-            connection.execute(
+            executor.execute(
                 f"COPY ({rows_sql(specification, table)}) TO {literal(str(parquet))} "
                 "(FORMAT parquet, COMPRESSION zstd);"
                 f"COPY (SELECT {cells} FROM {_read_parquet(parquet)}) "
@@ -80,11 +80,11 @@ def check_rows(specification: Specification, folder: Path) -> list[Check]:
         )
         for urn, table in specification.tables.items()
     }
-    with _opened(folder) as connection:
-        try:
-            return prove_rows(connection, specification, files)
-        except (duckdb.InvalidInputException, duckdb.ConversionException) as error:
-            return [Check("the files can be read", "fail", str(error).splitlines()[0])]
+    try:
+        with _opened(folder) as executor:
+            return prove_rows(executor, specification, files)
+    except QueryError as error:  # Rows that were not checked are not written.
+        return [Check("the files can be read", "fail", str(error))]
 
 
 def check_rebuild(specification: Specification, folder: Path) -> Check:
@@ -97,17 +97,18 @@ def check_rebuild(specification: Specification, folder: Path) -> Check:
 
 
 @contextmanager
-def _opened(folder: Path) -> Iterator[Connection]:
+def _opened(folder: Path) -> Iterator[Executor]:
     folders = [str(folder.resolve()), glob.escape(str(folder.resolve()))]
     with (
         TemporaryDirectory(dir=folder.parent) as spill,
         open_sandbox(memory_mib=_MEMORY_MIB, folders=folders, spill=spill) as connection,
     ):
         try:
-            yield connection
-        except (duckdb.IOException, duckdb.OutOfMemoryException) as error:
-            cause = str(error).splitlines()[0]
-            raise InputError(f"cannot build the fixtures ({cause}): ask for fewer rows") from None
+            yield DuckDbExecutor(connection)
+        except QueryError as error:
+            if error.cause not in ("storage", "memory"):
+                raise
+            raise InputError(f"cannot build the fixtures ({error}): ask for fewer rows") from None
 
 
 def _read_parquet(path: Path) -> str:

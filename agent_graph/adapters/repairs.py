@@ -7,6 +7,7 @@ from typing import Any, Final
 
 from agent_graph.adapters.output import file_sha256
 from agent_graph.adapters.row_files import load_rows
+from agent_graph.executors.duckdb_executor import DuckDbExecutor
 from agent_graph.executors.time_limit import time_limit
 from guards.core.canonical import plain, sha256
 from guards.core.errors import InputError
@@ -42,11 +43,12 @@ def try_repairs(
         }
         lock(connection)
         scope = _scope(trial, columns, files)
-        prepare(connection, scope)
+        executor = DuckDbExecutor(connection)
+        prepare(executor, scope)
         candidates = []
         for name, sql in repairs.items():
             with time_limit(connection, SECONDS_A_REPAIR):
-                measures = measure(connection, scope, sql)
+                measures = measure(executor, scope, sql)
             candidates.append(Candidate(name, sha256(sql.encode()), measures))
     digests = {table: file_sha256(folder / path) for table, path in files.items()}
     return {"files": digests, "candidates": plain(candidates)}

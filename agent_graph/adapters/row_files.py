@@ -226,9 +226,9 @@ def _plain(value: str, kind: str, is_text: bool) -> str:
 def _cast(value: str, kind: str, is_text: bool) -> str:
     cast = f"try_cast({value} as {kind})"
     if kind.endswith(("INT", "INTEGER")):  # A cast would round 1.5 without a word.
-        whole = (
-            f"not contains({value}, '.') or " * is_text + f"try_cast({value} as double) = {cast}"
-        )
+        whole = f"try_cast({value} as double) = {cast}"
+        if is_text:
+            whole = f"not contains({value}, '.') or {whole}"
         return f"case when {whole} then {cast} end"
     return cast
 

@@ -10,11 +10,10 @@ from agent_graph.adapters.dbt import dbt_build
 from agent_graph.adapters.dbt_project import check_patches, read_project
 from agent_graph.adapters.output import write_texts
 from agent_graph.datahub.reader import Reader
-from agent_graph.executors.time_limit import time_limit
+from agent_graph.executors.duckdb_executor import open_duckdb
 from agent_graph.runtime.context import Context
 from agent_graph.runtime.request import Request
 from guards.builders.migration import (
-    IN_WAREHOUSE,
     Migration,
     PackageDraft,
     Project,
@@ -22,7 +21,6 @@ from guards.builders.migration import (
     draft_of,
     has_safe_way,
     names_in_project,
-    prove_package,
     tables_to_generate,
 )
 from guards.core.canonical import plain
@@ -34,7 +32,7 @@ from guards.core.policy import Policy
 from guards.core.snapshot import Asset, Snapshot
 from guards.core.verdict import Check
 from guards.jobs.change.change import change_of
-from guards.probes.sandbox import open_sandbox
+from guards.jobs.change.proof.checks import IN_WAREHOUSE, prove_package
 
 SANDBOX_SECONDS: Final = 120
 _ASSETS: Final = TypeAdapter(dict[str, Asset])
@@ -72,8 +70,8 @@ def observe_package(
 def build_files(case: Case, judgement: Judgement, context: Context) -> Package | None:
     if not has_safe_way(judgement):
         return None
-    with open_sandbox() as connection, time_limit(connection, SANDBOX_SECONDS):
-        texts, package = build_package(connection, _draft(case), judgement)
+    with open_duckdb(SANDBOX_SECONDS) as executor:
+        texts, package = build_package(executor, _draft(case), judgement)
     write_texts(context.staging, texts)
     return package
 
@@ -82,8 +80,8 @@ def prove_files(case: Case, context: Context) -> list[Check]:
     draft, folder = _draft(case), context.staging
     paths = sorted(path for path in folder.rglob("*") if path.is_file())
     files = {path.relative_to(folder).as_posix(): path.read_bytes().decode() for path in paths}
-    with open_sandbox() as connection, time_limit(connection, SANDBOX_SECONDS):
-        checks = prove_package(connection, draft, files)
+    with open_duckdb(SANDBOX_SECONDS) as executor:
+        checks = prove_package(executor, draft, files)
     project, patches = draft.migration.project, sorted(folder.glob("patches/*.patch"))
     if project and patches:
         applied = context.exchanges.exchange(

@@ -6,7 +6,7 @@ from typing import Final
 from agent_graph.adapters.inputs import validated
 from agent_graph.datahub.reader import Reader
 from agent_graph.datahub.records import read_record
-from agent_graph.executors.time_limit import time_limit
+from agent_graph.executors.duckdb_executor import open_duckdb
 from agent_graph.jobs.job import Job
 from agent_graph.runtime.context import Context
 from agent_graph.runtime.request import Request
@@ -18,7 +18,6 @@ from guards.core.plan import Plan
 from guards.core.policy import Policy
 from guards.jobs.prevention.judge import LABELS, judge_prevention, propose_outcome
 from guards.jobs.prevention.replay import ReplayScope, replay
-from guards.probes.sandbox import open_sandbox
 from guards.records.writeback.plan import Proposal
 
 _SECONDS: Final = 120
@@ -45,9 +44,9 @@ class PreventionJob(Job):
         snapshot = reader.snapshot()
 
         def run() -> object:
-            with open_sandbox() as connection, time_limit(connection, _SECONDS):
+            with open_duckdb(_SECONDS) as executor:
                 failures = issued.record.details["failures"]
-                return plain(replay(connection, snapshot, proposed, failures))
+                return plain(replay(executor, snapshot, proposed, failures))
 
         context.progress("Replaying a past incident")
         facts = {

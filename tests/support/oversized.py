@@ -14,6 +14,7 @@ from agent_graph.adapters.workflow_file import traceable
 from agent_graph.audit.trace import read_trace
 from agent_graph.config.policy_file import load_policy
 from agent_graph.config.settings import Settings, load_settings
+from agent_graph.executors.duckdb_executor import DuckDbExecutor
 from agent_graph.jobs.incident_events import read_event
 from agent_graph.local_catalog import files
 from agent_graph.runtime.request import Request
@@ -85,7 +86,7 @@ def rows(path):
 
 def repair(sql):
     with open_unlocked(memory_mib=100) as connection:
-        raise InputError(objection_to(sql, connection) or "no objection")
+        raise InputError(objection_to(sql, DuckDbExecutor(connection)) or "no objection")
 
 
 def keys(text):

@@ -89,8 +89,8 @@ def _brief(failures: Sequence[Failure], judgement: Judgement) -> Iterator[str]:
     yield from (f"- {in_markdown(describe_failure(failure))}" for failure in failures[:5])
     yield f"\n{in_markdown(judgement.message)} `hold_plan.json` lists every one.\n"
     by_owner: defaultdict[str, defaultdict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
-    for entry in judgement.impact:
-        for owner in (entry.owners or ("No owner",)) if entry.action != "continue" else ():
+    for entry in (each for each in judgement.impact if each.action != "continue"):
+        for owner in entry.owners or ("No owner",):
             by_owner[owner][entry.action or ""].append(entry.name)
     urgent = sorted(by_owner, key=lambda o: (-len(by_owner[o].get("quarantine", ())), o))
     for owner in urgent[:_BRIEF_OWNERS]:

@@ -10,10 +10,8 @@ from guards.builders.migration.draft import (
 from guards.builders.migration.migration import Migration
 from guards.builders.migration.package import build_package
 from guards.builders.migration.project import Project
-from guards.jobs.change.proof.checks import IN_WAREHOUSE, prove_package
 
 __all__ = [
-    "IN_WAREHOUSE",
     "Migration",
     "PackageDraft",
     "Project",
@@ -21,6 +19,5 @@ __all__ = [
     "draft_of",
     "has_safe_way",
     "names_in_project",
-    "prove_package",
     "tables_to_generate",
 ]

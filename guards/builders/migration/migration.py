@@ -19,14 +19,11 @@ from guards.dbt.template import CALL_MARKS
 from guards.impact.sql_reads import KnownTable
 from guards.impact.tables import Tables, name_fits, top_level_names
 from guards.jobs.change.change import ResolvedChange
-from guards.sql.column_types import dialect_of, parse_type
+from guards.sql.column_types import parse_type
+from guards.sql.dialects import DialectFacts, dialect_of, facts_of
 from guards.sql.spelling import cast_type, is_spellable, sql_name, sql_type
 
 _DBT_NAME: Final = re.compile(r"\w[\w-]*", re.ASCII)
-# A URN may have a platform instance in front of the name that SQL uses.
-_NAME_PARTS: Final = {
-    "clickhouse": 2, "hive": 2, "mysql": 2, "oracle": 2, "sqlite": 1, "teradata": 2,
-}  # fmt: skip
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,6 +75,10 @@ class Migration:
     def dialect(self) -> str:
         return self.tables.dialect(self.tables.of(self.urn))
 
+    @property
+    def facts(self) -> DialectFacts:
+        return facts_of(self.dialect)
+
     @cached_property
     def column(self) -> Column:
         return self.stored.column(self.change.column.name) or self.change.column
@@ -125,7 +126,8 @@ class Migration:
 
     @cached_property
     def relation_parts(self) -> tuple[str, ...]:
-        return tuple(name_of(self.stored.urn).split(".")[-_NAME_PARTS.get(self.dialect, 3) :])
+        """A URN may have a platform instance in front of the name that SQL uses."""
+        return tuple(name_of(self.stored.urn).split(".")[-self.facts.name_parts :])
 
     @property
     def relation(self) -> str:

@@ -3,8 +3,6 @@
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 
-import duckdb
-
 from guards.builders.migration.consumers import Consumer
 from guards.builders.migration.draft import UNDO_CONTRACT, UNDO_EXPAND, PackageDraft
 from guards.builders.migration.files.brief import brief
@@ -12,14 +10,17 @@ from guards.builders.migration.files.dbt_models import carried_constraints, dbt_
 from guards.builders.migration.files.patches import patch_files
 from guards.builders.migration.files.readme import readme, stages_in_words
 from guards.builders.migration.files.rehearsal import PROFILES, PROJECT, rehearsal_files
+from guards.builders.migration.sample.tables import NoSampleError
 from guards.core.case import Judgement
 from guards.core.manifest import Package
-from guards.jobs.change.proof.sample import NoSampleError
-from guards.probes.sandbox import Connection
+from guards.probes import (
+    Executor,
+    QueryError,
+)
 
 
 def build_package(
-    connection: Connection, draft: PackageDraft, judgement: Judgement
+    executor: Executor, draft: PackageDraft, judgement: Judgement
 ) -> tuple[Mapping[str, str], Package]:
     """Return the text of each file, and the package that lists them."""
     migration, stages = draft.migration, draft.route.stages
@@ -42,8 +43,8 @@ def build_package(
             is_tested = path == "models/schema.yml" or path.startswith(f"tests/{draft.model_name}")
             add({path: text}, (c.evidence for c in carried_constraints(migration) if is_tested))
         add(patch_files(draft, texts[draft.parity_path]), _urns(draft, draft.rewritten))
-        with suppress(NoSampleError, duckdb.Error):  # The checks then say why.
-            rehearsal = rehearsal_files(connection, draft)
+        with suppress(NoSampleError, QueryError):  # The checks then say why.
+            rehearsal = rehearsal_files(executor, draft)
             add({"dbt_project.yml": PROJECT, "profiles.yml": PROFILES})
             for path, (text, urns) in rehearsal.items():
                 add({path: text}, urns)

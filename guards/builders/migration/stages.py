@@ -1,15 +1,13 @@
 """How the table itself changes: by ALTER TABLE, by its SQL, or at a person's hands."""
 
 from dataclasses import dataclass
-from typing import Final, Literal
+from typing import Literal
 
 from guards.builders.migration.migration import Migration, Stages
-from guards.builders.migration.sql.alter import ALTERABLE, alter_stages
+from guards.builders.migration.sql.alter import alter_stages
 from guards.builders.migration.sql.definition import definition_stages
 from guards.impact.sql_reads import UnresolvedSqlError
 from guards.sql.statement import Source
-
-_CANNOT_SHRINK_VIEWS: Final = ("postgres", "redshift", "sqlite")
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,7 +31,7 @@ def route_of(migration: Migration) -> Route:
             return _view(migration, kinds)
     except UnresolvedSqlError as error:
         return Route("by_hand", reason=f"the table's own SQL {error}")
-    if migration.dialect not in ALTERABLE or any("external" in kind for kind in kinds):
+    if not migration.facts.can_alter or any("external" in kind for kind in kinds):
         reason = "whether its columns can be filled and dropped in place depends on its storage"
         return Route("by_hand", reason=reason)
     if not migration.old_type:
@@ -55,7 +53,7 @@ def _model(migration: Migration, kinds: set[str]) -> Route:
 
 
 def _view(migration: Migration, kinds: set[str]) -> Route:
-    if migration.dialect in _CANNOT_SHRINK_VIEWS or any("materialized" in k for k in kinds):
+    if not migration.facts.can_shrink_views or any("materialized" in k for k in kinds):
         reason = "this view loses a column only by being dropped, with all that is built on it"
         return Route("by_hand", reason=reason)
     if len(migration.stored.sql) != 1:

@@ -7,15 +7,19 @@ out. It carries the bad rows only if its output then differs from both other run
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
-from typing import Any, Final
-
-import duckdb
+from typing import Final
 
 from guards.core.errors import InputError
 from guards.dbt.project import Model, Project, descendants, key_of
 from guards.impact.sql_reads import KnownTable, UnresolvedSqlError
 from guards.jobs.prevention.dbt_tests import failing_rows
-from guards.probes.sandbox import Connection, identifier, literal
+from guards.probes import (
+    Executor,
+    QueryError,
+    count_rows,
+    diff_rows,
+)
+from guards.probes.sandbox import identifier, literal
 from guards.sql.statement import Source
 from guards.sql.translation import translate_query
 
@@ -46,9 +50,9 @@ def generated_table(model_id: str) -> str:
     return f"generated_{key_of(model_id)}"
 
 
-def build(connection: Connection, project: Project, injection: Injection, dialect: str) -> Build:
+def build(executor: Executor, project: Project, injection: Injection, dialect: str) -> Build:
     """Every table that the models read must be there under `generated_table`, if it can be."""
-    builder = _Builder(connection, project, dialect)
+    builder = _Builder(executor, project, dialect)
     below = descendants([injection.model], project) & project.keys()
     caught: dict[str, tuple[str, ...]] = {}
     carrying: list[str] = []
@@ -61,8 +65,8 @@ def build(connection: Connection, project: Project, injection: Injection, dialec
         try:
             builder.create(model, injection)
             like = builder.runs_like_the_bad_one(model)
-        except (UnresolvedSqlError, duckdb.Error) as error:
-            unrun[model.id] = str(error).partition("\n")[0][:200]
+        except (UnresolvedSqlError, QueryError) as error:
+            unrun[model.id] = str(error)
             continue
         # Leaving out copies gives the good run; leaving out bad values, the run without them.
         if "good" in like or (like and injection.values):
@@ -84,8 +88,8 @@ def _in_order(project: Project, ids: set[str]) -> list[Model]:
 
 
 class _Builder:
-    def __init__(self, connection: Connection, project: Project, dialect: str) -> None:
-        self._connection = connection
+    def __init__(self, executor: Executor, project: Project, dialect: str) -> None:
+        self._executor = executor
         self._project = project
         self._dialect = dialect
         self._by_relation = {model.relation: model.id for model in project.values()}
@@ -94,16 +98,16 @@ class _Builder:
     def create(self, model: Model, injection: Injection) -> None:
         queries = _injected(injection) if model.id == injection.model else self._queries(model)
         for run, sql in queries.items():
-            self._connection.execute(f"create or replace table {run}_{key_of(model.id)} as {sql}")
+            self._executor.execute(f"create or replace table {run}_{key_of(model.id)} as {sql}")
         self._built.add(model.id)
 
     def runs_like_the_bad_one(self, model: Model) -> set[str]:
-        bad, key = f"bad_{key_of(model.id)}", key_of(model.id)
+        key = key_of(model.id)
+        columns = [column.name for column in self._executor.describe(f"bad_{key}")]
         return {
             run
             for run in ("good", "without")
-            if not self._count(f"from {bad} except all from {run}_{key}")
-            if not self._count(f"from {run}_{key} except all from {bad}")
+            if not diff_rows(self._executor, f"bad_{key}", f"{run}_{key}", columns).differing
         }
 
     def failing_tests(self, model: Model) -> Iterator[str]:
@@ -114,7 +118,7 @@ class _Builder:
                 queries = self._in_each_run(sql) if sql else {}
                 if queries and self._count(queries["bad"]) > self._count(queries["good"]):
                     yield " on ".join(filter(None, (test.name, test.column)))
-            except (UnresolvedSqlError, InputError, duckdb.Error):
+            except (UnresolvedSqlError, InputError, QueryError):
                 continue  # A test that cannot be run proves no protection.
 
     def _queries(self, model: Model) -> dict[str, str]:
@@ -133,20 +137,20 @@ class _Builder:
     def _provide(self, model: Model) -> None:
         """A table that the bad rows do not reach is the same in every run."""
         self._built.add(model.id)
-        generated = self._count(
-            f"from duckdb_tables() where table_name = '{generated_table(model.id)}'"
-        )
-        sql = f"from {generated_table(model.id)}" if generated else self._queries(model)["good"]
+        try:
+            self._executor.describe(generated_table(model.id))
+            sql = f"from {generated_table(model.id)}"
+        except QueryError:  # The catalog has no schema for it, so its own SQL must make it.
+            sql = self._queries(model)["good"]
         for run in _RUNS:
-            self._connection.execute(f"create or replace table {run}_{key_of(model.id)} as {sql}")
+            self._executor.execute(f"create or replace table {run}_{key_of(model.id)} as {sql}")
 
     def _resolve(self, parts: Sequence[str]) -> KnownTable | None:
         found = self._by_relation.get(".".join(parts))
         return KnownTable(found, ["*"]) if found else None
 
     def _count(self, sql: str) -> int:
-        rows: list[Any] = self._connection.execute(f"select count(*) from ({sql})").fetchall()
-        return int(rows[0][0])
+        return count_rows(self._executor, f"({sql}) as failures")
 
 
 def _injected(injection: Injection) -> dict[str, str]:

@@ -13,7 +13,9 @@ from guards.dbt.project import Model
 from guards.impact import trace_impact
 from guards.jobs.incident.failure import column_types, table_dialect
 from guards.jobs.prevention.build import Build, Injection, build, generated_table
-from guards.probes.sandbox import Connection
+from guards.probes import (
+    Executor,
+)
 
 _ROWS: Final = 40
 
@@ -45,7 +47,7 @@ class Replays:
 
 
 def replay(
-    connection: Connection,
+    executor: Executor,
     snapshot: Snapshot,
     proposed: ReplayScope,
     failures: Sequence[Mapping[str, Any]],
@@ -55,7 +57,7 @@ def replay(
     if specification.refusals:
         return Replays(obstacles=(f"no rows can be made: {specification.refusals[0].message}",))
     for model, urn in known.items():
-        create_tables(connection, specification, {urn: generated_table(model)})
+        create_tables(executor, specification, {urn: generated_table(model)})
     runs, obstacles = [], []
     for dataset, values in _cases(failures):
         injections = (
@@ -66,7 +68,7 @@ def replay(
         for injection in injections:
             dialect = table_dialect(snapshot, known[injection.model])
             base, head = (
-                build(connection, p, injection, dialect) for p in (proposed.base, proposed.head)
+                build(executor, p, injection, dialect) for p in (proposed.base, proposed.head)
             )
             parents = (
                 proposed.head[injection.model].parents if injection.model in proposed.head else ()

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from guards.core.verdict import Check
 from guards.core.words import counted, listed
-from guards.jobs.recovery.measure import Measures
+from guards.jobs.recovery.measure import Measures, Total
 
 _NO_TRUSTED_ROWS = "there are no trusted rows"
 
@@ -36,12 +36,7 @@ def invariants(found: Measures, *, has_trusted: bool, tolerance: float) -> Itera
     else:
         yield _zero(names[0], found.uncovered, "bad row", "without a trusted one")
     yield _zero(names[1], found.mismatched, "row", f"off by more than {tolerance:g}")
-    totals = [
-        f"{total.column} sums to {total.repaired} against {total.trusted}"
-        if total.repaired
-        else f"{total.column} {'matches' if total.holds else 'differs'}"
-        for total in found.totals
-    ]
+    totals = [_in_words(total) for total in found.totals]
     if totals:
         yield _check(names[2], all(total.holds for total in found.totals), listed(totals))
     else:
@@ -50,6 +45,12 @@ def invariants(found: Measures, *, has_trusted: bool, tolerance: float) -> Itera
 
 def unjudged_rows(found: Measures) -> str:
     return f"no rule or trusted row vouches for {counted(found.unjudged, 'row')}"
+
+
+def _in_words(total: Total) -> str:
+    if total.repaired:
+        return f"{total.column} sums to {total.repaired} against {total.trusted}"
+    return f"{total.column} {'matches' if total.holds else 'differs'}"
 
 
 def _check(name: str, holds: bool, detail: str) -> Check:

@@ -1,15 +1,21 @@
 """Runs a repair in the sandbox, and compares its rows with the bad and the trusted ones by key."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
-
-import duckdb
+from dataclasses import dataclass, replace
 
 from guards.core.errors import InputError
 from guards.core.words import counted, listed
 from guards.jobs.incident.rule import RowRule
 from guards.jobs.recovery.repair import objection_to
-from guards.probes.sandbox import Connection, identifier
+from guards.probes import (
+    Executor,
+    Probe,
+    QueryError,
+    count_where,
+    diff_rows,
+    measured,
+)
+from guards.probes.sandbox import identifier, literal
 
 _NUMBERS = ("INT", "DECIMAL", "DOUBLE", "FLOAT")
 _FEWEST_IN_A_TOTAL = 3
@@ -60,53 +66,59 @@ class Measures:
     unjudged: int = 0
     """Neither a rule nor a trusted row says whether they are good."""
     mismatched: int = 0
-    totals: tuple[Total, ...] = field(default=())
+    totals: tuple[Total, ...] = ()
 
 
-def prepare(connection: Connection, scope: Scope) -> None:
+def prepare(executor: Executor, scope: Scope) -> None:
     """Raises InputError when the key does not identify rows, since nothing can then be compared."""
-    tables = ["bad"] * (not scope.allows_duplicates) + ["trusted"] * (scope.trusted is not None)
-    for table in tables:
-        if repeats := _repeats(connection, table, scope):
+    found = diff_rows(executor, "bad", _trusted(scope), (), scope.key)
+    repeated = {"bad": found.repeated_before, "trusted": found.repeated_after}
+    if scope.allows_duplicates:
+        del repeated["bad"]
+    for table, repeats in repeated.items():
+        if repeats:
             raise InputError(
                 f"{counted(repeats, 'row')} of `{table}` repeat a key ({listed(scope.key)}): "
                 "give a --key that tells rows apart"
             )
 
 
-def measure(connection: Connection, scope: Scope, sql: str) -> Measures:
+def measure(executor: Executor, scope: Scope, sql: str) -> Measures:
     try:
-        if objection := objection_to(sql, connection) or _run(connection, scope, sql):
+        if objection := objection_to(sql, executor) or _run(executor, scope, sql):
             return Measures(objection)
-        return _compare(connection, scope)
-    except duckdb.InterruptException:
-        return Measures("did not finish within the time limit")
-    except duckdb.OutOfMemoryException:
-        return Measures("needs more memory than the limit")
-    except (duckdb.BinderException, duckdb.CatalogException, duckdb.ParserException) as error:
-        return Measures(f"does not run: {str(error).splitlines()[0]}")
-    except duckdb.Error as error:  # Its message may quote a value.
-        return Measures(f"fails on the rows ({type(error).__name__.removesuffix('Exception')})")
+        return _compare(executor, scope)
+    except QueryError as error:
+        objections = {
+            "time": "did not finish within the time limit",
+            "memory": "needs more memory than the limit",
+            "statement": f"does not run: {error}",
+            "unsupported": f"does not run: {error}",
+        }
+        # Any other message may quote a value.
+        return Measures(objections.get(error.cause, f"fails on the rows ({error.kind})"))
 
 
-def _run(connection: Connection, scope: Scope, sql: str) -> str | None:
-    query = connection.sql(sql)
-    returned = sorted(name.lower() for name in query.columns)
-    if returned != sorted(name.lower() for name in scope.columns):
-        return f"must return the columns of `bad`, and returns {listed(query.columns, 6)}"
-    casts = (
+def _run(executor: Executor, scope: Scope, sql: str) -> str | None:
+    query = f"query({literal(sql)})"  # However the file ends, this is one relation.
+    returned = [column.name for column in executor.describe(query)]
+    if sorted(map(str.lower, returned)) != sorted(map(str.lower, scope.columns)):
+        return f"must return the columns of `bad`, and returns {listed(returned, 6)}"
+    casts = ", ".join(
         f"cast({identifier(n)} as {kind}) as {identifier(n)}" for n, kind in scope.columns.items()
     )
-    connection.execute("drop table if exists warrant_repaired")
-    query.project(", ".join(casts)).create("warrant_repaired")
+    executor.execute(f"create or replace table warrant_repaired as select {casts} from {query}")
     return None
 
 
-def _compare(connection: Connection, scope: Scope) -> Measures:
+def _trusted(scope: Scope) -> str:
+    return "trusted" if scope.trusted is not None else "(from bad limit 0) as none"
+
+
+def _compare(executor: Executor, scope: Scope) -> Measures:
     compared = [name for name in scope.suspects if name in (scope.trusted or ())]
     numbers = [name for name in compared if _is_number(scope.columns[name])]
     others = [name for name in scope.columns if name not in (*scope.key, *scope.suspects)]
-    trusted = "trusted" if scope.trusted is not None else "(from bad limit 0)"
     has_trusted = "t.warrant_row is not null"
     is_bad = (
         "b.warrant_bad" if scope.rules else f"{has_trusted} and not ({_near('b', compared, scope)})"
@@ -116,6 +128,7 @@ def _compare(connection: Connection, scope: Scope) -> Measures:
         for n, name in enumerate(numbers)
     )
     repaired = "(select *, 1 as warrant_row from warrant_repaired)"
+    trusted = f"(select *, 1 as warrant_row from {_trusted(scope)})"
     by_key = f"""
         select bool_or({is_bad}) as bad, bool_or(r.warrant_row is not null) as present,
             bool_or({_same("b", "r", scope.columns)}) as kept,
@@ -126,12 +139,10 @@ def _compare(connection: Connection, scope: Scope) -> Measures:
             bool_and({has_trusted} and {_near("r", compared, scope)}) as matches {values}
         from (select *, {_breaks(scope)} as warrant_bad from bad) b
         left join {repaired} r on {_same("b", "r", scope.key)}
-        left join (select *, 1 as warrant_row from {trusted}) t on {_same("b", "t", scope.key)}
+        left join {trusted} t on {_same("b", "t", scope.key)}
         group by {", ".join(f"b.{identifier(name)}" for name in scope.key)}"""
-    counts = {
-        "keys": "true",
+    conditions = {
         "failing": "bad",
-        "lost": "not present",
         "good_changed": "present and not bad and not kept and not matches",
         "others_changed": "present and not others_kept",
         "changed": "present and not unchanged",
@@ -141,45 +152,34 @@ def _compare(connection: Connection, scope: Scope) -> Measures:
         "and (not covered or (others_kept and not others_agree))",
         "unjudged": "false" if scope.rules else "not covered",
         "mismatched": "bad and covered and present and not matches",
+        "summed": "bad and covered",
     }
-    selected = [f"count(*) filter ({condition})" for condition in counts.values()]
+    keyed = f"({by_key}) as by_key"
+    probes = {name: Probe(keyed, count_where(each)) for name, each in conditions.items()}
     for n in range(len(numbers)):
+        own, theirs = f"coalesce(r{n}, 0)", f"coalesce(t{n}, 0)"
         # The difference is summed by itself, since two large totals of floats lose it.
-        parts = (f"coalesce(r{n}, 0)", f"coalesce(t{n}, 0)")
-        sums = (*parts, f"{parts[0]}::double - {parts[1]}::double")
-        selected += (f"sum({each}) filter (bad and covered)" for each in sums)
-    selected.append("count(*) filter (bad and covered)")
-    [(*found, summed)] = connection.execute(
-        f"select {', '.join(selected)} from ({by_key})"
-    ).fetchall()
-    by_name = dict(zip(counts, found, strict=False))
-    totals = [found[start : start + 3] for start in range(len(counts), len(found), 3)]
-    repeated = _repeats(connection, "warrant_repaired", scope)
-    [(rows, still_failing)] = connection.execute(
-        "select count(*), count(*) filter (bad) "
-        f"from (select {_breaks(scope)} as bad from warrant_repaired)"
-    ).fetchall()
+        sums = {f"r{n}": own, f"t{n}": theirs, f"gap{n}": f"{own}::double - {theirs}::double"}
+        for name, each in sums.items():
+            probes[name] = Probe(keyed, f"sum({each}) filter (bad and covered)")
+    probes["breaking"] = Probe(f"(select {_breaks(scope)} as bad from warrant_repaired) where bad")
+    found = measured(executor, probes)
+    totals = []
+    for n, name in enumerate(numbers):
+        total = Total(name, holds=abs(found[f"gap{n}"] or 0) <= scope.tolerance)
+        if found["summed"] >= _FEWEST_IN_A_TOTAL:
+            total = replace(total, repaired=f"{found[f'r{n}']:,}", trusted=f"{found[f't{n}']:,}")
+        totals.append(total)
+    keys = diff_rows(executor, "bad", "warrant_repaired", (), scope.key)
     return Measures(
-        still_failing=still_failing if scope.rules else by_name["mismatched"],
-        repeated=repeated,
-        invented=rows - repeated - (by_name["keys"] - by_name["lost"]),
-        totals=tuple(
-            Total(
-                name,
-                abs(difference or 0) <= scope.tolerance,
-                *((f"{total:,}", f"{expected:,}") if summed >= _FEWEST_IN_A_TOTAL else ()),
-            )
-            for name, (total, expected, difference) in zip(numbers, totals, strict=True)
-        ),
-        **by_name,
+        still_failing=found["breaking" if scope.rules else "mismatched"],
+        repeated=keys.repeated_after,
+        keys=keys.keys_before,
+        lost=keys.keys_removed,
+        invented=keys.keys_added,
+        totals=tuple(totals),
+        **{name: found[name] for name in conditions if name != "summed"},
     )
-
-
-def _repeats(connection: Connection, table: str, scope: Scope) -> int:
-    key = ", ".join(map(identifier, scope.key))
-    distinct = f"select count(*) from (select distinct {key} from {table})"
-    [(repeats,)] = connection.execute(f"select count(*) - ({distinct}) from {table}").fetchall()
-    return int(repeats)
 
 
 def _breaks(scope: Scope) -> str:

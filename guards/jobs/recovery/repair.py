@@ -6,7 +6,10 @@ from collections.abc import Iterator
 from typing import Any, Final
 
 from guards.core.words import listed
-from guards.probes.sandbox import Connection
+from guards.probes import (
+    Executor,
+)
+from guards.probes.sandbox import literal
 from guards.sql.parsing import MAX_SQL_CHARACTERS
 
 TABLES: Final = ("bad", "trusted")
@@ -21,13 +24,13 @@ _READS_THE_SESSION: Final = re.compile(
 )
 
 
-def objection_to(sql: str, connection: Connection) -> str | None:
+def objection_to(sql: str, executor: Executor) -> str | None:
     """Say why the repair may not run. DuckDB's own parser reads it, so none can disagree."""
     if len(sql) > MAX_SQL_CHARACTERS:
         return f"is over {MAX_SQL_CHARACTERS:,} characters long"
     if "\0" in sql:  # DuckDB would stop reading there.
         return "holds a NUL character: save it as UTF-8"
-    [(serialised,)] = connection.execute("select json_serialize_sql(?)", [sql]).fetchall()
+    [(serialised,)] = executor.execute(f"select json_serialize_sql({literal(sql)})")
     try:
         parsed = json.loads(serialised)
     except RecursionError:
@@ -46,7 +49,7 @@ def objection_to(sql: str, connection: Connection) -> str | None:
     called |= {
         n["column_names"][0].lower() for n in nodes if len(n.get("column_names", ())) == 1
     } & {*_CLOCK_WORDS}
-    volatile = sorted(called & _volatile(connection)) if called else []
+    volatile = sorted(called & _volatile(executor)) if called else []
     # With one argument, `age` counts from today. In `born.age()` the parser lists none.
     volatile += {
         "age" for n in nodes if n.get("function_name") == "age" and len(n["arguments"]) < 2
@@ -67,10 +70,10 @@ def _nodes(tree: Any) -> Iterator[dict[str, Any]]:
             pending += node
 
 
-def _volatile(connection: Connection) -> set[str]:
-    functions = connection.execute(
+def _volatile(executor: Executor) -> set[str]:
+    functions = executor.execute(
         "select function_name, stability, macro_definition from duckdb_functions()"
-    ).fetchall()
+    )
     names = {
         name
         for name, stability, _ in functions

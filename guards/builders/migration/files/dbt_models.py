@@ -29,7 +29,8 @@ def dbt_files(draft: PackageDraft) -> dict[str, str]:
         columns = _tested_columns(constraint, migration)
         if test := _generic_test(constraint, columns, migration):
             tests = generic.setdefault(columns[0], [])
-            tests += [] if test in tests else [test]
+            if test not in tests:
+                tests.append(test)
         else:
             path = f"tests/{draft.model_name}_{constraint.kind}_{len(singular) + 1}.sql"
             singular[path] = _singular_test(constraint, columns, draft)
@@ -106,7 +107,7 @@ def _parity_test(draft: PackageDraft) -> str:
         f"({old} is not null and {new} is null)",
     ]
     if migration.new_length:  # DuckDB, like some warehouses, does not enforce a length.
-        length = {"tsql": "len", "mysql": "char_length"}.get(migration.dialect, "length")
+        length = migration.facts.length_function
         conditions.append(f"{by_target(length, 'length')}({new}) > {migration.new_length}")
     differs = "\n    or ".join(conditions)
     return (
@@ -122,13 +123,11 @@ def _schema(draft: PackageDraft, tests: dict[str, list[Any]]) -> str:
     if migration.new:
         described[migration.old] = f"Deprecated: read {migration.new} instead."
         described[migration.new] = migration.column.description
-    columns = [
-        {"name": name}
-        | ({"description": in_jinja(text)} if text else {})
-        | ({"data_tests": tests[name]} if name in tests else {})
-        for name, text in described.items()
-        if _is_plain(name, migration)
-    ]
+    columns = []
+    for name, text in described.items():
+        entry = {"name": name, "description": in_jinja(text), "data_tests": tests.get(name)}
+        if _is_plain(name, migration):
+            columns.append({key: value for key, value in entry.items() if value})
     about = (
         f"{'.'.join(migration.relation_parts)} during the {migration.operation} of {migration.old}."
     )
@@ -169,7 +168,9 @@ def _singular_test(constraint: Constraint, columns: list[str], draft: PackageDra
         present = " and ".join(f"{name} is not null" for name in names)
         condition = f"{present}\ngroup by {listing}\nhaving count(*) > 1"
     elif constraint.kind in _FAILS_IF:
-        condition = f"{listing} {_FAILS_IF[constraint.kind]}{'=' * constraint.strict} {values}"
+        side = _FAILS_IF[constraint.kind]
+        operator = f"{side}=" if constraint.strict else side
+        condition = f"{listing} {operator} {values}"
     else:
         fails = {"accepted_values": f"not in ({values})", "excluded_values": f"in ({values})"}
         condition = f"{listing} {fails.get(constraint.kind, 'is null')}"

@@ -41,7 +41,9 @@ def stages_in_words(draft: PackageDraft) -> dict[str, str]:
     if migration.operation == "drop":
         first, move = f"Mark {old} as deprecated.", f"Take {old} out of its readers."
     else:
-        typed = f", of type {as_code(migration.change.to)}," * (migration.operation == "retype")
+        typed = (
+            f", of type {as_code(migration.change.to)}," if migration.operation == "retype" else ""
+        )
         first, move = f"Add {new}{typed} beside {old}.", f"Move the readers to {new}."
     last = f"Once nothing reads {old}, drop it."
     if route.kind == "by_hand":
@@ -67,7 +69,8 @@ def _cautions(draft: PackageDraft) -> Iterator[str]:
         names = [
             in_markdown(snapshot.assets[u].title) for u in table.inputs if u in snapshot.assets
         ]
-        writer = f"Whatever writes the table{f' (it is fed by {listed(names)})' * bool(names)}"
+        fed = f" (it is fed by {listed(names)})" if names else ""
+        writer = f"Whatever writes the table{fed}"
         both = " fill both columns from the first stage on, and must" if migration.new else ""
         yield f"{writer} must{both} stop writing {old} at the contract stage."
         if migration.new:
@@ -95,7 +98,7 @@ def _cautions(draft: PackageDraft) -> Iterator[str]:
     for urn, assertion in sorted(assertions.items()):
         if migration.old.lower() in map(str.lower, assertion.columns):
             fate = "Move it to the new column" if migration.new else "Remove it"
-            copied = " The package has a copy as a dbt test." * (urn in tested)
+            copied = " The package has a copy as a dbt test." if urn in tested else ""
             yield f"The assertion {as_code(assertion.name or urn)} checks {old}. {fate}.{copied}"
 
 
@@ -112,9 +115,9 @@ def _project(draft: PackageDraft, paths: Collection[str]) -> Iterator[str]:
         yield (
             f"{_link(draft.model_path)} and its tests, in `models/` and `tests/`, can be copied "
             "into your project after the first stage."
-            + " Leave out `sources.yml` if you declare the source already."
-            * ("models/sources.yml" in paths)
         )
+        if "models/sources.yml" in paths:
+            yield "Leave out `sources.yml` if you declare the source already."
 
 
 def _rollback(draft: PackageDraft) -> Iterator[str]:

@@ -6,19 +6,21 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, Final
 
-import duckdb
-
 from guards.builders.fixtures.outputs.dbt_project import seed_columns
 from guards.builders.fixtures.specification import FixtureTable
 from guards.builders.fixtures.value_types import NESTED
 from guards.builders.migration.draft import PackageDraft
 from guards.builders.migration.files.dbt_models import dumped
+from guards.builders.migration.sample.scripts import translate_script
+from guards.builders.migration.sample.stand_in import stand_in_expand
+from guards.builders.migration.sample.tables import Sample, create_sample
+from guards.builders.migration.sample.trials import ConsumerTrial, definition_query, trial_of
 from guards.impact.sql_reads import UnresolvedSqlError
-from guards.jobs.change.proof.sample import Sample, create_sample
-from guards.jobs.change.proof.scripts import translate_script
-from guards.jobs.change.proof.stand_in import stand_in_expand
-from guards.jobs.change.proof.trials import ConsumerTrial, definition_query, trial_of
-from guards.probes.sandbox import Connection, identifier
+from guards.probes import (
+    Executor,
+    QueryError,
+)
+from guards.probes.sandbox import identifier
 from guards.sql.spelling import in_jinja
 from guards.sql.translation import ParsedQuery, translate_type
 
@@ -64,46 +66,45 @@ union all
 
 
 def rehearsal_files(
-    connection: Connection, draft: PackageDraft
+    executor: Executor, draft: PackageDraft
 ) -> dict[str, tuple[str, Iterable[str]]]:
-    """Return each file with the URNs behind it. Raises NoSampleError or duckdb.Error."""
+    """Return each file with the URNs behind it. Raises NoSampleError or QueryError."""
     migration, route = draft.migration, draft.route
     if migration.operation == "retype":  # Raises for a type that DuckDB does not have.
         for kind in map(migration.cast_type, (migration.old_type, migration.new_type)):
-            connection.execute(f"SELECT CAST(NULL AS {translate_type(kind, migration.dialect)})")
+            executor.execute(f"SELECT CAST(NULL AS {translate_type(kind, migration.dialect)})")
     trials: list[ConsumerTrial] = []
     for consumer in draft.rewritten[:MOST_CONSUMERS]:
         with suppress(UnresolvedSqlError):
-            trials += (
-                [trial_of(consumer, consumer.rewrite.text, migration)] if consumer.rewrite else []
-            )
+            if consumer.rewrite:
+                trials.append(trial_of(consumer, consumer.rewrite.text, migration))
     own: list[ParsedQuery] = []
     if route.stages and route.kind != "table":
         with suppress(UnresolvedSqlError):
             texts = (route.stages.undo_expand, route.stages.expand)
             own = [definition_query(text, migration, route) for text in texts]
-    sample = create_sample(connection, migration, [*(t.before for t in trials), *own[:1]])
+    sample = create_sample(executor, migration, [*(t.before for t in trials), *own[:1]])
     staged = migration.dbt_call[1] if migration.dbt_call[0] == "ref" else f"staged_{migration.name}"
-    groups = [*_seeds(connection, sample), (_staged_table(draft, sample, staged), [migration.urn])]
+    groups = [*_seeds(executor, sample), (_staged_table(draft, sample, staged), [migration.urn])]
     before, after = sample.names, sample.names | {migration.urn: staged}
     for trial in trials:
-        if _runs(connection, trial.before, before):
+        if _runs(executor, trial.before, before):
             kept = _blanking(trial.emptied)
             pair = (kept, _model(trial.before, before)), (kept, _model(trial.after, after))
             urns = [trial.consumer.table.urn] if trial.consumer.table else []
             groups.append((_comparison(trial.consumer.name, *pair), urns))
-    if own and _runs(connection, own[0], before):
+    if own and _runs(executor, own[0], before):
         added = in_jinja(f"* exclude ({identifier(migration.new)})") if migration.new else "*"
         pair = ("*", _model(own[0], before)), (added, _model(own[1], before))
         groups.append((_comparison(f"own_sql_of_{migration.name}", *pair), [migration.urn]))
     return {f"rehearsal/{p}": (text, urns) for files, urns in groups for p, text in files.items()}
 
 
-def _runs(connection: Connection, query: ParsedQuery, names: Mapping[str, str]) -> bool:
+def _runs(executor: Executor, query: ParsedQuery, names: Mapping[str, str]) -> bool:
     """dbt's DuckDB is not locked down, so it gets only SQL that has run in the sandbox."""
     try:
-        connection.execute(f"CREATE OR REPLACE TABLE tried AS {query.sql(names)}")
-    except (duckdb.Error, UnresolvedSqlError):
+        executor.execute(f"CREATE OR REPLACE TABLE tried AS {query.sql(names)}")
+    except (QueryError, UnresolvedSqlError):
         return False
     return True
 
@@ -151,7 +152,7 @@ def _templated(sql: str, tables: Mapping[str, str]) -> str:
     )
 
 
-def _seeds(connection: Connection, sample: Sample) -> Iterator[tuple[dict[str, str], list[str]]]:
+def _seeds(executor: Executor, sample: Sample) -> Iterator[tuple[dict[str, str], list[str]]]:
     entries = []
     for urn, name in sample.names.items():
         files = {}
@@ -168,7 +169,7 @@ def _seeds(connection: Connection, sample: Sample) -> Iterator[tuple[dict[str, s
             listing = ",\n    ".join(map(in_jinja, restored))
             select = f"select\n    {listing}\nfrom {_ref(seed)}\n"
             files[f"models/{name}.sql"] = _DUCKDB_ONLY % "" + select
-        files[f"seeds/{seed}.csv"] = _csv(connection, name, list(columns.values()))
+        files[f"seeds/{seed}.csv"] = _csv(executor, name, list(columns.values()))
         settings: dict[str, Any] = {
             "enabled": "{{ (target.type == 'duckdb') | as_bool }}",
             "quote_columns": True,
@@ -186,9 +187,9 @@ def _seed_types(table: FixtureTable) -> dict[str, str]:
     }
 
 
-def _csv(connection: Connection, table: str, header: Sequence[str]) -> str:
+def _csv(executor: Executor, table: str, header: Sequence[str]) -> str:
     text = io.StringIO()
-    rows = connection.execute(f"SELECT CAST(COLUMNS(*) AS VARCHAR) FROM {table}").fetchall()
+    rows = executor.execute(f"SELECT CAST(COLUMNS(*) AS VARCHAR) FROM {table}")
     csv.writer(text, lineterminator="\n").writerows([header, *rows])
     return text.getvalue()
 

@@ -2,18 +2,9 @@
 
 from collections.abc import Iterable
 from textwrap import wrap
-from typing import Final
 
 from guards.builders.migration.migration import Migration, Stages
 from guards.sql.spelling import in_comment, sql_text
-
-ALTERABLE: Final = (
-    "", "bigquery", "databricks", "duckdb", "mysql", "oracle", "postgres", "redshift", "snowflake",
-    "sqlite", "trino", "tsql",
-)  # fmt: skip
-_COMMENT_ON: Final = ("", "duckdb", "oracle", "postgres", "redshift", "snowflake", "trino")
-_UPDATE_FROM: Final = ("", "bigquery", "duckdb", "postgres", "redshift", "snowflake", "tsql")
-_SET_NOT_NULL: Final = ("", "databricks", "duckdb", "postgres", "snowflake")
 
 
 def alter_stages(migration: Migration) -> Stages:
@@ -28,7 +19,7 @@ def backup_parts(migration: Migration) -> tuple[str, ...]:
 
 def restores_not_null(migration: Migration) -> bool:
     has_values = migration.operation != "drop" or bool(migration.key)
-    return migration.is_required and has_values and migration.dialect in _SET_NOT_NULL
+    return migration.is_required and has_values and migration.facts.has_set_not_null
 
 
 def _replace(migration: Migration, table: "_Table") -> Stages:
@@ -74,7 +65,7 @@ def _drop(migration: Migration, table: "_Table") -> Stages:
     backup = ".".join(map(migration.spelt, backup_parts(migration)))
     kept = ", ".join(map(migration.spelt, (*migration.key, old))) if migration.key else "*"
     copy = f"CREATE TABLE {backup} AS\nSELECT {kept} FROM {migration.relation}"
-    if migration.dialect == "tsql":
+    if migration.facts.copies_with_select_into:
         copy = f"SELECT {kept} INTO {backup} FROM {migration.relation}"
     description = migration.column.description
     values = (
@@ -113,18 +104,17 @@ class _Table:
     def __init__(self, migration: Migration) -> None:
         self._migration = migration
         self._name = migration.relation
-        self._dialect = migration.dialect
+        self._facts = migration.facts
         self._spelt = migration.spelt
 
     def add(self, column: str, kind: str) -> str:
-        add = "ADD" if self._dialect in ("oracle", "tsql") else "ADD COLUMN"
-        return f"ALTER TABLE {self._name} {add} {self._spelt(column)} {kind}"
+        return f"ALTER TABLE {self._name} {self._facts.add_column} {self._spelt(column)} {kind}"
 
     def drop(self, column: str) -> str:
         return f"ALTER TABLE {self._name} DROP COLUMN {self._spelt(column)}"
 
     def fill(self, column: str, value: str) -> str:
-        everywhere = " WHERE TRUE" if self._dialect == "bigquery" else ""
+        everywhere = " WHERE TRUE" if self._facts.update_needs_where else ""
         return f"UPDATE {self._name} SET {self._spelt(column)} = {value}{everywhere}"
 
     def restore(self, column: str, backup: str) -> str:
@@ -132,7 +122,7 @@ class _Table:
         keys = map(self._spelt, self._migration.key)
         same_row = " AND ".join(f"saved.{key} = {table}.{key}" for key in keys)
         saved = f"saved.{name}\nFROM {backup} saved\nWHERE {same_row}"
-        value = saved if self._dialect in _UPDATE_FROM else f"(SELECT {saved})"
+        value = saved if self._facts.has_update_from else f"(SELECT {saved})"
         return f"UPDATE {self._name} SET {name} = {value}"
 
     def require(self, column: str) -> str:
@@ -142,9 +132,9 @@ class _Table:
         return reminder if self._migration.is_required else ""
 
     def describe(self, column: str, text: str) -> str:
-        if self._dialect not in _COMMENT_ON:
+        if not self._facts.has_comment_on:
             return ""
-        comment = sql_text(text, self._dialect)
+        comment = sql_text(text, self._migration.dialect)
         return f"COMMENT ON COLUMN {self._name}.{self._spelt(column)} IS {comment}"
 
 

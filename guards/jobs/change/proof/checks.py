@@ -4,18 +4,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Final
 
-import duckdb
-
 from guards.builders.migration.consumers import Consumer
 from guards.builders.migration.draft import UNDO_CONTRACT, UNDO_EXPAND, PackageDraft
+from guards.builders.migration.sample.scripts import STAGED, translate_script
+from guards.builders.migration.sample.stand_in import stand_in_contract, stand_in_expand
+from guards.builders.migration.sample.tables import NoSampleError, create_sample
+from guards.builders.migration.sample.trials import ConsumerTrial, definition_query, trial_of
 from guards.core.verdict import Check
 from guards.core.words import counted, listed
 from guards.impact.sql_reads import KnownTable, UnresolvedSqlError
 from guards.jobs.change.proof.sabotage import SABOTAGE, sabotage
-from guards.jobs.change.proof.sample import NoSampleError, create_sample
-from guards.jobs.change.proof.scripts import STAGED, translate_script
-from guards.jobs.change.proof.stand_in import stand_in_contract, stand_in_expand
-from guards.jobs.change.proof.trials import ConsumerTrial, definition_query, trial_of
 from guards.jobs.change.proof.walkthrough import (
     BUILDS,
     ORIGINAL,
@@ -24,10 +22,12 @@ from guards.jobs.change.proof.walkthrough import (
     RewrittenReader,
     Script,
     Walkthrough,
-    cause_of,
-    row_count,
 )
-from guards.probes.sandbox import Connection
+from guards.probes import (
+    Executor,
+    QueryError,
+    count_rows,
+)
 from guards.sql.statement import Source
 from guards.sql.translation import ParsedQuery, translate_query
 
@@ -36,11 +36,9 @@ _OF_THE_TABLE: Final = (BUILDS, PARITY, ROLLBACK)
 _MODEL: Final = "compat"
 
 
-def prove_package(
-    connection: Connection, draft: PackageDraft, files: Mapping[str, str]
-) -> list[Check]:
+def prove_package(executor: Executor, draft: PackageDraft, files: Mapping[str, str]) -> list[Check]:
     names = [BUILDS, PARITY, *map(_check_name, draft.consumers), ROLLBACK, SABOTAGE]
-    proof = _Proof(connection, draft, files)
+    proof = _Proof(executor, draft, files)
     unreached = "the migration does not build"
     try:
         if draft.migration.obstacle:
@@ -49,17 +47,15 @@ def prove_package(
             proof.run()
     except NoSampleError as error:
         unreached = f"no rows could be generated: {error}"
-    except (UnresolvedSqlError, duckdb.Error) as error:
-        unreached = f"the package cannot be run in DuckDB: {cause_of(error)}"
+    except (UnresolvedSqlError, QueryError) as error:
+        unreached = f"the package cannot be run in {executor.engine}: {error}"
     return [proof.checks.get(name, Check(name, "not_run", unreached)) for name in names]
 
 
 class _Proof:
-    def __init__(
-        self, connection: Connection, draft: PackageDraft, files: Mapping[str, str]
-    ) -> None:
+    def __init__(self, executor: Executor, draft: PackageDraft, files: Mapping[str, str]) -> None:
         self.checks: dict[str, Check] = {}
-        self._connection = connection
+        self._executor = executor
         self._draft = draft
         self._migration = draft.migration
         self._files = files
@@ -69,10 +65,10 @@ class _Proof:
     def run(self) -> None:
         trials, definitions = list(self._trials()), self._definitions()
         queries = [*(trial.before for trial in trials), *definitions[:1]]
-        names = create_sample(self._connection, self._migration, queries).names
+        names = create_sample(self._executor, self._migration, queries).names
         script = self._script(definitions, names)
         script = replace(script, readers=list(self._readers(trials, names)))
-        faults = Walkthrough(self._connection, self._migration, script).run()
+        faults = Walkthrough(self._executor, self._migration, script).run()
         for name, detail in self._passes.items():
             if name in faults:
                 self.checks[name] = Check(name, "fail", faults[name])
@@ -83,9 +79,7 @@ class _Proof:
         elif faults.keys() & self._passes:
             self._skip([SABOTAGE], "the migration already fails without it")
         else:
-            self.checks[SABOTAGE] = sabotage(
-                self._connection, self._migration, script, self._passes
-            )
+            self.checks[SABOTAGE] = sabotage(self._executor, self._migration, script, self._passes)
 
     def _trials(self) -> Iterator[ConsumerTrial]:
         for consumer in self._draft.consumers:
@@ -118,7 +112,7 @@ class _Proof:
             rebuild = f"CREATE OR REPLACE TABLE {STAGED} AS "
             stages = [[rebuild + query.sql(names)] for query in definitions[1:]]
         else:
-            self._connection.execute(
+            self._executor.execute(
                 f"CREATE OR REPLACE TABLE {ORIGINAL} AS FROM {names[migration.urn]}"
             )
             if draft.route.kind == "table":
@@ -149,7 +143,7 @@ class _Proof:
             if problem := self._problem_filling(expected, trial.before.sql(today)):
                 self._skip([check], f"even before the edit, its SQL {problem}")
                 continue
-            detail = f"{counted(row_count(self._connection, expected), 'row')} after each stage"
+            detail = f"{counted(count_rows(self._executor, expected), 'row')} after each stage"
             if trial.emptied:
                 detail += f", apart from {listed(trial.emptied)}, now NULL"
             if trial.is_compiled:
@@ -161,15 +155,16 @@ class _Proof:
 
     def _problem_filling(self, table: str, sql: str) -> str:
         try:
-            self._connection.execute(f"CREATE OR REPLACE TABLE {table} AS {sql}")
-        except duckdb.Error as error:
-            return f"does not run in DuckDB: {cause_of(error)}"
-        is_empty = not row_count(self._connection, table)
-        return "returns none of the generated rows, so they would prove nothing" * is_empty
+            self._executor.execute(f"CREATE OR REPLACE TABLE {table} AS {sql}")
+        except QueryError as error:
+            return f"does not run in {self._executor.engine}: {error}"
+        if count_rows(self._executor, table):
+            return ""
+        return "returns none of the generated rows, so they would prove nothing"
 
     def _table_passes(self) -> dict[str, str]:
         migration = self._migration
-        rows = counted(row_count(self._connection, ORIGINAL), "generated row")
+        rows = counted(count_rows(self._executor, ORIGINAL), "generated row")
         is_keyless = migration.operation == "drop" and not migration.key
         if is_keyless and self._draft.route.kind == "table":
             restored = "the columns and their types return; with no key, the dropped values do not"

@@ -5,29 +5,33 @@ from dataclasses import replace
 from typing import Final
 
 from guards.builders.migration.migration import Migration
+from guards.builders.migration.sample.scripts import STAGED
 from guards.core.verdict import Check
 from guards.core.words import listed
-from guards.jobs.change.proof.scripts import STAGED
 from guards.jobs.change.proof.walkthrough import BUILDS, PARITY, ROLLBACK, Script, Walkthrough
-from guards.probes.sandbox import Connection, identifier
+from guards.probes import (
+    Executor,
+)
+from guards.probes.sandbox import identifier
 
 SABOTAGE: Final = "sabotage is caught"
 
 
 def sabotage(
-    connection: Connection, migration: Migration, script: Script, passed: Collection[str]
+    executor: Executor, migration: Migration, script: Script, passed: Collection[str]
 ) -> Check:
     tried, missed = [], []
     for name, broken, catchers in _sabotages(migration, script):
         if catchers and catchers.issubset(passed):
-            walkthrough = Walkthrough(connection, migration, broken)
+            walkthrough = Walkthrough(executor, migration, broken)
             # In the warehouse there is only the delivered test, so that itself must see it.
             if migration.new and catchers == {PARITY}:
                 is_caught = walkthrough.parity_test_fails()
             else:
                 is_caught = catchers.issubset(walkthrough.run())
             tried.append(name)
-            missed += [] if is_caught else [name]
+            if not is_caught:
+                missed.append(name)
     if missed:
         return Check(SABOTAGE, "fail", f"nothing caught {listed(missed, 4)}")
     if not tried:

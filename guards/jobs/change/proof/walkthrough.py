@@ -1,16 +1,21 @@
 """One pass through the stages and back, which notes what went wrong under each promise."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Final
 
-import duckdb
-
 from guards.builders.migration.migration import Migration
+from guards.builders.migration.sample.scripts import BACKUP, STAGED
 from guards.builders.migration.sql.alter import restores_not_null
 from guards.core.words import counted, listed
-from guards.jobs.change.proof.scripts import BACKUP, STAGED
-from guards.probes.sandbox import Connection, identifier
+from guards.probes import (
+    Executor,
+    QueryError,
+    count_rows,
+    diff_rows,
+)
+from guards.probes.sandbox import identifier
 
 ORIGINAL: Final = "original"
 """The table as it is today. No stage touches it."""
@@ -46,7 +51,7 @@ class Script:
 
 @dataclass(slots=True)
 class Walkthrough:
-    connection: Connection
+    executor: Executor
     migration: Migration
     script: Script
     faults: dict[str, str] = field(default_factory=dict)
@@ -54,14 +59,14 @@ class Walkthrough:
 
     def run(self) -> Mapping[str, str]:
         migration, script = self.migration, self.script
-        today = columns_of(self.connection, ORIGINAL)
+        today = columns_of(self.executor, ORIGINAL)
         expanded = [*today, *filter(None, [migration.new.lower()])]
         self._reset()
         if not self._stage(BUILDS, "the first stage", script.expand, expanded):
             return self.faults
         self._read("after the first stage")
-        if failing := self._count(PARITY, "the parity test", script.parity_test):
-            self._note(PARITY, f"the parity test fails for {counted(failing, 'generated row')}")
+        if failures := self._parity_failures():
+            self._note(PARITY, f"the parity test fails for {counted(failures, 'generated row')}")
         contracted = [name for name in expanded if name != migration.old.lower()]
         if not self._stage(BUILDS, "the contract stage", script.contract, contracted):
             return self.faults
@@ -77,41 +82,40 @@ class Walkthrough:
     def parity_test_fails(self) -> bool:
         self._reset()
         self._stage(BUILDS, "the first stage", self.script.expand)
-        return bool(self._count(PARITY, "the parity test", self.script.parity_test))
+        return bool(self._parity_failures())
 
     def _reset(self) -> None:
-        self.connection.execute(
+        self.executor.execute(
             f"DROP TABLE IF EXISTS {BACKUP}; CREATE OR REPLACE TABLE {STAGED} AS FROM {ORIGINAL}"
         )
         if self._is_required():
             old = identifier(self.migration.old)
-            self.connection.execute(f"ALTER TABLE {STAGED} ALTER COLUMN {old} SET NOT NULL")
+            self.executor.execute(f"ALTER TABLE {STAGED} ALTER COLUMN {old} SET NOT NULL")
 
     def _stage(
         self, check: str, what: str, statements: Sequence[str], columns: Sequence[str] = ()
     ) -> bool:
-        try:
+        with self._noting(check, what):
             for statement in statements:
-                self.connection.execute(statement)
-        except duckdb.Error as error:
-            if isinstance(error, duckdb.InterruptException) or "Type with name" in str(error):
-                raise  # The sandbox falls short here, and the package may not.
-            return self._note(check, f"{what} fails: {cause_of(error)}")
-        odd = sorted(set(columns) ^ set(columns_of(self.connection, STAGED))) if columns else []
-        return not odd or self._note(check, f"after {what}, {listed(odd)} is not as it should be")
+                self.executor.execute(statement)
+            odd = sorted(set(columns) ^ set(columns_of(self.executor, STAGED))) if columns else []
+            if odd:
+                self._note(check, f"after {what}, {listed(odd)} is not as it should be")
+            return not odd
+        return False
 
     def _read(self, when: str) -> None:
         """The model gives today's columns from the new one, so it shows that no value is lost."""
         if self._keep(BUILDS, f"the dbt model {when}", self.script.model, "compat"):
-            kept = [n for n in columns_of(self.connection, ORIGINAL) if n != self._dropped()]
+            kept = [n for n in columns_of(self.executor, ORIGINAL) if n != self._dropped()]
             self._compare(PARITY, f"the table {when}", ORIGINAL, "compat", kept)
         for reader in self.script.readers:
             if self._keep(reader.check, f"{when}, it", reader.sql, "actual"):
                 self._compare_reader(reader, when)
 
     def _compare_reader(self, reader: RewrittenReader, when: str) -> None:
-        expected = list(columns_of(self.connection, reader.expected))
-        actual = list(columns_of(self.connection, "actual"))
+        expected = list(columns_of(self.executor, reader.expected))
+        actual = list(columns_of(self.executor, "actual"))
         if actual != expected:
             odd = listed(sorted(set(actual) ^ set(expected))) or "their order"
             self._note(reader.check, f"{when}, its output columns differ in {odd}")
@@ -120,7 +124,7 @@ class Walkthrough:
             self._compare(reader.check, f"its output {when}", reader.expected, "actual", kept)
 
     def _compare_with_today(self, when: str, *, has_values: bool) -> None:
-        today, now = (columns_of(self.connection, table) for table in (ORIGINAL, STAGED))
+        today, now = (columns_of(self.executor, table) for table in (ORIGINAL, STAGED))
         old = self.migration.old.lower()
         if odd := sorted({name for name, _ in today.items() ^ now.items()}):
             self._note(ROLLBACK, f"{when}, the schema differs in {listed(odd)}")
@@ -131,25 +135,32 @@ class Walkthrough:
             self._compare(ROLLBACK, f"the table {when}", ORIGINAL, STAGED, kept)
 
     def _compare(self, check: str, what: str, one: str, other: str, names: Sequence[str]) -> None:
-        listing = ", ".join(map(identifier, names)) or "1"  # With no column, rows still count.
-        a, b = (f"SELECT {listing} FROM {table}" for table in (one, other))
-        counts = (self._count(check, what, f"{x} EXCEPT ALL {y}") for x, y in ((a, b), (b, a)))
-        if differing := max(counts):
-            self._note(check, f"{what} differs in {counted(differing, 'row')}")
+        with self._noting(check, what):
+            if differing := diff_rows(self.executor, one, other, names).differing:
+                self._note(check, f"{what} differs in {counted(differing, 'row')}")
 
-    def _count(self, check: str, what: str, sql: str) -> int:
-        return row_count(self.connection, "found") if self._keep(check, what, sql, "found") else 0
+    def _parity_failures(self) -> int:
+        with self._noting(PARITY, "the parity test"):
+            return count_rows(self.executor, f"({self.script.parity_test}) AS failures")
+        return 0
+
+    @contextmanager
+    def _noting(self, check: str, what: str) -> Iterator[None]:
+        try:
+            yield
+        except QueryError as error:
+            if error.cause not in ("statement", "values"):
+                raise  # The engine falls short here, and the package may not.
+            self._note(check, f"{what} fails: {error}")
 
     def _keep(self, check: str, what: str, sql: str, table: str) -> bool:
         return self._stage(check, what, [f"CREATE OR REPLACE TABLE {table} AS {sql}"])
 
-    def _note(self, check: str, fault: str) -> bool:
+    def _note(self, check: str, fault: str) -> None:
         self.faults.setdefault(check, fault)
-        return False
 
     def _nullable(self) -> set[str]:
-        described = self.connection.execute(f"DESCRIBE {STAGED}").fetchall()
-        return {name.lower() for name, _, nullable, *_ in described if nullable == "YES"}
+        return {c.name.lower() for c in self.executor.describe(STAGED) if c.nullable}
 
     def _is_required(self) -> bool:
         return self.script.is_stored and restores_not_null(self.migration)
@@ -158,15 +169,6 @@ class Walkthrough:
         return self.migration.old.lower() if self.migration.operation == "drop" else ""
 
 
-def columns_of(connection: Connection, table: str) -> dict[str, str]:
+def columns_of(executor: Executor, table: str) -> dict[str, str]:
     """Return each column's type, by its name in lower case."""
-    described = connection.execute(f"DESCRIBE {table}").fetchall()
-    return {name.lower(): kind for name, kind, *_ in described}
-
-
-def row_count(connection: Connection, table: str) -> int:
-    return int(connection.execute(f"SELECT count(*) FROM {table}").fetchall()[0][0])
-
-
-def cause_of(error: Exception) -> str:
-    return str(error).partition("\n")[0][:200]
+    return {column.name.lower(): column.type for column in executor.describe(table)}

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, replace
 
+from agent_graph.executors.duckdb_executor import open_duckdb
 from guards.builders.migration import (
     Migration,
     PackageDraft,
     build_package,
     draft_of,
-    prove_package,
 )
 from guards.core.case import Case
 from guards.core.plan import Plan
@@ -15,7 +15,7 @@ from guards.core.policy import Policy
 from guards.core.snapshot import Column
 from guards.jobs.change import judge_change
 from guards.jobs.change.change import change_of
-from guards.probes.sandbox import open_sandbox
+from guards.jobs.change.proof.checks import prove_package
 from tests.support.snapshots import NOW, asset, snapshot, urn
 
 
@@ -60,8 +60,8 @@ class Built:
     files: dict
 
     def checks(self, **edits):
-        with open_sandbox() as connection:
-            checks = prove_package(connection, self.draft, self.files | edits)
+        with open_duckdb(600) as executor:
+            checks = prove_package(executor, self.draft, self.files | edits)
         return {check.name: check for check in checks}
 
     def states(self, **edits):
@@ -70,6 +70,6 @@ class Built:
 
 def built(*assets, **change):
     draft = drafted(*assets, **change)
-    with open_sandbox() as connection:
-        files, _ = build_package(connection, draft, judge_change(draft.migration.change.case))
+    with open_duckdb(600) as executor:
+        files, _ = build_package(executor, draft, judge_change(draft.migration.change.case))
     return Built(draft, dict(files))

@@ -6,11 +6,11 @@ from types import SimpleNamespace
 import duckdb
 import pytest
 
-from guards.builders.migration import prove_package
+from agent_graph.executors.duckdb_executor import DuckDbExecutor, open_duckdb
+from guards.builders.migration.sample.tables import create_sample
 from guards.core.snapshot import Sql
-from guards.jobs.change.proof.sample import create_sample
+from guards.jobs.change.proof.checks import prove_package
 from guards.jobs.change.proof.walkthrough import Walkthrough
-from guards.probes.sandbox import open_sandbox
 from guards.sql.statement import Source
 from guards.sql.translation import translate_query
 from tests.guards.builders.fixtures.shop import asserted
@@ -267,14 +267,15 @@ def test_a_pass_says_what_it_did_not_compare(sql, operation, caveat):
 
 
 def test_running_out_of_time_is_not_taken_for_catching_a_sabotage(package):
-    with open_sandbox() as connection:
+    with open_duckdb(600) as executor:
 
         def execute(sql):
             if "OFFSET 1" in sql:
                 raise duckdb.InterruptException("time is up")
-            return connection.execute(sql)
+            return executor.connection.execute(sql)
 
-        *_, check = prove_package(SimpleNamespace(execute=execute), package.draft, package.files)
+        hurried = DuckDbExecutor(SimpleNamespace(execute=execute))
+        *_, check = prove_package(hurried, package.draft, package.files)
     assert (check.name, check.state) == (SABOTAGE, "not_run")
 
 
@@ -292,10 +293,10 @@ def test_rows_are_bent_only_for_a_filter_on_a_free_text_column():
     sql = """select email = 'a' from shop.users
         where id = 'a' and n = '1' and city = 1 and city in (select 'a')"""
     query = translate_query(Source(sql, "snowflake"), lambda parts: migration.resolve(None, parts))
-    with open_sandbox() as connection:
+    with open_duckdb(600) as executor:
 
         def rows(*queries):
-            [name] = create_sample(connection, migration, queries).names.values()
-            return connection.execute(f"FROM {name}").fetchall()
+            [name] = create_sample(executor, migration, queries).names.values()
+            return executor.execute(f"FROM {name}")
 
         assert rows(query) == rows()

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 
+from agent_graph.executors.duckdb_executor import open_duckdb
 from guards.core.errors import InputError
 from guards.core.snapshot import Assertion
 from guards.dbt.files import read_projects
@@ -11,7 +12,6 @@ from guards.dbt.project import DbtTest, Model
 from guards.jobs.prevention.build import Build, Injection, build, generated_table
 from guards.jobs.prevention.dbt_tests import failing_rows
 from guards.jobs.prevention.replay import ReplayScope, replay
-from guards.probes.sandbox import open_sandbox
 from tests.support.snapshots import asset, snapshot, urn
 
 RAW, STG, MART = "source.shop.raw.orders", "model.shop.stg", "model.shop.mart"
@@ -33,8 +33,8 @@ models: [{{name: stg, data_tests: [{tests}]}}]"""
 
 
 @pytest.fixture(scope="module")
-def connection():
-    with open_sandbox() as opened:
+def executor():
+    with open_duckdb(600) as opened:
         rows = "select range as id, range + 1 as total from range(6)"
         opened.execute(f"create table {generated_table(RAW)} as {rows}")
         opened.execute(f"create table {generated_table(STG)} as {rows}")
@@ -76,34 +76,34 @@ def stopped(test):
     ],
 )
 def test_bad_rows_go_on_until_a_filter_or_a_failing_test_stops_them(
-    connection, values, given, expected
+    executor, values, given, expected
 ):
-    assert build(connection, project(**given), Injection(RAW, values), "duckdb") == expected
+    assert build(executor, project(**given), Injection(RAW, values), "duckdb") == expected
 
 
 @pytest.mark.parametrize("sql", [f"select {{{{ cents() }}}} {FROM_RAW}", f"select gone {FROM_RAW}"])
-def test_a_model_that_cannot_be_run_is_not_taken_to_stop_anything(connection, sql):
-    found = build(connection, project(stg=sql), Injection(RAW, NO_TOTAL), "duckdb")
+def test_a_model_that_cannot_be_run_is_not_taken_to_stop_anything(executor, sql):
+    found = build(executor, project(stg=sql), Injection(RAW, NO_TOTAL), "duckdb")
     assert (found.caught, found.carrying, list(found.unrun)) == ({}, (RAW,), [STG])
 
 
-def test_a_table_that_the_bad_rows_do_not_reach_has_its_generated_rows(connection):
+def test_a_table_that_the_bad_rows_do_not_reach_has_its_generated_rows(executor):
     given = project(mart=f"select total {FROM_STG} where id in (select id {FROM_RAW})")
-    found = build(connection, given, Injection(STG, NO_TOTAL), "duckdb")
+    found = build(executor, given, Injection(STG, NO_TOTAL), "duckdb")
     assert found == Build({}, (STG, MART), (MART,), {})
 
 
-def test_nothing_is_built_below_a_failed_test(connection):
+def test_nothing_is_built_below_a_failed_test(executor):
     both = f"select o.total {FROM_RAW} o where id in (select id {FROM_STG})"
     given = project("not_null: {column_name: total}", mart=both)
-    found = build(connection, given, Injection(RAW, NO_TOTAL), "duckdb")
+    found = build(executor, given, Injection(RAW, NO_TOTAL), "duckdb")
     assert found == stopped("not_null on total")
 
 
-def test_models_in_a_cycle_are_refused(connection):
+def test_models_in_a_cycle_are_refused(executor):
     given = project(stg=f"select 1 {FROM_RAW}, {{{{ ref('mart') }}}}")
     with pytest.raises(InputError, match="cycle"):
-        build(connection, given, Injection(RAW, NO_TOTAL), "duckdb")
+        build(executor, given, Injection(RAW, NO_TOTAL), "duckdb")
 
 
 @pytest.mark.parametrize(
@@ -157,8 +157,8 @@ def replayed(dataset, regression, orders=ORDERS, head=None):
     assets = {RAW: orders.urn, STG: STAGED.urn}
     proposed = ReplayScope(certificate="id", base=project(), head=head or project(), assets=assets)
     failures = [{"dataset": dataset.urn, "regression": regression}]
-    with open_sandbox() as connection:
-        return replay(connection, snapshot(APP, orders, STAGED), proposed, failures)
+    with open_duckdb(600) as executor:
+        return replay(executor, snapshot(APP, orders, STAGED), proposed, failures)
 
 
 @pytest.mark.parametrize(

@@ -6,12 +6,12 @@ from unittest.mock import Mock
 import duckdb
 import pytest
 
+from agent_graph.executors.duckdb_executor import DuckDbExecutor, open_duckdb
 from guards.core.errors import InputError
 from guards.jobs.incident.rule import parse_rule
 from guards.jobs.recovery.measure import Measures, Scope, Total, measure, prepare
 from guards.jobs.recovery.regression import regression_case
 from guards.jobs.recovery.repair import objection_to
-from guards.probes.sandbox import open_sandbox
 from guards.sql.parsing import MAX_SQL_CHARACTERS
 
 COLUMNS = {"id": "INTEGER", "amount": "INTEGER", "city": "VARCHAR"}
@@ -29,20 +29,18 @@ REPEATS = replace(SCOPE, trusted=None, rules=(rule("amount >= 0"), rule("unique(
 
 
 @pytest.fixture(scope="module")
-def connection():
-    with open_sandbox() as opened:
+def executor():
+    with open_duckdb(600) as opened:
         yield opened
 
 
-def load(connection, scope, bad=BAD, trusted=TRUSTED):
+def load(executor, scope, bad=BAD, trusted=TRUSTED):
     columns = ", ".join(f"{name} {kind}" for name, kind in scope.columns.items())
-    connection.execute("drop table if exists bad; drop table if exists trusted")
+    executor.execute("drop table if exists bad; drop table if exists trusted")
     for table, rows in {"bad": bad, "trusted": scope.trusted and trusted}.items():
         if rows:
-            connection.execute(
-                f"create table {table} ({columns}); insert into {table} values {rows}"
-            )
-    prepare(connection, scope)
+            executor.execute(f"create table {table} ({columns}); insert into {table} values {rows}")
+    prepare(executor, scope)
 
 
 def returning(rows):
@@ -71,9 +69,9 @@ def faults(found):
         (replace(SCOPE, trusted=None), TRUSTED, {"uncovered": 2}),
     ],
 )
-def test_each_way_to_fake_a_repair_is_counted(connection, scope, rows, expected):
-    load(connection, scope)
-    found = measure(connection, scope, returning(rows))
+def test_each_way_to_fake_a_repair_is_counted(executor, scope, rows, expected):
+    load(executor, scope)
+    found = measure(executor, scope, returning(rows))
     assert (found.keys, found.failing, faults(found)) == (3, 2, expected)
 
 
@@ -81,9 +79,9 @@ def test_each_way_to_fake_a_repair_is_counted(connection, scope, rows, expected)
     ("scope", "expected"),
     [(SCOPE, {"uncovered": 1}), (NO_RULE, {"good_changed": 1, "unjudged": 1})],
 )
-def test_a_row_with_no_trusted_one_is_not_taken_on_trust(connection, scope, expected):
-    load(connection, scope, trusted="(1, 5, 'a'), (2, 1, 'b')")
-    assert faults(measure(connection, scope, returning(TRUSTED))) == expected
+def test_a_row_with_no_trusted_one_is_not_taken_on_trust(executor, scope, expected):
+    load(executor, scope, trusted="(1, 5, 'a'), (2, 1, 'b')")
+    assert faults(measure(executor, scope, returning(TRUSTED))) == expected
 
 
 @pytest.mark.parametrize(
@@ -101,11 +99,11 @@ def test_a_row_with_no_trusted_one_is_not_taken_on_trust(connection, scope, expe
     ],
 )
 def test_only_a_number_may_be_off_and_only_by_the_tolerance(
-    connection, kind, trusted, repaired, mismatched, holds
+    executor, kind, trusted, repaired, mismatched, holds
 ):
     scope = replace(SCOPE, columns=COLUMNS | {"amount": kind}, rules=(rule("amount is not null"),))
-    load(connection, scope, "(1, null, 'a')", f"(1, {trusted}, 'a')")
-    found = measure(connection, scope, returning(f"(1, {repaired}, 'a')"))
+    load(executor, scope, "(1, null, 'a')", f"(1, {trusted}, 'a')")
+    found = measure(executor, scope, returning(f"(1, {repaired}, 'a')"))
     assert (found.mismatched, [total.holds for total in found.totals]) == (mismatched, holds)
 
 
@@ -116,23 +114,23 @@ def test_only_a_number_may_be_off_and_only_by_the_tolerance(
         (BAD.replace("5", "-5"), Total("amount", True, "8", "8")),
     ],
 )
-def test_a_total_is_shown_only_when_it_hides_each_value(connection, bad, total):
-    load(connection, SCOPE, bad)
-    assert measure(connection, SCOPE, "from trusted").totals == (total,)
+def test_a_total_is_shown_only_when_it_hides_each_value(executor, bad, total):
+    load(executor, SCOPE, bad)
+    assert measure(executor, SCOPE, "from trusted").totals == (total,)
 
 
 @pytest.mark.parametrize(
     ("scope", "rows"),
     [(SCOPE, {"bad": f"{BAD}, (1, 5, 'a')"}), (SCOPE, {"trusted": f"{TRUSTED}, (1, 6, 'a')"})],
 )
-def test_a_key_that_does_not_tell_rows_apart_is_refused(connection, scope, rows):
+def test_a_key_that_does_not_tell_rows_apart_is_refused(executor, scope, rows):
     with pytest.raises(InputError, match=f"1 row of `{next(iter(rows))}` repeat a key"):
-        load(connection, scope, **rows)
+        load(executor, scope, **rows)
 
 
-def test_dropping_an_exact_copy_needs_no_trusted_row(connection):
-    load(connection, REPEATS, f"{TRUSTED}, (1, 5, 'a')")
-    found = measure(connection, REPEATS, "select distinct * from bad")
+def test_dropping_an_exact_copy_needs_no_trusted_row(executor):
+    load(executor, REPEATS, f"{TRUSTED}, (1, 5, 'a')")
+    found = measure(executor, REPEATS, "select distinct * from bad")
     assert (found.failing, found.changed, faults(found)) == (1, 0, {})
 
 
@@ -156,16 +154,16 @@ def test_dropping_an_exact_copy_needs_no_trusted_row(connection):
         ("select id, city as amount, city from bad", "fails on the rows (Conversion)"),
     ],
 )
-def test_a_repair_that_gives_no_steady_rows_is_not_measured(connection, sql, objection):
-    load(connection, SCOPE)
-    found = measure(connection, SCOPE, sql)
+def test_a_repair_that_gives_no_steady_rows_is_not_measured(executor, sql, objection):
+    load(executor, SCOPE)
+    found = measure(executor, SCOPE, sql)
     assert objection in found.objection
     assert found == Measures(found.objection)
 
 
-def test_a_repair_may_use_ctes_and_steady_functions(connection):
+def test_a_repair_may_use_ctes_and_steady_functions(executor):
     sql = "with t as (from bad, range(1)) select age(a, b), error('x'), b.current_date from t"
-    assert objection_to(sql, connection) is None
+    assert objection_to(sql, executor) is None
 
 
 @pytest.mark.parametrize(
@@ -173,7 +171,8 @@ def test_a_repair_may_use_ctes_and_steady_functions(connection):
     [(duckdb.InterruptException, "time limit"), (duckdb.OutOfMemoryException, "more memory")],
 )
 def test_a_repair_that_passes_a_limit_is_refused(error, limit):
-    assert limit in measure(Mock(**{"execute.side_effect": error}), SCOPE, "from bad").objection
+    executor = DuckDbExecutor(Mock(**{"execute.side_effect": error}))
+    assert limit in measure(executor, SCOPE, "from bad").objection
 
 
 @pytest.mark.parametrize(

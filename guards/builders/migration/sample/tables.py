@@ -10,7 +10,10 @@ from guards.builders.fixtures import rows_sql, specify
 from guards.builders.fixtures.specification import FixtureTable
 from guards.builders.migration.migration import Migration
 from guards.core.errors import InputError
-from guards.probes.sandbox import Connection, identifier, literal
+from guards.probes import (
+    Executor,
+)
+from guards.probes.sandbox import identifier, literal
 from guards.sql.translation import ParsedQuery
 
 ROWS: Final = 40
@@ -31,7 +34,7 @@ class Sample:
 
 
 def create_sample(
-    connection: Connection, migration: Migration, queries: Sequence[ParsedQuery]
+    executor: Executor, migration: Migration, queries: Sequence[ParsedQuery]
 ) -> Sample:
     """Create the table itself, and those that the queries read."""
     others = sorted({urn for query in queries for urn in query.reads} - {migration.urn})
@@ -47,9 +50,9 @@ def create_sample(
     sample = Sample({migration.urn: by_urn[migration.stored.urn]} | {u: by_urn[u] for u in others})
     for urn, name in sample.names.items():
         table = sample.tables[urn]
-        connection.execute(f"CREATE OR REPLACE TABLE {name} AS {rows_sql(specification, table)}")
+        executor.execute(f"CREATE OR REPLACE TABLE {name} AS {rows_sql(specification, table)}")
         for column, text in _sought_values(table, [q for q in queries if urn in q.reads]):
-            connection.execute(f"UPDATE {name} SET {column} = {text} WHERE rowid % 4 <> 3")
+            executor.execute(f"UPDATE {name} SET {column} = {text} WHERE rowid % 4 <> 3")
     return sample
 
 

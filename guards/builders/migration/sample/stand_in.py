@@ -2,7 +2,7 @@
 
 from guards.builders.fixtures import duckdb_type
 from guards.builders.migration.migration import Migration
-from guards.jobs.change.proof.scripts import STAGED
+from guards.builders.migration.sample.scripts import STAGED
 from guards.probes.sandbox import identifier
 
 
