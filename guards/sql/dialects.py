@@ -28,6 +28,10 @@ class DialectFacts:
     has_dollar_positions: bool = False
     """`$2` is the second column. Elsewhere it is a bound value."""
     aliases_hide_columns: bool = False
+    joins_are_lateral: bool = False
+    """A subquery in FROM sees the tables before it, even without LATERAL."""
+    using_keeps_order: bool = False
+    """`*` leaves the columns of USING in place. The standard puts them first."""
 
     # Types
     text_lengths: Mapping[str, int] = field(default_factory=dict)
@@ -93,6 +97,8 @@ DIALECTS: Final[Mapping[str, DialectFacts]] = {
     "duckdb": DialectFacts(
         ("duckdb",),
         pseudo_columns=("rowid",),
+        joins_are_lateral=True,
+        using_keeps_order=True,
         ignores_text_lengths=True,
         bare_decimal=(15, 3),
         can_alter=True,
@@ -171,6 +177,7 @@ DIALECTS: Final[Mapping[str, DialectFacts]] = {
     "sqlite": DialectFacts(
         ("sqlite",),
         name_parts=1,
+        using_keeps_order=True,
         pseudo_columns=("rowid",),
         has_lambdas=False,
         can_alter=True,

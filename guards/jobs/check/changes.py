@@ -8,7 +8,7 @@ from typing import Final, Literal
 
 from sqlglot import exp
 
-from guards.jobs.change.widening import declared_type
+from guards.sql.column_types import declared_type
 from guards.sql.shape import Shape, Value
 
 _DECLARED: Final = re.compile(r"\bwarrant:\s*rename\s+(\w+)\s+to\s+(\w+)", re.IGNORECASE)

@@ -10,7 +10,8 @@ from guards.core.plan import Plan
 from guards.core.policy import Policy
 from guards.core.snapshot import Assertion, Column, Gap, Incident, Label, Owner, Query
 from guards.jobs.change import RULES, judge_change
-from guards.jobs.change.widening import is_widening, keeping_lengths
+from guards.jobs.change.widening import is_widening
+from guards.sql.column_types import keeping_lengths
 from tests.support.snapshots import NOW, asset, snapshot, urn
 
 ORDERS, STG = urn("orders"), urn("stg")
