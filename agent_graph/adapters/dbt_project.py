@@ -6,44 +6,41 @@ from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 from typing import Any, Final
 
-import yaml
-
 from agent_graph.adapters.git import GitError, run_git
 from agent_graph.adapters.inputs import read_text
 from agent_graph.adapters.output import write_texts
 from guards.core.errors import InputError
 from guards.core.verdict import Check
 from guards.core.words import counted
-from guards.core.yaml_limits import bounded
+from guards.dbt.files import PROJECT_FILE, folders_of
 
-_FOLDERS: Final = {
-    "model-paths": "models",
-    "snapshot-paths": "snapshots",
-    "analysis-paths": "analyses",
-    "test-paths": "tests",
-}
 _PATCHES_APPLY: Final = "patches apply"
+
+
+def read_files(folder: Path) -> dict[str, str]:
+    """Return the project's SQL and YAML, exactly as they are."""
+    if not (folder / PROJECT_FILE).is_file():
+        raise InputError(f"`{folder}` has no dbt_project.yml: give the dbt project's own folder")
+    files = {PROJECT_FILE: _exact_text(folder / PROJECT_FILE)}
+    folders = [name for names in folders_of(files).values() for name in names]
+    return files | {str(p): _exact_text(folder / p) for p in _files(folder.resolve(), folders)}
 
 
 def read_project(folder: Path, names: Sequence[str]) -> dict[str, Any]:
     """Return only the files that have one of the names, since they go into the trace."""
-    settings_path = folder / "dbt_project.yml"
-    if not settings_path.is_file():
-        raise InputError(f"`{folder}` has no dbt_project.yml: give the dbt project's own folder")
-    try:
-        settings = yaml.safe_load(bounded(read_text(settings_path)))
-        folders = {key: list(map(str, settings.get(key) or [v])) for key, v in _FOLDERS.items()}
-    except (yaml.YAMLError, AttributeError, TypeError, ValueError):
-        raise InputError(f"`{settings_path}` is not a dbt project file: run `dbt parse`") from None
+    files = read_files(folder)
+    folders = folders_of(files)
     named = re.compile(rf"(?<!\w)(?:{'|'.join(map(re.escape, names))})(?!\w)", re.IGNORECASE)
-    files = {}
-    for path in _files(folder.resolve(), [name for each in folders.values() for name in each]):
-        text = _exact_text(folder / path)
-        if named.search(text) or named.fullmatch(path.stem.removesuffix("_parity")):
-            files[str(path)] = text
-    tests = PurePosixPath(folders["test-paths"][0])
+    kept = {
+        path: text
+        for path, text in files.items()
+        if path != PROJECT_FILE
+        and not (path.startswith(folders["macro"]) and path.endswith(".sql"))
+        if named.search(text) or named.fullmatch(PurePosixPath(path).stem.removesuffix("_parity"))
+    }
+    tests = PurePosixPath(folders["test"][0])
     is_inside = not tests.is_absolute() and ".." not in tests.parts
-    return {"files": files, "test_path": str(tests) if is_inside else "tests"}
+    return {"files": kept, "test_path": str(tests) if is_inside else "tests"}
 
 
 def check_patches(files: Mapping[str, str], patches: Sequence[Path]) -> Check:

@@ -13,7 +13,7 @@ from agent_graph.adapters.dbt_compile import dbt_compile
 from agent_graph.adapters.git import Repository
 from agent_graph.adapters.inputs import read_text
 from guards.core.errors import InputError
-from guards.dbt.files import PROJECT_FILE, folders_of, read_projects
+from guards.dbt.files import PROJECT_FILE, SETTINGS_FILES, folders_of, read_projects
 from guards.dbt.manifest import is_manifest, project_of
 from guards.dbt.project import Model, Project, aligned, edited
 from guards.jobs.check.diff import scope_of
@@ -21,7 +21,6 @@ from guards.jobs.check.diff import scope_of
 MAX_MANIFEST_BYTES: Final = 512 * 2**20
 _USUAL_BASES: Final = ("origin/HEAD", "origin/main", "origin/master", "main", "master")
 _ENDINGS: Final = (".sql", ".yml", ".yaml", ".csv", ".py", ".md")
-_SETTINGS: Final = (PROJECT_FILE, "packages.yml", "dependencies.yml", "package-lock.yml")
 Texts = Mapping[str, str]
 
 
@@ -93,13 +92,15 @@ def from_git(folder: Path, ref: str | None) -> PullRequest:
         if path.endswith(_ENDINGS)
     }
     changed = [posixpath.relpath(f"/{path}", f"/{prefix}") for path in changed]
-    settings = texts({path: names[path] for path in _SETTINGS if path in names})
+    settings = texts({path: names[path] for path in SETTINGS_FILES if path in names})
     folders = [folders_of(side) for side in settings if PROJECT_FILE in side]
     own = tuple(start for each in folders for starts in each.values() for start in starts)
-    before, after = texts({p: q for p, q in names.items() if p.startswith(own) or p in _SETTINGS})
+    before, after = texts(
+        {p: q for p, q in names.items() if p.startswith(own) or p in SETTINGS_FILES}
+    )
     old, new = texts({p: names[p] for p in changed if p.endswith(".sql") and not p.startswith(own)})
     base, head = read_projects(before, after)
-    shared = (*_SETTINGS, *(start for each in folders for start in each["macro"]))
+    shared = (*SETTINGS_FILES, *(start for each in folders for start in each["macro"]))
     suspects: frozenset[str] = frozenset()
     if any(path.startswith(shared) and before.get(path) != after.get(path) for path in changed):
         suspects = _unrendered(head)
@@ -206,6 +207,6 @@ def _manifest(path: Path) -> _Manifest:
                 if macro["package_name"] not in ("dbt", f"dbt_{platform}")
             }
             return _Manifest(project_of(content), platform, macros)
-    except (orjson.JSONDecodeError, KeyError, TypeError, AttributeError):
+    except (orjson.JSONDecodeError, LookupError, TypeError, AttributeError):
         pass
     raise InputError(f"`{path}` is not a dbt manifest: give the one that `dbt compile` writes")

@@ -4,16 +4,20 @@ That source is not used, because importing it needs the AWS and Google Cloud lib
 """
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any, Final
 
 import orjson
 from sqlglot import exp
 
 from agent_graph.local_catalog.proposals import AspectProposal, propose
-from guards.core.urns import dataset_urn, field_urn
-from guards.dbt.manifest import Node, parents_of, tables_of, tests_of
-from guards.dbt.project import DbtTest
-from guards.jobs.check.matching import DBT_ID, DOCUMENTED_ONLY
+from guards.core.snapshot import Asset
+from guards.core.urns import dataset_urn, entity_type, field_urn
+from guards.dbt.assets import DBT_ID, properties_of, reader_assets, reader_urn
+from guards.dbt.manifest import project_of
+from guards.dbt.nodes import READER_KINDS, TABLE_KINDS, Node, nodes_of
+from guards.dbt.project import DbtTest, Model
+from guards.jobs.check.matching import DOCUMENTED_ONLY
 from guards.sql.column_types import dialect_of, parse_type
 
 Aspects = dict[str, Any]
@@ -41,33 +45,37 @@ class _Manifest:
         self._manifest = manifest
         self._platform = manifest["metadata"].get("adapter_type") or "warehouse"
         self._described = {**described.get("nodes", {}), **described.get("sources", {})}
-        self._nodes = tables_of(manifest)
-        self._urns = {id: dataset_urn("dbt", _name(node)) for id, node in self._nodes.items()}
+        self._nodes = nodes_of(manifest, *TABLE_KINDS)
+        """For what a `Model` leaves out: descriptions, owners, tags and the compiled SQL."""
+        self._models = {id: m for id, m in project_of(manifest).items() if id in self._nodes}
+        self._urns = {id: dataset_urn("dbt", m.stored_as.lower()) for id, m in self._models.items()}
 
     def entities(self) -> Iterator[tuple[str, Aspects]]:
         # A source may declare a table that a model or a seed builds, and that one knows more.
-        for id in sorted(self._nodes, key=lambda id: not id.startswith("source.")):
-            yield from self._table(id, self._nodes[id])
-        for id, table, test in tests_of(self._manifest):
-            if urn := self._urns.get(table):
-                key = id if not test.sql else f"{id}.{table}"
-                yield f"urn:li:assertion:{key}", {"assertionInfo": _assertion(id, urn, test)}
-        for id, exposure in self._manifest.get("exposures", {}).items():
-            about = {
-                "title": exposure.get("label") or exposure["name"],
-                "description": exposure.get("description") or "",
-                "datasetEdges": [{"destinationUrn": urn} for urn in self._parents(exposure)],
-                **({"externalUrl": exposure["url"]} if exposure.get("url") else {}),
-            }
-            yield f"urn:li:dashboard:(dbt,{id})", {"dashboardInfo": about} | self._marks(exposure)
+        tables: dict[str, Model] = {}
+        for model in sorted(self._models.values(), key=lambda model: model.kind != "source"):
+            urn = self._urns[model.id]
+            readers = tables[urn].readers if urn in tables else ()
+            tables[urn] = replace(model, readers=(*readers, *model.readers))
+            yield from self._table(tables[urn], self._nodes[model.id])
+            for test in model.tests:
+                key = f"{test.id}.{model.id}" if test.sql else test.id
+                yield f"urn:li:assertion:{key}", {"assertionInfo": _assertion(urn, test)}
+        assets = reader_assets(tables)
+        for id, node in nodes_of(self._manifest, *READER_KINDS).items():
+            if asset := assets.get(reader_urn(id)):
+                yield asset.urn, _reader(asset, node) | self._marks(node)
 
-    def _table(self, id: str, node: Node) -> Iterator[tuple[str, Aspects]]:
-        urn, twin = self._urns[id], dataset_urn(self._platform, _name(node))
-        properties = {DBT_ID: id} | ({} if id in self._described else {DOCUMENTED_ONLY: "true"})
+    def _table(self, model: Model, node: Node) -> Iterator[tuple[str, Aspects]]:
+        id, name = model.id, model.stored_as.lower()
+        urn, twin = self._urns[id], dataset_urn(self._platform, name)
+        properties = {DBT_ID: id} | properties_of(model)
+        if id not in self._described:
+            properties[DOCUMENTED_ONLY] = "true"
         about = {"name": node["name"], "description": node.get("description") or ""}
         aspects: Aspects = self._marks(node) | {
             "datasetProperties": about | {"customProperties": properties},
-            "subTypes": {"typeNames": [node["resource_type"].title()]},
+            "subTypes": {"typeNames": [model.kind.title()]},
         }
         if fields := list(self._fields(id, node)):
             aspects["schemaMetadata"] = {
@@ -78,7 +86,7 @@ class _Manifest:
                 "platformSchema": {"com.linkedin.schema.OtherSchema": {"rawSchema": ""}},
                 "fields": fields,
             }
-        if parents := self._parents(node):
+        if parents := [self._urns[each] for each in model.parents if each in self._urns]:
             upstreams = [{"dataset": parent, "type": "TRANSFORMED"} for parent in parents]
             aspects["upstreamLineage"] = {"upstreams": upstreams}
         if node.get("language") == "sql" and node.get("raw_code"):
@@ -90,17 +98,14 @@ class _Manifest:
         if node.get("deprecation_date"):
             note = f"dbt deprecates it on {node['deprecation_date'][:10]}"
             aspects["deprecation"] = {"deprecated": True, "note": note, "actor": _ACTOR}
-        if (node.get("config") or {}).get("materialized") != "ephemeral":
+        if not model.ephemeral:
             # The warehouse's table is what gives the SQL its dialect.
             aspects["siblings"] = {"siblings": [twin], "primary": True}
             yield twin, {
-                "datasetProperties": {"name": _name(node).rpartition(".")[2]},
+                "datasetProperties": {"name": model.table.lower()},
                 "siblings": {"siblings": [urn], "primary": False},
             }  # fmt: skip
         yield urn, aspects
-
-    def _parents(self, node: Node) -> list[str]:
-        return [self._urns[id] for id in parents_of(node) if id in self._urns]
 
     def _fields(self, id: str, node: Node) -> Iterator[Aspects]:
         documented = {name.lower(): each for name, each in (node.get("columns") or {}).items()}
@@ -136,9 +141,15 @@ class _Manifest:
         return {"ownership": {"owners": owners}, "globalTags": _tags(node)}
 
 
-def _name(node: Node) -> str:
-    table = node.get("identifier") or node.get("alias") or node["name"]
-    return ".".join(filter(None, (node.get("database"), node.get("schema"), table))).lower()
+def _reader(asset: Asset, node: Node) -> Aspects:
+    about: Aspects = {"title": asset.name, "description": node.get("description") or ""}
+    if node.get("url"):
+        about["externalUrl"] = node["url"]
+    for urn in asset.inputs:
+        key = "inputEdges" if asset.kind == "chart" else f"{entity_type(urn)}Edges"
+        about.setdefault(key, []).append({"destinationUrn": urn})
+    fields = [{"schemaFieldUrn": field_urn(e.source, e.source_column)} for e in asset.edges]
+    return {f"{asset.kind}Info": about, "inputFields": {"fields": fields}}
 
 
 def _meta(node: Node) -> Mapping[str, Any]:
@@ -158,8 +169,9 @@ def _urn(kind: str, name: str) -> str:
     return name if name.startswith("urn:li:") else f"urn:li:{kind}:{plain}"
 
 
-def _assertion(id: str, urn: str, test: DbtTest) -> Aspects:
-    arguments = {**test.arguments, **({"column_name": test.column} if test.column else {})}
+def _assertion(urn: str, test: DbtTest) -> Aspects:
+    id, column = test.id, test.column.strip('"`')
+    arguments = {**test.arguments, **({"column_name": column} if column else {})}
     standard: Mapping[str, tuple[str, str, str | None]] = {
         "not_null": ("NOT_NULL", "IDENTITY", None),
         "unique": ("EQUAL_TO", "UNIQUE_PROPOTION", "1.0"),
@@ -168,8 +180,8 @@ def _assertion(id: str, urn: str, test: DbtTest) -> Aspects:
     operator, aggregation, value = standard.get(test.name, ("_NATIVE_", "_NATIVE_", None))
     check = {
         "dataset": urn,
-        "scope": "DATASET_COLUMN" if test.column else "DATASET_ROWS",
-        "fields": [field_urn(urn, test.column)] if test.column else [],
+        "scope": "DATASET_COLUMN" if column else "DATASET_ROWS",
+        "fields": [field_urn(urn, column)] if column else [],
         "operator": operator,
         "aggregation": aggregation,
         "parameters": {"value": {"value": value, "type": "UNKNOWN"}} if value else {},

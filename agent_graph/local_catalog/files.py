@@ -46,8 +46,9 @@ def list_files(path: Path) -> list[MetadataFile]:
     try:
         if not path.is_dir():
             return [_describe(path)]
-        if (path / "manifest.json").exists() and (path / "partial_parse.msgpack").exists():
-            return [_describe(path / "manifest.json")]  # dbt's own `target` folder.
+        manifest = path / "manifest.json"
+        if manifest.exists() and _is_from_dbt(_describe(manifest)):
+            return [_describe(manifest)]  # The files beside it are dbt's other artifacts.
         index = path / "index.json"
         paths = (
             _pack_files(index) if index.exists() else sorted(path.glob("[!.]*.[jJ][sS][oO][nN]"))
@@ -81,6 +82,11 @@ def read_file(file: MetadataFile) -> Sequence[AspectProposal]:
     return tuple(proposals)
 
 
+@lru_cache(maxsize=32)
+def _is_from_dbt(file: MetadataFile) -> bool:
+    return is_manifest(_decode(file))
+
+
 def _spelt(proposal: AspectProposal) -> AspectProposal:
     """In another letter case an aspect would be kept as an unknown one, and its lineage lost."""
     known = _ASPECTS.get(proposal.aspect.lower(), proposal.aspect)
@@ -94,7 +100,7 @@ def _dbt_proposals(path: Path, manifest: Any) -> Sequence[AspectProposal]:
     described = _decode(_describe(beside)) if beside.is_file() else {}
     try:
         return tuple(manifest_proposals(manifest, described))
-    except (KeyError, TypeError, AttributeError, InputError):
+    except (LookupError, TypeError, AttributeError, InputError):
         raise InputError(
             f"`{path}` or its catalog.json is not as dbt writes it: run `dbt docs generate` again"
         ) from None

@@ -1,78 +1,41 @@
-"""A project as its own files describe it, read without dbt."""
+"""A project's own files, read without dbt into the nodes that its manifest would hold."""
 
 import csv
-import re
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Final
 
 import yaml
+from jinja2 import nodes as syntax
 
 from guards.core.canonical import sha256
 from guards.core.errors import InputError
 from guards.core.yaml_limits import FAST_LOADER, YamlLimitError, bounded
-from guards.dbt.project import DbtTest, Model, Project, place_of
-from guards.dbt.template import rendered
+from guards.dbt.jinja import blocks_in, calls_in
+from guards.dbt.manifest import project_of
+from guards.dbt.nodes import Node, PlacedText, RefTargets, config_of, entries_of
+from guards.dbt.project import Project
 
 PROJECT_FILE: Final = "dbt_project.yml"
-Entry = Mapping[str, Any]
+SETTINGS_FILES: Final = (PROJECT_FILE, "packages.yml", "dependencies.yml", "package-lock.yml")
 
 _FOLDERS: Final = ("model", "seed", "snapshot", "test", "macro", "analysis")
-_COMMENT: Final = re.compile(r"\{#.*?#\}", re.DOTALL)
-_CALL: Final = re.compile(r"\b(ref|source)\s*\(([^(){}]*)\)")
-_LONE_CALL: Final = re.compile(rf"\{{\{{-?\s*{_CALL.pattern}\s*-?\}}\}}")
-_ARGUMENTS: Final = re.compile(
-    r"""\s*['"]([^'"]+)['"]\s*(?:,\s*['"]([^'"]+)['"]\s*)?"""
-    r"""(?:,\s*v(?:ersion)?\s*=\s*['"]?([\w.]+)['"]?\s*)?,?\s*"""
-)
-_CONFIG: Final = re.compile(r"\bconfig\s*\(.*?\)\s*-?\}\}", re.DOTALL)
-_SETTING: Final = re.compile(
-    r"""\b(alias|materialized|enabled|schema|database)['"]?\s*[=:]\s*['"]?([\w$-]+)"""
-)
-_SNAPSHOT: Final = re.compile(
-    r"\{%-?\s*snapshot\s+(\w+)\s*-?%\}(.*?)\{%-?\s*endsnapshot", re.DOTALL
-)
-
-
-class RefTargets:
-    """What each `ref` and `source` means."""
-
-    def __init__(self) -> None:
-        self._models: dict[tuple[str, str, str], Model] = {}
-        self.unknown: dict[str, Model] = {}
-        """Named, but not defined here: a package's model, or one that was deleted."""
-
-    def add(self, model: Model, source: object, version: object, latest: object) -> None:
-        self._models[str(source or ""), model.name, str(version or "")] = model
-        if version and str(version) == str(latest):
-            self._models["", model.name, ""] = model
-
-    def find(self, call: re.Match[str]) -> Model | None:
-        if not (arguments := _ARGUMENTS.fullmatch(call[2])):
-            return None
-        first, second, version = arguments.groups("")
-        source, name = first if call[1] == "source" else "", second or first
-        if known := self._models.get((source, name, version)):
-            return known
-        id = ".".join(filter(None, ("external", source, name, version)))
-        return self.unknown.setdefault(id, Model(id, name, name))
-
-
-def render(template: str, targets: RefTargets) -> tuple[str | None, tuple[str, ...]]:
-    """Return the SQL, or None if only dbt can render it, and the ids of the parents."""
-
-    def relation(call: re.Match[str]) -> str:
-        return parent.relation if (parent := targets.find(call)) else call[0]
-
-    text = _COMMENT.sub("", template)
-    parents = {parent.id for parent in map(targets.find, _CALL.finditer(text)) if parent}
-    return rendered(_LONE_CALL.sub(relation, text), ""), tuple(sorted(parents))
+_IN_YAML: Final = {
+    "unit_tests": "unit_test",
+    "semantic_models": "semantic_model",
+    "metrics": "metric",
+    "saved_queries": "saved_query",
+    "exposures": "exposure",
+}
+_TEST_KEYS: Final = ("data_tests", "tests")
+_HOOKS: Final = ("pre_hook", "post_hook", "pre-hook", "post-hook")
+Nodes = Iterator[tuple[str, Node]]
 
 
 def folders_of(files: Mapping[str, str]) -> dict[str, tuple[str, ...]]:
     """Return where each kind of file lives, as prefixes of paths."""
-    settings = _document(files, PROJECT_FILE) if PROJECT_FILE in files else {}
+    settings = _document(PROJECT_FILE, files.get(PROJECT_FILE, ""))
     folders = {}
     for kind in _FOLDERS:
         names = settings.get(f"{kind}-paths") or ["analyses" if kind == "analysis" else f"{kind}s"]
@@ -84,131 +47,230 @@ def folders_of(files: Mapping[str, str]) -> dict[str, tuple[str, ...]]:
 
 def read_projects(base: Mapping[str, str], head: Mapping[str, str]) -> tuple[Project, Project]:
     """The files are by their path in the project. Raises InputError for YAML that dbt refuses."""
-    # One set of targets for both, so that a `ref` to a deleted model still means that model.
     targets = RefTargets()
-    try:
-        before = _Reader(base, targets).project()
-        return before, _Reader(head, targets).project()
-    except (TypeError, AttributeError, ValueError) as error:  # The YAML may hold anything.
-        message = "a setting in the project's YAML has the wrong form: run `dbt parse` to see which"
-        raise InputError(message) from error
+    before, after = (
+        ProjectFiles(files).read(targets) if PROJECT_FILE in files else {} for files in (base, head)
+    )
+    return before, after
 
 
-class _Reader:
-    def __init__(self, files: Mapping[str, str], targets: RefTargets) -> None:
-        self._files, self._targets = files, targets
-        self._settings = _document(files, PROJECT_FILE) if PROJECT_FILE in files else {}
-        self._package = str(self._settings.get("name"))
-        self._folders = folders_of(files)
+@dataclass(frozen=True)
+class ProjectFiles:
+    files: Mapping[str, str]
+    """By their path in the project."""
+    test_path: str = "tests"
+    """Where a new test goes."""
 
+    def read(self, targets: RefTargets | None = None) -> Project:
+        try:
+            found = (*self._sources(), *self._tables(), *self._others())
+            nodes = {id: node for id, node in found if _is_enabled(node)}
+            return project_of({"nodes": nodes, "macros": dict(self._macros())}, targets)
+        except (TypeError, AttributeError, ValueError, LookupError, syntax.Impossible) as error:
+            # The YAML may hold anything.
+            raise InputError(
+                "a setting in the project's YAML has the wrong form: run `dbt parse` to see which"
+            ) from error
+
+    @cached_property
     def project(self) -> Project:
-        if not self._settings:
-            return {}
-        documents = [
-            (path, _document(self._files, path))
-            for kind in ("model", "seed", "snapshot")
-            for path in self._paths(kind, ".yml", ".yaml")
-        ]
-        models = [*self._sources(documents), *self._nodes([each for _, each in documents])]
-        singular = defaultdict(list)
-        for path in self._paths("test", ".sql"):
-            for parent in render(self._files[path], self._targets)[1]:
-                singular[parent].append(DbtTest(_stem(path), sql=self._files[path]))
-        project = {}
-        for model in models:
-            sql, parents = render(model.template, self._targets) if model.is_query else (None, ())
-            sql = None if model.path.endswith(".py") else sql
-            tests = (*model.tests, *singular[model.id])
-            project[model.id] = replace(model, sql=sql, parents=parents, tests=tests)
-        return self._targets.unknown | project
+        return self.read()
 
-    def _paths(self, kind: str, *endings: str) -> list[str]:
-        inside = (path for path in self._files if path.startswith(self._folders[kind]))
-        return sorted(path for path in inside if path.endswith(endings))
+    def model_path(self, name: str) -> str | None:
+        return next((p for p in sorted(self.files) if p.split("/")[-1] == f"{name}.sql"), None)
 
-    def _sources(self, documents: Sequence[tuple[str, Entry]]) -> Iterator[Model]:
-        for path, document in documents:
-            for source in _entries(document, "sources"):
-                schema = str(source.get("schema") or source.get("name"))
-                for entry in _entries(source, "tables"):
-                    name = str(entry.get("name"))
-                    id = f"source.{self._package}.{source.get('name')}.{name}"
-                    table = str(entry.get("identifier") or name)
-                    where = f"{source.get('database', '')}.{schema}"
-                    model = Model(id, name, table, schema, path, where, tests=_tests(entry))
-                    self._targets.add(model, source.get("name"), None, None)
-                    yield model
+    def source_call(self, schema: str, table: str) -> tuple[str, ...] | None:
+        """Return the `source` under which the project declares a warehouse table."""
+        for model in self.project.values():
+            if (model.schema.lower(), model.table.lower()) == (schema.lower(), table.lower()):
+                return "source", model.id.split(".")[2], model.name
+        return None
 
-    def _nodes(self, documents: Sequence[Entry]) -> Iterator[Model]:
-        described: dict[str, tuple[Entry, Entry]] = {}
-        for key in ("models", "seeds", "snapshots"):
-            for entry in (entry for each in documents for entry in _entries(each, key)):
-                name, versions = str(entry.get("name")), _entries(entry, "versions")
-                described[name] = entry, {}
-                for version in versions:
-                    stem = version.get("defined_in") or f"{name}_v{version.get('v')}"
-                    described[stem] = entry, version
-                    if version.get("v") == _latest(entry):  # Its file may have no suffix.
-                        described[name] = entry, version
-        for kind, stem, path, text in self._definitions():
-            entry, version = described.get(stem, ({}, {}))
-            config = self._config(kind, path, stem)
-            config |= (entry.get("config") or {}) | (version.get("config") or {})
-            config |= dict(_SETTING.findall(" ".join(_CONFIG.findall(_COMMENT.sub("", text)))))
-            if str(config.get("enabled")).lower() != "false":
-                model = self._model(kind, stem, path, text, entry, version.get("v"), config)
-                self._targets.add(model, None, version.get("v"), _latest(entry))
-                yield model
+    @cached_property
+    def _settings(self) -> Node:
+        return _document(PROJECT_FILE, self.files.get(PROJECT_FILE, ""))
 
-    def _definitions(self) -> Iterator[tuple[str, str, str, str]]:
+    @cached_property
+    def _folders(self) -> dict[str, tuple[str, ...]]:
+        return folders_of(self.files)
+
+    @cached_property
+    def documents(self) -> list[tuple[str, Node]]:
+        paths = (p for p in sorted(self.files) if p.endswith((".yml", ".yaml")))
+        documents = []
+        for path in (path for path in paths if path not in SETTINGS_FILES):
+            try:
+                documents.append((path, _document(path, self.files[path])))
+            except InputError:
+                if path.startswith(tuple(each for own in self._folders.values() for each in own)):
+                    raise  # Elsewhere, dbt does not read it either.
+        return documents
+
+    def _texts(self, kind: str, *endings: str) -> Iterator[PlacedText]:
+        for path, text in sorted(self.files.items()):
+            # dbt builds nothing from an empty file.
+            if path.startswith(self._folders[kind]) and path.endswith(endings) and text.strip():
+                yield PlacedText.at(text, path, 1)
+
+    def _described(self, key: str) -> Iterator[tuple[str, Node]]:
+        return ((path, e) for path, document in self.documents for e in entries_of(document, key))
+
+    def _node(self, kind: str, name: object, path: str, node: Node) -> tuple[str, Node]:
+        package = str(self._settings.get("name"))
+        return f"{kind}.{package}.{name}", {
+            **node,
+            "package_name": package,
+            "original_file_path": path,
+        }
+
+    def _sources(self) -> Nodes:
+        for path, source in self._described("sources"):
+            for entry in entries_of(source, "tables"):
+                node = {**source, **entry, "source_name": source["name"], "tables": None}
+                node["schema"] = source.get("schema") or source["name"]
+                node["config"] = {**config_of(source), **config_of(entry)}
+                name = f"{source['name']}.{entry['name']}"
+                yield from self._with_tests(*self._node("source", name, path, node))
+
+    def _properties(self) -> dict[str, Node]:
+        """What YAML says of each model, seed and snapshot, by the stem of its file."""
+        described: dict[str, Node] = {}
+        for _, entry in (
+            e for key in ("models", "seeds", "snapshots") for e in self._described(key)
+        ):
+            name, versions = str(entry.get("name")), entries_of(entry, "versions")
+            numbers = sorted(
+                (each.get("v") for each in versions), key=lambda v: (len(str(v)), str(v))
+            )
+            described[name] = entry
+            for version in versions:
+                node = _version_of(entry, version, entry.get("latest_version") or numbers[-1])
+                described[version.get("defined_in") or f"{name}_v{node['version']}"] = node
+                if node["version"] == node["latest_version"]:  # Its file may have no suffix.
+                    described[name] = node
+        return described
+
+    def _tables(self) -> Nodes:
+        described = self._properties()
+        for kind, stem, text in self._definitions():
+            node = {"name": stem, **described.get(stem, {}), "raw_code": text, "relation": None}
+            in_code = (
+                () if kind == "seed" else (_arguments(text, c) for c in calls_in(text, "config"))
+            )
+            config = _merged(
+                *self._folder_configs(kind, text.path, stem), config_of(node), *in_code
+            )
+            version = node.get("version")
+            node["alias"] = config.get("alias") or (f"{node['name']}_v{version}" if version else "")
+            node["config"] = node["unrendered_config"] = config
+            node["language"] = "python" if text.path.endswith(".py") else "sql"
+            if kind == "seed":
+                header, _, rows = text.strip().partition("\n")
+                names = next(csv.reader([header], delimiter=config.get("delimiter", ",")))
+                node["header"] = [name.strip().lower() for name in names]
+                node["raw_code"], node["checksum"] = "", {"checksum": sha256(rows.encode())}
+            name = f"{node['name']}.v{version}" if version else node["name"]
+            yield from self._with_tests(*self._node(kind, name, text.path, node))
+
+    def _definitions(self) -> Iterator[tuple[str, str, PlacedText]]:
         for kind, endings in (("model", (".sql", ".py")), ("seed", (".csv",))):
-            for path in self._paths(kind, *endings):
-                if self._files[path].strip():  # dbt builds nothing from an empty file.
-                    yield kind, _stem(path), path, self._files[path]
-        for path in self._paths("snapshot", ".sql"):
-            for name, text in _SNAPSHOT.findall(self._files[path]):
-                yield "snapshot", name, path, text
+            yield from ((kind, _stem(text.path), text) for text in self._texts(kind, *endings))
+        for text in self._texts("snapshot", ".sql"):
+            for first, last in blocks_in(text, "snapshot"):
+                yield "snapshot", first.words[1], text.part(first.end, last.start)
+        for path, entry in self._described("snapshots"):
+            if relation := entry.get("relation"):
+                query = f"select * from {{{{ {relation} }}}}"
+                yield "snapshot", entry["name"], PlacedText.at(query, path, relation.line)
 
-    def _config(self, kind: str, path: str, stem: str) -> dict[str, Any]:
+    def _folder_configs(self, kind: str, path: str, stem: str) -> Iterator[Node]:
         """What dbt_project.yml sets for each folder on the way to the file, the nearest last."""
-        folder = next(each for each in self._folders[kind] if path.startswith(each))
-        steps = [f"{kind}s", self._package, *path.removeprefix(folder).split("/")[:-1], stem]
-        config: dict[str, Any] = {}
+        folder = next((each for each in self._folders[kind] if path.startswith(each)), "")
+        steps = [f"{kind}s", self._settings.get("name"), *path.removeprefix(folder).split("/")[:-1]]
         level: Any = self._settings
-        for step in steps:
+        for step in (*steps, stem):
             if not isinstance(level := level.get(step), dict):
-                break
-            config |= {str(key).removeprefix("+"): value for key, value in level.items()}
-        return config
+                return
+            yield {
+                key.removeprefix("+"): value
+                for key, value in level.items()
+                if isinstance(key, str) and not _is_folder(key, value)
+            }
 
-    def _model(
-        self, kind: str, stem: str, path: str, text: str, entry: Entry, v: object, config: Entry
-    ) -> Model:
-        name = str(entry.get("name", stem))
-        types = dict(config.get("column_types") or {})
-        if (config.get("contract") or {}).get("enforced"):
-            types = {c.get("name"): c.get("data_type", "") for c in _entries(entry, "columns")}
-        header: list[str] = []
-        if kind == "seed":
-            header = next(csv.reader(text.splitlines(), delimiter=config.get("delimiter", ",")), [])
-            text = sha256(text.strip().partition("\n")[2].encode())
-        return Model(
-            id=f"{kind}.{self._package}.{name}" + (f".v{v}" if v else ""),
-            name=name,
-            table=str(config.get("alias") or (f"{name}_v{v}" if v else name)),
-            path=path,
-            template=text,
-            columns=tuple(column.strip().lower() for column in header),
-            types={str(column).lower(): str(each) for column, each in types.items()},
-            ephemeral=config.get("materialized") == "ephemeral",
-            tests=_tests(entry),
-            place=place_of(config),
-        )
+    def _with_tests(self, id: str, node: Node) -> Nodes:
+        yield id, node
+        holders = (node, *entries_of(node, "columns")) if _is_enabled(node) else ()
+        listed = ((h, t) for h in holders for key in _TEST_KEYS for t in h.get(key) or () if t)
+        for number, (holder, test) in enumerate(listed):
+            name, given = next(iter(test.items())) if isinstance(test, dict) else (test, None)
+            if isinstance(test, dict) and "test_name" in test:
+                name, given = test["test_name"], {**test, "test_name": None}
+            given = dict(given) if isinstance(given, dict) else {}
+            given |= given.pop("arguments", None) or {}
+            yield f"test.{id}.{number}", {
+                "attached_node": id,
+                "column_name": given.get("column_name") if holder is node else holder.get("name"),
+                "config": given.pop("config", None),
+                "test_metadata": {"name": name, "kwargs": given},
+                "package_name": node["package_name"],
+            }  # fmt: skip
+
+    def _others(self) -> Nodes:
+        for text in self._texts("test", ".sql"):
+            if "/fixtures/" not in text.path:
+                config = _merged(*(_arguments(text, call) for call in calls_in(text, "config")))
+                node = {"name": _stem(text.path), "raw_code": text, "config": config}
+                yield self._node("test", node["name"], text.path, node)
+        for key in ("on-run-start", "on-run-end"):
+            for number, hook in enumerate(_as_list(self._settings.get(key))):
+                yield self._node("operation", f"{key}-{number}", PROJECT_FILE, {"raw_code": hook})
+        for key, kind in _IN_YAML.items():
+            for path, entry in self._described(key):
+                node: dict[str, Any] = dict(entry)
+                name = entry["name"]
+                if kind == "exposure":
+                    calls = _as_list(node.pop("depends_on", None))
+                    node["raw_code"] = "".join(f"{{{{ {call} }}}}" for call in calls)
+                if kind == "unit_test":
+                    node["given"] = list(map(self._with_rows, entries_of(node, "given")))
+                    node["expect"], name = (
+                        self._with_rows(node["expect"]),
+                        f"{node['model']}.{name}",
+                    )
+                for measure in entries_of(node, "measures"):
+                    if measure.get("create_metric"):
+                        metric = {
+                            "name": measure["name"],
+                            "type_params": {"measure": measure["name"]},
+                        }
+                        yield self._node("metric", measure["name"], path, metric)
+                yield self._node(kind, name, path, node)
+
+    def _with_rows(self, fixture: Node) -> Node:
+        texts = self._texts("test", ".csv", ".sql") if "fixture" in fixture else ()
+        rows = (text for text in texts if _stem(text.path) == fixture["fixture"])
+        return {**fixture, "rows": next(rows, fixture.get("rows"))}
+
+    def _macros(self) -> Nodes:
+        for text in (*self._texts("macro", ".sql"), *self._texts("test", ".sql")):
+            for first, last in blocks_in(text, "macro", "test"):
+                keyword, name = first.words[:2]
+                name = f"test_{name}" if keyword == "test" else name
+                node = {"name": name, "macro_sql": text.part(first.start, last.end)}
+                yield self._node("macro", name, text.path, node)
 
 
-def _document(files: Mapping[str, str], path: str) -> Entry:
+def _document(path: str, text: str) -> Node:
+    class PlacingLoader(FAST_LOADER):  # type: ignore[misc]
+        pass
+
+    def placed(_: object, node: yaml.ScalarNode) -> PlacedText:
+        below = 2 if node.style in ("|", ">") else 1
+        return PlacedText.at(node.value, path, node.start_mark.line + below)
+
+    PlacingLoader.add_constructor("tag:yaml.org,2002:str", placed)
     try:
-        document = yaml.load(bounded(files[path]), FAST_LOADER) or {}
+        document = yaml.load(bounded(text), PlacingLoader) or {}
     except YamlLimitError as error:
         raise InputError(f"`{path}` {error}") from None
     except (yaml.YAMLError, ValueError):
@@ -218,29 +280,68 @@ def _document(files: Mapping[str, str], path: str) -> Entry:
     return document
 
 
-def _entries(parent: Entry, key: str) -> list[Entry]:
-    found = parent.get(key)
-    return [each for each in found if isinstance(each, dict)] if isinstance(found, list) else []
+def _arguments(text: PlacedText, call: syntax.Call) -> Node:
+    """Return what a `config` call sets. A computed value is known by its names and strings."""
+
+    def value_of(node: syntax.Node) -> Any:
+        if isinstance(node, syntax.Dict):
+            return {value_of(pair.key): value_of(pair.value) for pair in node.items}
+        if isinstance(node, syntax.List | syntax.Tuple):
+            return list(map(value_of, node.items))
+        if isinstance(node, syntax.Const) and not isinstance(node.value, str):
+            return node.value
+        names = (f"{{{{ {each.name} }}}}" for each in node.find_all(syntax.Name))
+        constants = [node] if isinstance(node, syntax.Const) else node.find_all(syntax.Const)
+        written = " ".join([*names, *(str(each.value) for each in constants)])
+        return PlacedText.at(written, text.path, text.line + node.lineno - 1)
+
+    given = (value_of(each) for each in call.args if isinstance(each, syntax.Dict))
+    return _merged(*given, {keyword.key: value_of(keyword.value) for keyword in call.kwargs})
 
 
-def _latest(entry: Entry) -> object:
-    numbers = [version.get("v") for version in _entries(entry, "versions")]
-    return entry.get("latest_version") or max(
-        numbers, key=lambda v: (len(str(v)), str(v)), default=None
-    )
+def _merged(*configs: Node) -> dict[str, Any]:
+    """A later setting replaces an earlier one, except that hooks and column types add up."""
+    merged: dict[str, Any] = {}
+    for key, value in (pair for config in configs for pair in config.items()):
+        if key in _HOOKS:
+            merged[key] = [*merged.get(key, ()), *_as_list(value)]
+        elif key == "column_types":
+            merged[key] = {**merged.get(key, {}), **(value or {})}
+        else:
+            merged[key] = value
+    return merged
 
 
-def _tests(entry: Entry) -> tuple[DbtTest, ...]:
-    tests = []
-    for holder in (entry, *_entries(entry, "columns")):
-        column = "" if holder is entry else str(holder.get("name"))
-        for test in filter(None, holder.get("data_tests") or holder.get("tests") or ()):
-            name, given = next(iter(test.items())) if isinstance(test, dict) else (test, {})
-            given = given if isinstance(given, dict) else {}
-            arguments = given | (given.get("arguments") or {})
-            arguments.pop("arguments", None)
-            tests.append(DbtTest(str(name), arguments.pop("column_name", column), arguments))
-    return tuple(tests)
+def _version_of(entry: Node, version: Node, latest: object) -> Node:
+    own = entries_of(version, "columns")
+    choice = next((each for each in own if "name" not in each), {})
+    included, excluded = choice.get("include", "all"), choice.get("exclude") or ()
+    columns = {
+        column["name"]: column
+        for column in entries_of(entry, "columns")
+        if (included in ("all", "*") or column["name"] in included)
+        and column["name"] not in excluded
+    } | {column["name"]: column for column in own if "name" in column}
+    return {**entry, **version, "v": None, "defined_in": None} | {
+        "version": version.get("v"),
+        "latest_version": latest,
+        "columns": list(columns.values()),
+        "config": _merged(config_of(entry), config_of(version)),
+    }
+
+
+def _is_folder(key: str, value: object) -> bool:
+    """A setting whose value is a mapping may be written without its `+`."""
+    settings = (*_HOOKS, "column_types", "contract", "partition_by")
+    return isinstance(value, dict) and not key.startswith("+") and key not in settings
+
+
+def _is_enabled(node: Node) -> bool:
+    return str(config_of(node).get("enabled")).lower() != "false"
+
+
+def _as_list(value: object) -> list[Any]:
+    return value if isinstance(value, list) else list(filter(None, [value]))
 
 
 def _stem(path: str) -> str:

@@ -1,17 +1,27 @@
-"""A project as dbt's manifest.json describes it."""
+"""The one way to a `Project`: from dbt's manifest, or from files that were read into its form."""
 
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from typing import Any, Final
+from typing import Final
 
-from guards.dbt.files import RefTargets, render
-from guards.dbt.project import DbtTest, Model, Project, place_of
+from guards.dbt.jinja import render
+from guards.dbt.nodes import (
+    TABLE_KINDS,
+    Macros,
+    Node,
+    RefTargets,
+    code_of,
+    config_of,
+    entries_of,
+    nodes_of,
+)
+from guards.dbt.project import DbtTest, Model, Project
+from guards.dbt.readers import NameReaders, tables_tested_by
+from guards.dbt.semantic import SemanticLayer
 
-Node = Mapping[str, Any]
-
-_KINDS: Final = ("model", "seed", "snapshot", "source")
+_PLAINLY_QUOTED: Final = re.compile(r'^["`](\w+)["`]$')
 
 
 def is_manifest(content: object) -> bool:
@@ -19,70 +29,73 @@ def is_manifest(content: object) -> bool:
     return isinstance(metadata, dict) and "/manifest/" in str(metadata.get("dbt_schema_version"))
 
 
-def tables_of(manifest: Node) -> dict[str, Node]:
-    nodes = {**manifest["nodes"], **manifest["sources"]}
-    return {id: node for id, node in nodes.items() if node["resource_type"] in _KINDS}
+def project_of(manifest: Node, targets: RefTargets | None = None) -> Project:
+    """`targets` may know an earlier commit, so that a `ref` to a deleted model still means it."""
+    targets = targets or RefTargets()
+    nodes = nodes_of(manifest, *TABLE_KINDS)
+    models = {id: _model(id, node) for id, node in nodes.items()}
+    for id, node in nodes.items():
+        targets.add(models[id], node)
+    macros, tests, readers = Macros(manifest), defaultdict(list), defaultdict(list)
+    for table, test in _tests(manifest, targets):
+        tests[table].append(test)
+    for finder in (NameReaders(manifest, targets, macros), SemanticLayer(manifest, targets)):
+        for table, reader in finder.readers():
+            readers[table].append(reader)
+    project = {
+        id: replace(
+            model,
+            sql=_sql(model, nodes, models, targets) if model.is_query else None,
+            parents=targets.parents_of(nodes[id]),
+            tests=tuple(tests[id]),
+            readers=tuple(readers[id]),
+            macros=macros.texts(nodes[id]),
+        )
+        for id, model in models.items()
+    }
+    return targets.unknown | project
 
 
-def tests_of(manifest: Node) -> Iterator[tuple[str, str, DbtTest]]:
-    """Yield each test's id, a table that it checks, and the test."""
-    for id, node in manifest["nodes"].items():
-        if node["resource_type"] != "test":
-            continue
-        test = DbtTest(node["name"], sql=node.get("raw_code") or "")
+def _model(id: str, node: Node) -> Model:
+    config = config_of(node)
+    types = dict(config.get("column_types") or {})
+    if (config.get("contract") or {}).get("enforced"):
+        types = {each["name"]: each.get("data_type") or "" for each in entries_of(node, "columns")}
+    table = str(node.get("identifier") or node.get("alias") or node["name"])
+    # Rendered, the place may differ between two targets of the same commit.
+    written = (node.get("unrendered_config") or {}).get
+    # In dbt_project.yml, a folder may be called `database` or `schema` too.
+    place = (
+        part if isinstance(part := written(key), str) else "" for key in ("database", "schema")
+    )
+    is_digest = id.startswith("seed.") and "checksum" in node
+    return Model(
+        id=id,
+        name=str(node["name"]),
+        table=table,
+        schema=str(node.get("schema") or ""),
+        path=node.get("original_file_path") or "",
+        template=node["checksum"]["checksum"] if is_digest else str(code_of(node)),
+        columns=tuple(node.get("header") or ()),
+        types={str(name).lower(): str(kind) for name, kind in types.items()},
+        ephemeral=config.get("materialized") == "ephemeral",
+        place=".".join(place).lower().rstrip("."),
+        stored_as=".".join(filter(None, (node.get("database"), node.get("schema"), table))),
+    )
+
+
+def _tests(manifest: Node, targets: RefTargets) -> Iterator[tuple[str, DbtTest]]:
+    for id, node in nodes_of(manifest, "test").items():
+        test = DbtTest(str(node.get("name", id)), sql=str(code_of(node)))
         if generic := node.get("test_metadata"):
             given = generic.get("kwargs") or {}
             arguments = {k: v for k, v in given.items() if k not in ("model", "column_name")}
-            arguments["config"] = node.get("config") or {}
-            test = DbtTest(generic["name"], (node.get("column_name") or "").strip('"`'), arguments)
-        # A relationships test depends on its parent too, and a source's has no `attached_node`.
-        parents = parents_of(node)[-1:] if generic else parents_of(node)
-        for table in [node["attached_node"]] if node.get("attached_node") else parents:
-            yield id, table, test
-
-
-def parents_of(node: Node) -> tuple[str, ...]:
-    return tuple(dict.fromkeys((node.get("depends_on") or {}).get("nodes") or ()))
-
-
-def project_of(manifest: Node) -> Project:
-    nodes = tables_of(manifest)
-    tests = defaultdict(list)
-    for _, table, test in tests_of(manifest):
-        tests[table].append(test)
-    models = {id: _model(id, node, tuple(tests[id])) for id, node in nodes.items()}
-    targets = RefTargets()
-    for id, node in nodes.items():
-        targets.add(
-            models[id], node.get("source_name"), node.get("version"), node.get("latest_version")
+            arguments |= {"config": node["config"]} if node.get("config") else {}
+            test = DbtTest(str(generic["name"]), arguments=arguments)
+        test = replace(
+            test, id=id, column=_PLAINLY_QUOTED.sub(r"\1", node.get("column_name") or "")
         )
-    return {
-        id: replace(model, sql=_sql(model, nodes, models, targets)) if model.is_query else model
-        for id, model in models.items()
-    }
-
-
-def _model(id: str, node: Node, tests: tuple[DbtTest, ...]) -> Model:
-    config = node.get("config") or {}
-    types = dict(config.get("column_types") or {})
-    if (config.get("contract") or {}).get("enforced"):
-        types = {name: each.get("data_type") or "" for name, each in node["columns"].items()}
-    is_seed = node["resource_type"] == "seed"
-    code = node.get("raw_code") or node.get("raw_sql") or ""
-    return Model(
-        id=id,
-        name=node["name"],
-        table=node.get("identifier") or node.get("alias") or node["name"],
-        schema=node.get("schema") or "",
-        path=node.get("original_file_path") or "",
-        template=node["checksum"]["checksum"] if is_seed else code,
-        parents=parents_of(node),
-        types={name.lower(): kind for name, kind in types.items()},
-        ephemeral=config.get("materialized") == "ephemeral",
-        tests=tests,
-        # Rendered, it may differ between two targets of the same commit.
-        place=place_of(node.get("unrendered_config") or {}),
-    )
+        yield from ((table, test) for table in tables_tested_by(node, targets))
 
 
 def _sql(
@@ -92,16 +105,15 @@ def _sql(
     if node.get("language", "sql") != "sql":
         return None
     # The plain rendering comes first, since it is the same whether or not a side was compiled.
-    if (plain := render(model.template, targets)[0]) is not None:
-        return plain
+    plain = render(model.template, lambda call: targets.find(call).relation, full_refresh=True)
     sql: str | None = node.get("compiled_code") or node.get("compiled_sql")
-    if not sql:
-        return None
+    if plain is not None or not sql:
+        return plain
     # An ephemeral parent is compared as a model of its own, not once more inside each child.
     for cte in node.get("extra_ctes") or ():
         name = cte["sql"].split()[0]
         sql = sql.replace(cte["sql"], f" {name} as (select * from {models[cte['id']].relation})")
-    for id in (*model.parents, model.id):
+    for id in (*targets.parents_of(node), model.id):
         if written := nodes.get(id, {}).get("relation_name"):
             sql = re.sub(rf"(?<!\w){re.escape(written)}(?!\w)", models[id].relation, sql)
     return sql

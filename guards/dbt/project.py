@@ -6,7 +6,11 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Final
 
-_CONDITIONAL: Final = re.compile(r"\{%-?\s*if\b.*?\{%-?\s*endif\s*-?%\}", re.DOTALL)
+from guards.core.snapshot import StoredText
+from guards.dbt.jinja import blocks_in
+
+OWN_TABLE: Final = "_own"
+"""In a reader's `sql`, the schema of the table that it is listed under."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,6 +21,28 @@ class DbtTest:
     arguments: Mapping[str, Any] = field(default_factory=dict)
     sql: str = ""
     """A singular test's source. Empty for a generic one."""
+    id: str = field(default="", compare=False)
+
+
+@dataclass(frozen=True, slots=True)
+class DbtReader:
+    """What names a table's columns and is no model: a setting, a test, a metric, an exposure."""
+
+    name: str
+    """For a message: `its unique_key`, `the test not_null`, `metric revenue`."""
+    path: str
+    columns: Mapping[str, int] = field(default_factory=dict)
+    """Each lower-case word that could be a column, with its line, or 0 where no file was read."""
+    id: str = ""
+    """dbt's, for one that uses the values and so is an asset. The others need only the name."""
+    through: tuple[str, ...] = ()
+    """The ids of the metrics by which it reads the table."""
+    sql: str = ""
+    """The query of a test of several tables, which tells whose column a word is."""
+
+    def place(self, column: str) -> str:
+        line = self.columns.get(column)
+        return f"{self.path}:{line}" if line else self.path
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +70,12 @@ class Model:
     tests: tuple[DbtTest, ...] = ()
     place: str = ""
     """The database and schema that the project sets for it, as written."""
+    # These are no part of what it builds, so they make no difference between two commits.
+    stored_as: str = field(default="", compare=False)
+    """The table's whole name, as far as it is known."""
+    readers: tuple[DbtReader, ...] = field(default=(), compare=False)
+    macros: tuple[StoredText, ...] = field(default=(), compare=False)
+    """What the project's macros that it calls, at any depth, can put into its SQL."""
 
     @property
     def kind(self) -> str:
@@ -61,7 +93,9 @@ class Model:
     @property
     def branches(self) -> str:
         """The conditional parts, of which any one rendering shows only some."""
-        return " ".join(" ".join(_CONDITIONAL.findall(self.template)).lower().split())
+        text = self.template
+        parts = (text[first.start : last.end] for first, last in blocks_in(text, "if"))
+        return " ".join(" ".join(parts).lower().split())
 
 
 Project = Mapping[str, Model]
@@ -70,12 +104,6 @@ Project = Mapping[str, Model]
 
 def key_of(name: str) -> str:
     return re.sub(r"\W|^(?=\d)", "_", name, flags=re.ASCII).lower()
-
-
-def place_of(config: Mapping[str, Any]) -> str:
-    # In dbt_project.yml, a folder may have either name too.
-    parts = (config.get(key) for key in ("database", "schema"))
-    return ".".join(part.lower() if isinstance(part, str) else "" for part in parts).rstrip(".")
 
 
 def descendants(ids: Iterable[str], *projects: Project) -> set[str]:

@@ -1,42 +1,15 @@
 """dbt source without dbt: masked, to find positions in it, or rendered, to run it."""
 
-import json
-import re
-from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Final
 
 from sqlglot import exp
 
-from guards.dbt.jinja import has_jinja, without_jinja
+from guards.dbt.jinja import RelationCall, Tag, blocks_in, has_jinja, render, tags_in
 
 CALL_MARKS: Final = ("_ref", "_source")
 """`ref('a')` is read as the table `_ref.a`, which no CTE called `a` can be taken for."""
-
-_STRING: Final = r'"(?:\\.|[^"\\])*+"'
-_IN_TAG: Final = rf"""(?:{_STRING}|'(?:\\.|[^'\\])*+'|[^'"])*?"""
-_BLOCK: Final = r"\{%-?\s*+(?:set\s++\w++\s*+-?%\}|macro\b|call\b)"
-_CONFIG: Final = r"\{\{-?\s*+config\s*+\("
-# What never closes is matched to the end as `open`, so that the rest is searched only once.
-_PIECE: Final = re.compile(
-    r"\{#.*?#\}"
-    r"|\{%-?\s*+(set\s++\w++\s*+-?%\}.*?endset|macro\b.*?endmacro|call\b.*?endcall)\s*+-?%\}"
-    rf"|(?!{_BLOCK})\{{%.*?%\}}"
-    rf"|{_CONFIG}{_IN_TAG}\)\s*+-?\}}\}}"
-    rf"|(?!{_CONFIG})\{{\{{{_IN_TAG}\}}\}}"
-    r"|(?P<open>\{[{%#].*)",
-    re.DOTALL,
-)
-_SILENT: Final = re.compile(r"\{#|\{\{-?\s*config\s*\(")
-_LITERAL: Final = re.compile(
-    rf'\{{\{{ ({_STRING})(?: if target\.type != "duckdb" else {_STRING})? \}}\}}'
-)
-_UNTIL_TAG: Final = r"(?:(?!\{%).)*"
-_INCREMENTAL: Final = re.compile(
-    rf"\{{%-?\s*if\s+is_incremental\(\)\s*-?%\}}{_UNTIL_TAG}"
-    rf"(?:\{{%-?\s*else\s*-?%\}}({_UNTIL_TAG}))?\{{%-?\s*endif\s*-?%\}}",
-    re.DOTALL,
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,65 +23,51 @@ class Mask:
 
 
 def masked(template: str, dialect: str) -> Mask:
-    calls: dict[int, int] = {}
     opaque: dict[int, str] = {}
-
-    def blank(piece: re.Match[str]) -> str:
-        text = piece[0]
-        if piece["open"]:
-            if has_jinja(text):
-                opaque[piece.start()] = text
-            return text
-        if _SILENT.match(text):
-            return " " * len(text)
-        table = _table(text, dialect)
-        if table and len(table) <= len(text):
-            calls[piece.start()] = piece.end()
-            return table.ljust(len(text))
-        opaque[piece.start()] = text
-        # An expression becomes a name, since it may stand for a value or be part of an alias.
-        return ("_" if text.startswith("{{") else " ") * len(text)
-
-    return Mask(_PIECE.sub(blank, template), calls, opaque)
+    calls, parts, at = {}, [], 0
+    # The text inside these is a value, and no part of the query where it stands.
+    ends = {first.start: last.end for first, last in blocks_in(template, "set", "macro", "call")}
+    for tag in tags_in(template):
+        if tag.start < at:
+            continue
+        parts.append(template[at : tag.start])
+        at = ends.get(tag.start, tag.end)
+        text = template[tag.start : at]
+        is_call = tag.kind == "variable" and tag.words[:1] in (["ref"], ["source"])
+        if _is_silent(tag):
+            parts.append(" " * len(text))
+        elif is_call and (table := rendered(text, dialect)) and len(table) <= len(text):
+            calls[tag.start] = at
+            parts.append(table.ljust(len(text)))
+        elif tag.kind == "open":
+            opaque |= {tag.start: text} if has_jinja(text) else {}
+            parts.append(text)
+        else:
+            opaque[tag.start] = text
+            # An expression becomes a name, since it may stand for a value or be part of an alias.
+            parts.append(("_" if tag.kind == "variable" else " ") * len(text))
+    return Mask("".join([*parts, template[at:]]), calls, opaque)
 
 
 def rendered(template: str, dialect: str) -> str | None:
     """Return the SQL of a full refresh in the warehouse, or None if only dbt can render it."""
-    unknown: list[str] = []
-
-    def render(piece: re.Match[str]) -> str:
-        if piece["open"]:
-            unknown.extend(filter(has_jinja, [piece[0]]))
-            return piece[0]
-        if _SILENT.match(piece[0]):
-            return ""
-        if literal := _LITERAL.fullmatch(piece[0]):
-            try:
-                return str(json.loads(literal[1]))
-            except ValueError:
-                pass
-        elif table := _table(piece[0], dialect):
-            return table
-        unknown.append(piece[0])
-        return ""
-
-    sql = _PIECE.sub(render, _INCREMENTAL.sub(lambda block: block[1] or "", template))
-    return None if unknown else sql
+    return render(template, partial(_marked_table, dialect), full_refresh=True)
 
 
 def after_config(template: str) -> int:
     """Return where the SQL may begin, below the model's `config` and its Jinja comments."""
     end = 0
-    for piece in _PIECE.finditer(template):
-        if piece["open"] or template[end : piece.start()].strip() or not _SILENT.match(piece[0]):
+    for tag in tags_in(template):
+        if template[end : tag.start].strip() or not _is_silent(tag):
             break
-        end = piece.end()
+        end = tag.end
     return len(template) - len(template[end:].lstrip())
 
 
-def _table(piece: str, dialect: str) -> str | None:
-    def relation(call: str, arguments: Sequence[str]) -> str:
-        names = arguments[-1:] if call == "ref" else arguments
-        return ".".join(exp.to_identifier(name).sql(dialect) for name in (f"_{call}", *names))
+def _is_silent(tag: Tag) -> bool:
+    return tag.kind == "comment" or (tag.kind == "variable" and tag.words[:2] == ["config", "("])
 
-    return without_jinja(piece, relation)
+
+def _marked_table(dialect: str, call: RelationCall) -> str:
+    names = call.names[-1:] if call.function == "ref" else call.names
+    return ".".join(exp.to_identifier(name).sql(dialect) for name in (f"_{call.function}", *names))

@@ -2,11 +2,14 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Mapping
 from typing import Any, Final
 
 from guards.core.errors import InputError
 from guards.core.snapshot import Assertion
+from guards.dbt.manifest import project_of
+from guards.dbt.project import DbtTest, Model
 from guards.jobs.incident.event import Event, Signal, State
 
 Json = Mapping[str, Any]
@@ -23,9 +26,20 @@ def read_dbt_results(results: Json, manifest: Json) -> Event:
             f"run_results.json comes from `dbt {command}`, which runs no test: "
             "use the file that `dbt build` or `dbt test` wrote"
         )
-    nodes = {**manifest["nodes"], **manifest.get("sources", {})}
+    tested = defaultdict(list)
+    for model in sorted(project_of(manifest).values(), key=lambda model: model.kind != "source"):
+        for test in model.tests:
+            tested[test.id].append((model, test))
     tests = [each for each in results["results"] if each["unique_id"].startswith("test.")]
-    signals = [signal for result in tests for signal in _signals(result, nodes)]
+    is_fusion = not str(results["metadata"].get("dbt_version", "1.")).startswith(("0.", "1."))
+    signals: list[Signal] = []
+    for result in tests:
+        id, state = result["unique_id"], _state(result, is_fusion=is_fusion)
+        if state and id not in manifest["nodes"]:
+            raise InputError(f"the manifest has no `{id}`: use the one of the same run")
+        if state:
+            words = f"the dbt test {manifest['nodes'][id].get('name', id)}: {result['status']}"
+            signals += (_signal(model, test, state, words) for model, test in tested[id])
     if not signals:
         # Only `pass` is a pass, and no test at all proves nothing.
         passed = bool(tests) and all(each["status"].lower() == "pass" for each in tests)
@@ -36,31 +50,30 @@ def read_dbt_results(results: Json, manifest: Json) -> Event:
     )
 
 
-def _signals(result: Json, nodes: Json) -> Iterator[Signal]:
-    state = _STATES.get(result["status"].lower())
-    if state is None:
-        return
-    test = nodes.get(result["unique_id"])
-    if test is None:
-        raise InputError(
-            f"the manifest has no `{result['unique_id']}`: use the one of the same run"
-        )
-    # A relationships test lists its parent first, so the attached node is the one at fault.
-    tested = [test["attached_node"]] if test.get("attached_node") else test["depends_on"]["nodes"]
-    named = _COLUMN.fullmatch(test.get("column_name") or "")
+def _state(result: Json, *, is_fusion: bool) -> State | None:
+    """Some releases of dbt Fusion say `error` of a test that ran and found bad rows.
+
+    Those give a count of failures, or else neither a count nor the error's message.
+    """
+    status, count = result["status"].lower(), result.get("failures")
+    is_unexplained = is_fusion and count is None and not result.get("message")
+    return "failed" if status == "error" and (count or is_unexplained) else _STATES.get(status)
+
+
+def _signal(model: Model, test: DbtTest, state: State, description: str) -> Signal:
+    named = _COLUMN.fullmatch(test.column)
     column = (named[1] or named[2] or named[0]) if named else None
-    for node_id in tested:
-        node = nodes[node_id]
-        table = node.get("alias") or node.get("identifier") or node["name"]
-        # `failures` counts what the test's query returned, which is often not rows.
-        yield Signal(
-            dataset=".".join(filter(None, (node.get("database"), node.get("schema"), table))),
-            column=column,
-            state=state,
-            description=f"the dbt test {test.get('name', result['unique_id'])}: {result['status']}",
-            dbt_node=node_id,
-            dbt_test=as_assertion(result["unique_id"], test.get("test_metadata") or {}, column),
-        )
+    arguments = {key: value for key, value in test.arguments.items() if key != "config"}
+    metadata = {"name": "" if test.sql else test.name, "kwargs": arguments}
+    # `failures` counts what the test's query returned, which is often not rows.
+    return Signal(
+        dataset=model.stored_as,
+        column=column,
+        state=state,
+        description=description,
+        dbt_node=model.id,
+        dbt_test=as_assertion(test.id, metadata, column),
+    )
 
 
 def as_assertion(test_id: str, metadata: Json, column: str | None) -> Assertion:

@@ -29,7 +29,7 @@ from guards.sql.translation import in_duckdb, translate_query
         ("a {{ b", None),
         ("a {# b", "a {# b"),
         ("{{ ref(name) }}", None),
-        (r'{{ "\q" }}', None),
+        (r'{{ "\x" }}', None),
     ],
 )
 def test_a_template_is_rendered_whole_or_not_at_all(template, sql):

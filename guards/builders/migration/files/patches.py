@@ -9,7 +9,7 @@ import yaml
 
 from guards.builders.migration.draft import PackageDraft
 from guards.builders.migration.migration import Migration
-from guards.builders.migration.project import Project, child
+from guards.dbt.files import ProjectFiles
 from guards.sql.spelling import in_jinja
 from guards.sql.statement import Edit, Source
 
@@ -27,7 +27,7 @@ def patch_files(draft: PackageDraft, parity_test: str) -> dict[str, str]:
         expand[route.project_path] = route.stages.expand
         contract[route.project_path] = route.stages.contract
     test = f"{project.test_path}/{draft.parity_path.split('/')[-1]}"
-    is_in_project = route.project_path or project.declares(migration.dbt_call)
+    is_in_project = route.project_path or any(_tables(project, migration.dbt_call))
     if migration.new and is_in_project and test not in project.files:
         expand[test], contract[test] = parity_test, None
     migrate: Changes = {
@@ -45,14 +45,37 @@ def patch_files(draft: PackageDraft, parity_test: str) -> dict[str, str]:
     return patches
 
 
-def _documented_columns(project: Project, migration: Migration) -> Mapping[str, str]:
+def _documented_columns(project: ProjectFiles, migration: Migration) -> Mapping[str, str]:
     """Tests of the old column would fail once it is gone, so they move or go with it."""
     edits: dict[str, list[Edit]] = {}
-    for path, entry, entries in project.column_entries(migration.dbt_call, migration.old):
-        text = project.files[path]
-        found = _moved(entry, migration) if migration.new else _removed(text, entry, entries)
-        edits.setdefault(path, []).extend(found)
+    for path, table in _tables(project, migration.dbt_call):
+        text, entries = project.files[path], _entries(table, "columns")
+        for entry in _entries(table, "columns", migration.old):
+            found = _moved(entry, migration) if migration.new else _removed(text, entry, entries)
+            edits.setdefault(path, []).extend(found)
     return {path: Source(project.files[path], "").edited(each) for path, each in edits.items()}
+
+
+def _tables(project: ProjectFiles, call: tuple[str, ...]) -> Iterator[tuple[str, yaml.Node]]:
+    """Yield each YAML entry of the table, as nodes, since those know their place in the text."""
+    for path, _ in project.documents:
+        document = yaml.compose(project.files[path], yaml.SafeLoader)
+        found = _entries(document, "models" if call[0] == "ref" else "sources", call[1])
+        if call[0] == "source":
+            found = [table for source in found for table in _entries(source, "tables", call[2])]
+        yield from ((path, table) for table in found)
+
+
+def _entries(node: yaml.Node | None, key: str, name: str = "") -> list[yaml.Node]:
+    found = _child(node, key)
+    entries = found.value if isinstance(found, yaml.SequenceNode) else []
+    names = (str(getattr(_child(entry, "name"), "value", "")).lower() for entry in entries)
+    return [entry for entry, own in zip(entries, names, strict=True) if name.lower() in ("", own)]
+
+
+def _child(node: yaml.Node | None, key: str) -> yaml.Node | None:
+    pairs = node.value if isinstance(node, yaml.MappingNode) else ()
+    return next((value for name, value in pairs if name.value == key), None)
 
 
 def _moved(entry: yaml.Node, migration: Migration) -> Iterator[Edit]:
@@ -61,7 +84,7 @@ def _moved(entry: yaml.Node, migration: Migration) -> Iterator[Edit]:
     if migration.operation == "retype":
         values["data_type"] = migration.new_type
     for key, value in values.items():
-        if node := child(entry, key):
+        if node := _child(entry, key):
             is_bare = re.fullmatch(r"\w+", value) and yaml.safe_load(value) == value
             scalar = value if is_bare else json.dumps(in_jinja(value), ensure_ascii=False)
             yield Edit(node.start_mark.index, node.end_mark.index, scalar)
@@ -82,8 +105,9 @@ def _removed(text: str, entry: yaml.Node, entries: list[yaml.Node]) -> Iterator[
 
 def _diff(path: str, before: str | None, after: str | None) -> str:
     """With no `diff --git` line, Git reads each path from the folder in which it is run."""
+    name = f"{path}\t" if " " in path else path
     old, new = [
-        "/dev/null" if text is None else f"{side}/{path}" + "\t" * (" " in path)
+        "/dev/null" if text is None else f"{side}/{name}"
         for side, text in (("a", before), ("b", after))
     ]
     lines = difflib.unified_diff(_lines(before), _lines(after), old, new)

@@ -167,7 +167,7 @@ def test_compiled_sql_names_its_parents_as_plain_sql_would():
     [
         ({"raw_code": "select 1"}, [A, B], DbtTest("t", sql="select 1")),
         ({}, [A, B], DbtTest("t")),
-        ({"test_metadata": {"name": "unique"}}, [B], DbtTest("unique", "", {"config": {}})),
+        ({"test_metadata": {"name": "unique"}}, [B], DbtTest("unique")),
         (
             {
                 "test_metadata": {"name": "in", "kwargs": {"model": "m", "values": [1]}},

@@ -15,18 +15,18 @@ from tests.support.incidents import assertion_event
 TEST, ORDERS, USERS = "test.shop.check", "model.shop.orders", "source.shop.raw.users"
 
 
-def dbt_event(*statuses, command="build", test_id=TEST, **test):
+def dbt_event(*statuses, command="build", test_id=TEST, version="1.11.0", told=(), **test):
     nodes = {
         TEST: {"attached_node": ORDERS, "depends_on": {"nodes": [USERS, ORDERS]}} | test,
         ORDERS: {"name": "orders", "alias": "fct_orders", "database": "db", "schema": "mart"},
         "seed.shop.zones": {"name": "zones"},
     }
     sources = {USERS: {"name": "users", "identifier": "app_users", "schema": "raw"}}
-    results = [{"unique_id": test_id, "status": status} for status in statuses]
+    results = [{"unique_id": test_id, "status": status, **dict(told)} for status in statuses]
     results.append({"unique_id": ORDERS, "status": "success"})
     run = {
         "args": command and {"which": command},
-        "metadata": {"invocation_id": "7"},
+        "metadata": {"invocation_id": "7", "dbt_version": version},
         "results": results,
     }
     return read_dbt_results(run, {"nodes": nodes, "sources": sources})
@@ -48,6 +48,20 @@ def states(event):
 def test_a_dbt_run_is_a_pass_only_if_tests_ran_and_each_passed(statuses, expected):
     event = dbt_event(*statuses)
     assert (event.id, states(event)) == ("7", expected)
+
+
+@pytest.mark.parametrize(
+    ("version", "told", "state"),
+    [
+        ("2.0.0-preview.6", {}, "failed"),
+        ("2.0.0-preview.145", {"failures": 3}, "failed"),
+        ("2.0.0-preview.145", {"failures": 0}, "unknown"),
+        ("2.0.0-preview.145", {"message": "no such table"}, "unknown"),
+        ("1.11.0", {"failures": None}, "unknown"),
+    ],
+)
+def test_fusions_error_is_a_failure_unless_it_shows_that_the_test_did_not_run(version, told, state):
+    assert states(dbt_event("error", version=version, told=told)) == [state]
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,80 @@
+"""A project's readers as catalog facts, so that a manifest, files and a diff are judged alike."""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
+from typing import Final
+
+from pydantic import TypeAdapter
+
+from guards.core.snapshot import Asset, ColumnEdge, Snapshot
+from guards.dbt.project import DbtReader, Model
+
+DBT_ID: Final = "dbt_unique_id"
+_READERS: Final = "dbt_readers"
+"""The property of a table that lists the settings, hooks and tests that name its columns."""
+_TEXT: Final = "dbt_text:"
+_READER_LIST: Final = TypeAdapter(list[DbtReader])
+
+
+def reader_urn(id: str) -> str:
+    """A chart lists the columns that it reads, and a dashboard is built on charts."""
+    kind = "chart" if id.startswith(("semantic_model.", "metric.")) else "dashboard"
+    return f"urn:li:{kind}:(dbt,{id})"
+
+
+def properties_of(model: Model) -> dict[str, str]:
+    properties = {f"{_TEXT}{macro.place}": macro.text for macro in model.macros}
+    if named := [reader for reader in model.readers if not reader.id]:
+        properties[_READERS] = _READER_LIST.dump_json(named, exclude_defaults=True).decode()
+    return properties
+
+
+def readers_of(table: Asset) -> list[DbtReader]:
+    return _READER_LIST.validate_json(table.properties.get(_READERS, "[]"))
+
+
+def reader_assets(models: Mapping[str, Model], changed: Collection[str] = ()) -> dict[str, Asset]:
+    """`models` are by URN. A name ends with the line that has a `changed` column, if one does."""
+    assets: dict[str, Asset] = {}
+    for table, reader in _asset_readers(models):
+        urn = reader_urn(reader.id)
+        column = next((name for name in (*changed, *reader.columns) if name in reader.columns), "")
+        name = f"{reader.name} ({reader.place(column)})"
+        asset = assets.get(urn) or Asset(urn, urn.split(":")[2], name, "dbt")
+        inputs = {*asset.inputs, *map(reader_urn, reader.through)}
+        if reader.columns or not reader.through:
+            inputs.add(table)
+        edges = {*asset.edges, *(ColumnEdge(table, name) for name in reader.columns)}
+        assets[urn] = replace(asset, inputs=tuple(sorted(inputs)), edges=tuple(sorted(edges)))
+    return assets
+
+
+def with_readers(
+    snapshot: Snapshot, models: Mapping[str, Model], changed: Collection[str] = ()
+) -> Snapshot:
+    """The project speaks for its own readers, whichever commit the catalog last saw."""
+    assets = dict(snapshot.assets)
+    packages = {model.id.split(".")[1] for model in models.values()}
+    for urn, asset in snapshot.assets.items():
+        id = urn.partition(":(dbt,")[2]
+        if asset.kind != "dataset" and "".join(id.split(".")[1:2]) in packages:
+            assets[urn] = replace(asset, inputs=(), edges=())
+    for urn, reader in reader_assets(models, changed).items():
+        known = assets[urn] if urn in assets and assets[urn].presence == "live" else reader
+        assets[urn] = replace(known, name=reader.name, inputs=reader.inputs, edges=reader.edges)
+    for urn in models.keys() & assets.keys():
+        for member in snapshot.with_siblings(urn):
+            kept = {
+                k: v for k, v in member.properties.items() if not k.startswith((_READERS, _TEXT))
+            }
+            texts = tuple(
+                text for text in member.texts if _TEXT + text.place not in member.properties
+            )
+            if member.urn == urn:
+                kept, texts = kept | properties_of(models[urn]), (*texts, *models[urn].macros)
+            assets[member.urn] = replace(member, properties=kept, texts=texts)
+    return replace(snapshot, assets=assets)
+
+
+def _asset_readers(models: Mapping[str, Model]) -> Iterator[tuple[str, DbtReader]]:
+    return ((urn, r) for urn, model in sorted(models.items()) for r in model.readers if r.id)
