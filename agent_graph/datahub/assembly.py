@@ -25,6 +25,7 @@ from guards.core.snapshot import (
     Sql,
 )
 from guards.core.urns import entity_type, field_urn, name_of, platform_of, split_field_urn
+from guards.dbt.assets import texts_in
 
 
 @dataclass
@@ -113,6 +114,7 @@ def _asset(
         inputs=tuple(sorted(inputs - {urn})),
         edges=tuple(sorted(edges)),
         sql=tuple(sorted(set(_sql(entity, stored)))),
+        texts=texts_in(main.get("customProperties") or {}),
         queries=tuple(sorted(set(_queries(stored.queries.get(urn, ()), stored)))),
         assertions=tuple(_assertions(stored.assertions.get(urn, ()), stored)),
         incidents=tuple(

@@ -6,7 +6,7 @@ from typing import Final
 
 from pydantic import TypeAdapter
 
-from guards.core.snapshot import Asset, ColumnEdge, Snapshot
+from guards.core.snapshot import Asset, ColumnEdge, Snapshot, StoredText
 from guards.dbt.project import DbtReader, Model
 
 DBT_ID: Final = "dbt_unique_id"
@@ -27,6 +27,11 @@ def properties_of(model: Model) -> dict[str, str]:
     if named := [reader for reader in model.readers if not reader.id]:
         properties[_READERS] = _READER_LIST.dump_json(named, exclude_defaults=True).decode()
     return properties
+
+
+def texts_in(properties: Mapping[str, str]) -> tuple[StoredText, ...]:
+    held = (pair for pair in sorted(properties.items()) if pair[0].startswith(_TEXT))
+    return tuple(StoredText(key.removeprefix(_TEXT), text) for key, text in held)
 
 
 def readers_of(table: Asset) -> list[DbtReader]:

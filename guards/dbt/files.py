@@ -63,7 +63,7 @@ class ProjectFiles:
 
     def read(self, targets: RefTargets | None = None) -> Project:
         try:
-            found = (*self._sources(), *self._tables(), *self._others())
+            found = (*self._sources(), *self._tables(), *self._scripts(), *self._declared())
             nodes = {id: node for id, node in found if _is_enabled(node)}
             return project_of({"nodes": nodes, "macros": dict(self._macros())}, targets)
         except (TypeError, AttributeError, ValueError, LookupError, syntax.Impossible) as error:
@@ -215,7 +215,7 @@ class ProjectFiles:
                 "package_name": node["package_name"],
             }  # fmt: skip
 
-    def _others(self) -> Nodes:
+    def _scripts(self) -> Nodes:
         for text in self._texts("test", ".sql"):
             if "/fixtures/" not in text.path:
                 config = _merged(*(_arguments(text, call) for call in calls_in(text, "config")))
@@ -224,6 +224,8 @@ class ProjectFiles:
         for key in ("on-run-start", "on-run-end"):
             for number, hook in enumerate(_as_list(self._settings.get(key))):
                 yield self._node("operation", f"{key}-{number}", PROJECT_FILE, {"raw_code": hook})
+
+    def _declared(self) -> Nodes:
         for key, kind in _IN_YAML.items():
             for path, entry in self._described(key):
                 node: dict[str, Any] = dict(entry)

@@ -31,7 +31,7 @@ class Tag:
     """A `{{ }}`, `{% %}` or `{# #}`, by its place in the text."""
 
     kind: str
-    """`variable`, `block`, `comment` or `raw`; `open` for the rest of a text that never closes."""
+    """`variable`, `block`, `comment` or `raw`; `open` for the rest, where no tag can be read."""
     start: int
     end: int
     tokens: list[tuple[str, str]] = field(default_factory=list)
@@ -48,10 +48,12 @@ def has_jinja(text: str) -> bool:
 
 @lru_cache(maxsize=256)
 def tags_in(text: str) -> Sequence[Tag]:
+    if len(text) > MAX_TEMPLATE_CHARACTERS or "{" not in text:
+        return [Tag("open", 0, len(text))]
     tags: list[Tag] = []
     is_inside, at = False, 0
     # The lexer rewrites line endings and leaves trimmed space out, so each token is looked up.
-    source = text[:MAX_TEMPLATE_CHARACTERS].replace("\r", " ")
+    source = text.replace("\r", " ")
     try:
         for _, kind, written in _JINJA.lex(source):
             start = source.index(written.strip(), at)
