@@ -30,17 +30,17 @@ from guards.core.manifest import Artifact
 from guards.core.plan import Plan
 from guards.core.policy import Policy, Section, Text
 from guards.core.words import listed
-from guards.impact.sql_reads import UnresolvedSqlError
 from guards.impact.tables import Tables
 from guards.jobs.lease.judge import LABELS, judge_leases, judge_taking, uses_in
 from guards.jobs.lease.lease import open_lease
 from guards.jobs.lease.proposal import propose_lease
 from guards.jobs.lease.rules import RULES
 from guards.jobs.lease.terms import LeaseIndex
-from guards.jobs.lease.usage import Name, Use, as_written, find_uses, table_names, unknown_columns
+from guards.jobs.lease.usage import Use, as_written, find_uses, table_names, unknown_columns
 from guards.records.warrants.envelope import InvalidWarrantError
 from guards.records.warrants.record import LEASE_SUFFIX, withdrawal_urn
 from guards.records.writeback.plan import Proposal
+from guards.sql.parsing import Name, UnresolvedSqlError
 
 _ASKS_TO_TAKE: Final = re.compile(
     r"\b(?:(?:re)?take|create|record|renew|make)(?: \w+){0,2} leases?\b|^\s*lease\b", re.IGNORECASE

@@ -13,9 +13,10 @@ from guards.core.errors import InputError
 from guards.core.words import listed
 from guards.impact.tables import Tables
 from guards.jobs.lease.binding import bind
-from guards.jobs.lease.usage import Name, as_written
+from guards.jobs.lease.usage import as_written
 from guards.records.warrants.readable import readable
 from guards.records.warrants.record import Record
+from guards.sql.parsing import Name
 
 
 def find_tables(

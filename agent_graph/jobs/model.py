@@ -25,7 +25,6 @@ from guards.core.errors import InputError, UnavailableError
 from guards.core.manifest import MANIFEST_NAME, Artifact, Package
 from guards.core.plan import Plan
 from guards.core.policy import Policy, Section, Text
-from guards.impact.sql_reads import UnresolvedSqlError
 from guards.jobs.lease.terms import LeaseIndex
 from guards.jobs.lease.usage import find_uses, table_names
 from guards.jobs.model.draft import Attempt, DraftTrial, ModelDraft
@@ -35,6 +34,7 @@ from guards.jobs.model.trial import run_trial
 from guards.probes.sandbox import open_sandbox
 from guards.records.warrants.readable import text_sha256
 from guards.records.warrants.record import LEASE_SUFFIX
+from guards.sql.parsing import UnresolvedSqlError
 
 MOST_DRAFTS: Final = 3
 TRIAL_SECONDS: Final = 20

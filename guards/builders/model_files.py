@@ -13,8 +13,8 @@ from guards.builders.fixtures.names import safe_name
 from guards.core.urns import name_of
 from guards.core.words import single_line
 from guards.jobs.lease.binding import dbt_call
-from guards.jobs.lease.usage import Name, name_of_table, stored_tables
 from guards.jobs.model.draft import ModelDraft
+from guards.sql.parsing import Name, name_parts, stored_tables
 from guards.sql.spelling import in_jinja, jinja_string
 from guards.sql.statement import Edit, Statement
 
@@ -51,13 +51,13 @@ def schema_yml(draft: ModelDraft, name: str, description: str) -> str:
 def _edits(draft: ModelDraft, statement: Statement) -> Iterator[Edit]:
     qualifiers = {column.table.lower() for column in statement.tree.find_all(exp.Column)}
     for table in stored_tables(statement.tree):
-        function, *names = _call(draft, draft.bound[name_of_table(table)])
+        function, *names = _call(draft, draft.bound[name_parts(table)])
         quoted = (f"'{n}'" if re.fullmatch(r"\w+", n) else jinja_string(n) for n in names)
         text = f"{{{{ {function}({', '.join(quoted)}) }}}}"
         if not table.alias and table.name.lower() in qualifiers:
             text += f" {draft.source.keyword('as')} {table.this.sql(draft.source.dialect)}"
         yield Edit(*statement.span(table.parts[0], table.parts[-1]), text)
-    bare = {name_of_table(t)[-2:] for t in stored_tables(statement.tree) if not t.alias}
+    bare = {name_parts(t)[-2:] for t in stored_tables(statement.tree) if not t.alias}
     # Once the table has an alias, `schema.table.column` no longer names it.
     for column in statement.tree.find_all(exp.Column):
         if (column.db.lower(), column.table.lower()) in bare:

@@ -7,17 +7,27 @@ from guards.core.case import Basis, Via
 from guards.core.field_paths import overlaps
 from guards.core.snapshot import Asset
 from guards.core.words import listed
-from guards.impact.hidden_reads import template_words
+from guards.impact.mentions import passages, quoted
 from guards.impact.reach import CLEAR, EXPOSED, UNKNOWN, Reach, Reaches, case_variants
-from guards.impact.sql_reads import Ref, SqlReads, UnresolvedSqlError
+from guards.impact.rebinding import Shift, passed_on, reshaped, shift_between
 from guards.impact.tables import Tables
+from guards.sql.parsing import UnresolvedSqlError
+from guards.sql.reads import SqlReads, read_with_faults
+from guards.sql.relations import KnownTable, Ref
 
 _RANK: Final[dict[Via, int]] = {"direct": 0, "derived": 1, "rows": 2}
 
 
 class Assessor:
     def __init__(
-        self, tables: Tables, reaches: Reaches, target: str, doubted: set[str], *, needs_sql: bool
+        self,
+        tables: Tables,
+        reaches: Reaches,
+        target: str,
+        doubted: set[str],
+        *,
+        needs_sql: bool,
+        retypes: bool = False,
     ) -> None:
         self._tables = tables
         self._reaches = reaches
@@ -25,6 +35,7 @@ class Assessor:
         self._origin = tables.of(target)
         self._doubted = doubted
         self._needs_sql = needs_sql
+        self._retypes = retypes
         self._statements: dict[str, list[SqlReads | UnresolvedSqlError]] = {}
 
     def assess(self, table: Asset, earlier: Reach | None) -> Reach:
@@ -37,7 +48,7 @@ class Assessor:
         reaches = self._reaches
         inputs = []
         for urn in table.inputs:
-            if (source := reaches.get(urn)) and (source.level or source.behind):
+            if (source := reaches.get(urn)) and (source.level or source.behind or source.layout):
                 inputs.append(urn)
                 if source.rows:
                     reach.rows = max(reach.rows, source.rows)
@@ -46,8 +57,10 @@ class Assessor:
         unexplained = (
             self._not_among(self._follow_sql(reach, inputs), inputs) if table.sql else inputs
         )
-        if table.sql:
-            self._doubt_stray_names(reach, inputs, unexplained)
+        if table.sql or table.texts:
+            self._doubt_mentions(reach, inputs, unexplained)
+        if table.kind not in ("dataset", "dataJob"):  # A chart takes no column by position.
+            unexplained = [urn for urn in unexplained if _has_affected_values(reaches[urn])]
         if table.kind != "dataset":
             self._require_reads(reach, unexplained, feeding)
         elif unexplained:
@@ -88,13 +101,16 @@ class Assessor:
     def _follow_sql(self, reach: Reach, inputs: Sequence[str]) -> set[str]:
         """Apply each statement, and return the tables whose use the statements show in full."""
         explained: set[str] = set()
-        for reads in self._read(reach.table):
+        for sql, reads in zip(sorted(reach.table.sql), self._read(reach.table), strict=True):
             if isinstance(reads, UnresolvedSqlError):
                 if inputs:
                     self._doubt(reach, inputs, f"its SQL {reads}")
                 continue
             explained |= reads.tables
-            levels = {ref: level for ref in reads.columns if (level := self._level(ref, reads))}
+            used = reads.columns.union(ref for ref in reads.written if ref[0] == self._origin.urn)
+            if self._retypes:  # Both sides of a UNION must have one type, used or not.
+                used = used.union(*(side for pair in reads.pairs for side in pair))
+            levels = {ref: level for ref in used if (level := self._level(ref, reads))}
             for (source, column), level in sorted(levels.items()):
                 decides_rows = (source, column) in reads.rows
                 reason = _reads(column, level, decides_rows=decides_rows)
@@ -108,23 +124,84 @@ class Assessor:
                     self._raise(reach, rows, cause, "rows", _ROW_REASONS[rows])
             if levels:
                 self._mark_outputs(reach, reads, levels)
+            self._rebind(reach, sql.text, reads, inputs)
         return explained
 
-    def _doubt_stray_names(
+    def _rebind(self, reach: Reach, text: str, before: SqlReads, inputs: Sequence[str]) -> None:
+        """Bind a statement again, to its tables as the change leaves them."""
+        table, tables = reach.table, self._tables
+        keys = before.tables | {key for key, _ in before.written if key != table.urn}
+        moved = {key: s for key in sorted(keys) if (s := self._reaches.get(key)) and s.layout}
+        new_names = {name for source in moved.values() for name in self._gained(source)}
+        words = before.strays.union(name.lower() for name in before.spellings)
+        if not (moved and (before.takes_unnamed or new_names & words)):
+            return
+
+        def resolve(parts: Sequence[str]) -> KnownTable | None:
+            known = tables.resolve(table, parts)
+            is_moved = known and known.key in moved and known.key != table.urn
+            return reshaped(known, moved[known.key].layout) if known and is_moved else known
+
+        try:
+            after = read_with_faults(text, tables.dialect(table), resolve)
+        except UnresolvedSqlError as error:
+            shift: Shift | None = Shift(f"after the change its SQL {error}", moves_rows=True)
+        else:
+            shift = shift_between(before, after)
+            reach.layout = passed_on(tables.layout(table), before, after) or reach.layout
+        if shift:
+            if reach.level < EXPOSED or reach.basis != "sql":
+                cause = self._declared(next(iter(moved)), inputs)
+                self._raise(reach, EXPOSED, cause, "derived", shift.reason, "sql")
+            for output in shift.outputs:
+                reach.mark(output, EXPOSED)
+            if shift.moves_rows:
+                reach.rows = EXPOSED
+
+    def _gained(self, source: Reach) -> set[str]:
+        if not source.layout:
+            return set()
+        return set(source.layout).difference(c.name.lower() for c in source.table.columns)
+
+    def _doubt_mentions(
         self, reach: Reach, inputs: Sequence[str], unexplained: Sequence[str]
     ) -> None:
-        """An affected name that was typed, and that resolving the SQL did not account for."""
-        resolved = [reads for reads in self._read(reach.table) if isinstance(reads, SqlReads)]
-        typed = {name.lower() for reads in resolved for name in reads.spellings}
-        hidden = {word for sql in reach.table.sql for word in template_words(sql)} - typed
-        for urn in inputs if resolved else ():
-            source = self._reaches[urn]
-            behind = (source, *(self._reaches[each] for each in source.behind))
-            names = {name.lower().rpartition(".")[2] for each in behind for name in each.columns}
-            if found := sorted(names & hidden):
-                self._doubt(reach, [urn], f"its dbt source names {found[0]} outside the query")
-            elif urn in unexplained and (found := sorted(names & typed)):
-                self._doubt(reach, [urn], f"its SQL names {found[0]}, but not the input's table")
+        """An affected name in any text of the asset, which resolving its SQL did not explain."""
+        table = reach.table
+        resolved = [
+            (sql.text, reads)
+            for sql, reads in zip(sorted(table.sql), self._read(table), strict=True)
+            if isinstance(reads, SqlReads)
+        ]
+        read = {ref for _, reads in resolved for ref in reads.columns}
+        read |= {(self._key(edge.source), edge.source_column.lower()) for edge in table.edges}
+        texts = list(passages(table))
+        for urn in inputs:
+            for key, column in self._affected_names(urn):
+                name = column.rpartition(".")[2]
+                places = [
+                    ("its SQL", text)
+                    for text, reads in resolved
+                    if name in reads.strays
+                    or (urn in unexplained and name in map(str.lower, reads.spellings))
+                ]
+                # Text beside a known read of the column is taken to describe that read.
+                is_read = (key, column) in read
+                places += ((p.place, p.text) for p in texts if p.is_unseen_sql or not is_read)
+                for place, text in places:
+                    if quote := quoted(text, name):
+                        reason = f"{place} names {name} in a way that is not explained: `{quote}`"
+                        self._doubt(reach, [urn], reason)
+                        break
+
+    def _affected_names(self, urn: str) -> list[Ref]:
+        source = self._reaches[urn]
+        behind = (source, *(self._reaches[each] for each in source.behind))
+        names = ((s.table.urn, n.lower()) for s in behind for n in (*s.columns, *self._gained(s)))
+        return sorted(set(names))
+
+    def _key(self, urn: str) -> str:
+        return self._reaches[urn].table.urn if urn in self._reaches else urn
 
     def _mark_outputs(self, reach: Reach, reads: SqlReads, levels: dict[Ref, int]) -> None:
         for output, refs in reads.outputs.items():
@@ -256,6 +333,12 @@ _POLICY_REASON: Final = "only column lineage would clear it, and the policy asks
 def _reads(column: str, level: int, *, decides_rows: bool = False) -> str:
     use = "joins, filters or groups on" if decides_rows else "reads"
     return f"{use} {column}" if level == EXPOSED else f"{use} {column}, which may be affected"
+
+
+def _has_affected_values(source: Reach) -> bool:
+    if source.table.kind != "dataset":
+        return True
+    return bool(source.columns or source.rows or not source.layout)
 
 
 def _mark_all(reach: Reach, names: Iterable[str]) -> None:

@@ -24,6 +24,8 @@ class Reach:
     """The level of each affected column, under the schema's spelling where it has one."""
     behind: tuple[str, ...] = ()
     """For a job, the affected tables that it reads, which its outputs must account for."""
+    layout: tuple[str, ...] = ()
+    """Its top-level names after the change, if they or their order differ."""
     path: tuple[str, ...] = ()
     """From the target up to this table, without the table itself."""
     via: Via | None = None
@@ -68,9 +70,9 @@ class Reach:
 
     def passes_on_more_than(self, earlier: "Reach | None") -> bool:
         if earlier is None:
-            return bool(self.level or self.behind)
-        now = (self.level, self.rows, self.columns, self.behind)
-        return now != (earlier.level, earlier.rows, earlier.columns, earlier.behind)
+            return bool(self.level or self.behind or self.layout)
+        now = (self.level, self.rows, self.columns, self.behind, self.layout)
+        return now != (earlier.level, earlier.rows, earlier.columns, earlier.behind, earlier.layout)
 
 
 Reaches = Mapping[str, Reach]

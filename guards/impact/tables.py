@@ -8,10 +8,12 @@ from functools import cached_property
 
 from guards.core.snapshot import Asset
 from guards.core.urns import name_of
-from guards.impact.sql_reads import KnownTable, SqlReads, read_sql
-from guards.sql.column_types import dialect_of
+from guards.sql.dialects import dialect_of, facts_of
+from guards.sql.reads import SqlReads, read_sql
+from guards.sql.relations import KnownTable
 
 _WORD = re.compile(r"[\w$-]+")
+_SHARD = re.compile(r"_?(?:\d{8}|\d{0,8}\*)$")
 
 
 class Tables:
@@ -21,6 +23,7 @@ class Tables:
         """`apart` names assets whose pairing with a sibling is not to be believed."""
         self._assets = assets
         self.merged: dict[str, Asset] = {}
+        self._resolved: dict[tuple[str, ...], KnownTable | None] = {}
         for members in _sibling_groups(assets, set(apart)):
             self.merged |= dict.fromkeys(members, _merge([assets[urn] for urn in members]))
 
@@ -33,6 +36,17 @@ class Tables:
     def dialect(self, table: Asset) -> str:
         """A dbt model or a BI query is written in the dialect of the warehouse beside it."""
         return dialect_of(*self._platforms(table))
+
+    def layout(self, table: Asset) -> tuple[str, ...]:
+        """Top-level names in the warehouse's order, which a dbt sibling's need not follow."""
+        names = top_level_names(table)
+        for member in map(
+            self._assets.__getitem__, table.siblings if table.urn in self.merged else ()
+        ):
+            if member.columns and dialect_of(member.platform):
+                places = {column.name.lower(): n for n, column in enumerate(member.columns)}
+                return tuple(sorted(names, key=lambda name: places.get(name.lower(), len(places))))
+        return tuple(names)
 
     def read_sql(self, table: Asset, text: str) -> SqlReads:
         return read_sql(text, self.dialect(table), lambda parts: self.resolve(table, parts))
@@ -62,6 +76,15 @@ class Tables:
         return [self._assets[urn].platform for urn in urns]
 
     def resolve(self, table: Asset, parts: Sequence[str]) -> KnownTable | None:
+        """Return the table that a name means in the SQL of `table`."""
+        if (key := (table.urn, *parts)) not in self._resolved:
+            found, whole = self._find(table, list(parts)), _SHARD.sub("", parts[-1])
+            if not found and whole != parts[-1] and facts_of(self.dialect(table)).has_shards:
+                found = self._find(table, [*parts[:-1], whole])
+            self._resolved[key] = found
+        return self._resolved[key]
+
+    def _find(self, table: Asset, parts: list[str]) -> KnownTable | None:
         sources = self._sources(table)
         fitting = [urn for urn in self._by_name.get(parts[-1], ()) if name_fits(urn, parts)]
         platforms = set(self._platforms(table)) if len(parts) > 1 else set()
@@ -75,7 +98,7 @@ class Tables:
             keys = {self.of(urn).urn for urn in candidates}
             if len(keys) == 1:
                 found = self.of(keys.pop())
-                return KnownTable(found.urn, top_level_names(found))
+                return KnownTable(found.urn, self.layout(found))
             if keys:
                 return None
         return None
@@ -126,4 +149,5 @@ def _merge(members: Sequence[Asset]) -> Asset:
         inputs=tuple(sorted({urn for member in members for urn in member.inputs} - set(urns))),
         edges=tuple(sorted({edge for member in members for edge in member.edges})),
         sql=tuple(sorted({sql for member in members for sql in member.sql})),
+        texts=tuple(sorted({text for member in members for text in member.texts})),
     )

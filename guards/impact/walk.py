@@ -2,15 +2,17 @@
 
 import gc
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from guards.core.case import AssetImpact
+from guards.core.changes import Change
 from guards.core.policy import ImpactPolicy
 from guards.core.snapshot import Asset, Snapshot
 from guards.impact.assess import CLEAR_REASONS, Assessor
 from guards.impact.reach import EXPOSED, EXPOSURES, Reach
+from guards.impact.rebinding import layout_after
 from guards.impact.tables import Tables, name_parts
 
 Consumers = Mapping[str, list[str]]
@@ -48,10 +50,23 @@ def _without_cycle_collection() -> Iterator[None]:
 
 @_without_cycle_collection()
 def trace_impact(
-    snapshot: Snapshot, target: str, columns: Sequence[str] | None, policy: ImpactPolicy
+    snapshot: Snapshot,
+    target: str,
+    columns: Sequence[str] | None,
+    policy: ImpactPolicy,
+    *,
+    change: Change | None = None,
+    reorder: tuple[Sequence[str], Sequence[str]] | None = None,
 ) -> Impact:
-    """`columns` are the target's affected columns; with None, the whole table is affected."""
-    assets = snapshot.assets
+    """`columns` are the target's affected columns; with None, the whole table is affected.
+
+    With the `change`, or a `reorder` of the target's names from one list to the other, each
+    reader's SQL is also bound to the tables as they would be afterwards.
+    """
+    assets = _before(snapshot, target, change, reorder[0] if reorder else ())
+    operation = change.operation if change else None
+    if operation == "require" or (operation == "add" and "." not in "".join(columns or ())):
+        columns = []  # No value that is read today changes.
     consumers: defaultdict[str, list[str]] = defaultdict(list)
     for urn, asset in assets.items():
         for source in asset.inputs:
@@ -65,6 +80,12 @@ def trace_impact(
         origin.rows = EXPOSED
     for name in [column.name for column in origin.table.columns] if columns is None else columns:
         origin.mark(name, EXPOSED)
+    before = layout = tuple(name.lower() for name in tables.layout(origin.table))
+    if reorder:
+        layout = tuple(sorted(before, key=_place_in(reorder[1])))
+    elif change:
+        layout = layout_after(before, change)
+    origin.layout = layout if layout != before else ()
     reaches = dict.fromkeys(tables.members(target), origin)
 
     unusual = [a for a in assets.values() if a.presence != "live" or a.sql]
@@ -72,14 +93,42 @@ def trace_impact(
     in_doubt = [gap.subject for gap in snapshot.gaps if gap.subject in paths]
     in_doubt += (asset.urn for asset in unusual if asset.presence == "unread")
     doubted = {tables.of(urn).urn for urn in in_doubt}
-    assessor = Assessor(tables, reaches, target, doubted, needs_sql=policy.clear_basis == "sql")
+    assessor = Assessor(
+        tables,
+        reaches,
+        target,
+        doubted,
+        needs_sql=policy.clear_basis == "sql",
+        retypes=operation == "retype",
+    )
     _watch_own_evidence(tables, consumers, unusual)
-    _spread(assessor, tables, consumers, paths, reaches, doubted)
+    if operation != "require":
+        _spread(assessor, tables, consumers, paths, reaches, doubted)
 
     absent = sorted({a.urn for a in unusual if a.presence in ("removed", "missing")} - {target})
     for urn in (target, *absent):
         del paths[urn]
     return Impact(tuple(_entries(assets, tables, paths, reaches)), tuple(absent))
+
+
+def _before(
+    snapshot: Snapshot, target: str, change: Change | None, order: Sequence[str]
+) -> Mapping[str, Asset]:
+    """The catalog may already show the added column, or the new order."""
+    added = (change.column or "").lower() if change and change.operation == "add" else None
+    if not (added or order):
+        return snapshot.assets
+    assets, place = dict(snapshot.assets), _place_in(order)
+    for member in snapshot.with_siblings(target):
+        kept = [column for column in member.columns if column.name.lower() != added]
+        kept.sort(key=lambda column: place(column.name))
+        assets[member.urn] = replace(member, columns=tuple(kept))
+    return assets
+
+
+def _place_in(names: Sequence[str]) -> Callable[[str], int]:
+    places = {name.lower(): place for place, name in enumerate(names)}
+    return lambda name: places.get(name.lower(), len(places))
 
 
 def _consumers_among_siblings(

@@ -2,22 +2,23 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Final
+from functools import cache
 
 from sqlglot import exp
-from sqlglot.dialects.dialect import Dialect
 from sqlglot.errors import SqlglotError
 from sqlglot.optimizer.annotate_types import annotate_types
-from sqlglot.optimizer.qualify import qualify
-from sqlglot.optimizer.scope import Scope, traverse_scope
-from sqlglot.schema import MappingSchema
 
 from guards.core.canonical import digest
-from guards.impact.sql_reads import UnresolvedSqlError, parse_statement
+from guards.sql.binder import bind
 from guards.sql.column_types import declared_type, keeping_lengths
-
-_NOT_ROWS: Final = ("expressions", "from_", "joins", "with_", "windows", "this", "expression")
-_UNKNOWN_NAME: Final = "names a column that its inputs do not have, or that two of them have"
+from guards.sql.expressions import QUERIES, Binding
+from guards.sql.mentions import lost_words
+from guards.sql.parsing import UnresolvedSqlError, is_named, name_parts, shared_parse
+from guards.sql.reads import UnboundSqlError
+from guards.sql.relations import UNLISTED, Field, FromItem, KnownTable, Scope
+from guards.sql.scripts import plain_sql
+from guards.sql.sources import clauses_of
+from guards.sql.spelling import sql_name
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,210 +43,200 @@ class Shape:
 
 def shape_of(sql: str, dialect: str, inputs: Mapping[str, Shape]) -> Shape:
     """`inputs` are by the first part of their `relation`. Raises UnresolvedSqlError."""
-    query = normalised(sql, dialect)
-    if query.find(exp.Pivot, exp.MatchRecognize, exp.Columns):
-        raise UnresolvedSqlError("picks its columns by pivot or pattern")
-    lower_case = Dialect.get_or_raise(f"{dialect}, normalization_strategy=lowercase")
-    tables: dict[str, object] = {
-        table.db: {table.name: _types(inputs[table.db], dialect)}
-        for table in query.find_all(exp.Table)
-        if table.db in inputs and inputs[table.db].columns
-    }
-    schema = MappingSchema(tables, dialect=lower_case, normalize=False)
-    excluded = {c.name for star in query.find_all(exp.Star) for c in star.find_all(exp.Column)}
-    known = {name for shape in inputs.values() for name in shape.columns}
-    known |= {alias.alias for alias in query.find_all(exp.Alias)}
-    is_checkable = all(table.db in tables for table in query.find_all(exp.Table) if table.db)
-    if excluded - known and is_checkable:
-        raise UnresolvedSqlError(_UNKNOWN_NAME)  # The warehouse refuses this; sqlglot would not.
+
+    def resolve(parts: Sequence[str]) -> KnownTable | None:
+        key = parts[-2] if len(parts) > 1 else ""
+        return KnownTable(key, list(inputs[key].columns)) if key in inputs else None
+
+    sql = plain_sql(keeping_lengths(sql, dialect), dialect)
+    query = _one_query(sql, dialect)
+    binding = bind([query], dialect, resolve, lost_words(sql, dialect, [query])).binding
+    if binding.obstacles or binding.faults:
+        raise binding.obstacles[0] if binding.obstacles else UnboundSqlError(binding.faults)
+    result, formulas = binding.relations[id(query)], _Formulas(binding, inputs, dialect)
+    if any(each.name == UNLISTED for each in result.fields):
+        raise UnresolvedSqlError("selects `*` from a table whose columns are not known")
     try:
-        query = qualify(
-            query,
-            dialect=lower_case,
-            schema=schema,
-            quote_identifiers=False,
-            validate_qualify_columns=is_checkable,
-        )
-        # Beside a table with unknown columns, a lost column would be taken for one of those.
-        spelt_out = query.sql(dialect, comments=False) if is_checkable else None
-        annotate_types(query, schema=schema, dialect=lower_case)
-        scopes = traverse_scope(query)
-        formulas = _Formulas(scopes, inputs, dialect)
-        columns = dict(formulas.outputs(scopes[-1]))
-        if "*" in columns:
-            raise UnresolvedSqlError("selects `*` from a table whose columns are not known")
-        return Shape(columns, formulas.rows(scopes[-1]), spelt_out)
+        columns = {f.name: formulas.field(f, binding.scopes[id(query)]) for f in result.fields}
+        return Shape(columns, formulas.rows(query), _spelt_out(query, binding, dialect))
     except (SqlglotError, RecursionError):
-        raise UnresolvedSqlError(_UNKNOWN_NAME) from None
+        raise UnresolvedSqlError("is nested too deeply to follow") from None
 
 
 def normalised(sql: str, dialect: str) -> exp.Expr:
-    query = parse_statement(keeping_lengths(sql, dialect), dialect)
-    if not isinstance(query, exp.Query):
-        raise UnresolvedSqlError("is not a query")
+    query = _one_query(plain_sql(keeping_lengths(sql, dialect), dialect), dialect).unnest().copy()
     for name in query.find_all(exp.Identifier):
         name.set("this", name.name.lower())
-    return query.unnest().copy()
+    return query
 
 
-def _types(shape: Shape, dialect: str) -> dict[str, exp.DataType]:
-    unknown = exp.DataType.build("unknown")
-    return {name: declared_type(v.type, dialect) or unknown for name, v in shape.columns.items()}
+def _one_query(sql: str, dialect: str) -> exp.Expr:
+    statements = shared_parse(sql, dialect)
+    if len(statements) != 1:
+        raise UnresolvedSqlError("is not a single statement")
+    if not isinstance(statements[0], QUERIES):
+        raise UnresolvedSqlError("is not a query")
+    return statements[0]
+
+
+def _spelt_out(query: exp.Expr, binding: Binding, dialect: str) -> str | None:
+    """Beside a table with unknown columns, a lost column would be taken for one of those."""
+    stored = (item for item in binding.items.values() if is_named(item.node))
+    if any(each.name == UNLISTED for item in stored for each in item.fields):
+        return None
+
+    def spelt(each: Field) -> exp.Expr:
+        if each.node:
+            return each.node.copy()
+        if not each.item and len(each.inputs) == 1:  # It comes from `* RENAME`.
+            return exp.Alias(this=spelt(each.inputs[0]), alias=sql_name(each.name, dialect))
+        table = sql_name(each.item.alias, dialect) if each.item and each.item.alias else None
+        return exp.Column(this=sql_name(each.name, dialect), table=table)
+
+    copy = query.copy()
+    for node, twin in list(zip(query.walk(), copy.walk(), strict=True)):
+        star, meaning = binding.stars.get(id(node)), binding.meanings.get(id(node))
+        if star and all(each.name != UNLISTED for each in star.fields):
+            twin.replace([spelt(each) for each in star.fields])
+        elif meaning and meaning.origin and isinstance(node, exp.Column) and not node.table:
+            item = meaning.fields[0].item
+            if item and item.alias and is_named(item.node) and node.arg_key != "except_":
+                twin.set("table", sql_name(item.alias, dialect))
+    return copy.sql(dialect, comments=False)
 
 
 class _Formulas:
     """Each column and each set of rows, as a digest of everything that it is made from."""
 
-    def __init__(self, scopes: Sequence[Scope], inputs: Mapping[str, Shape], dialect: str) -> None:
-        self._scopes = {id(scope.expression): scope for scope in scopes}
-        self._inputs, self._dialect = inputs, dialect
-        self._outputs: dict[int, list[tuple[str, Value]]] = {}
+    def __init__(self, binding: Binding, inputs: Mapping[str, Shape], dialect: str) -> None:
+        self._binding, self._inputs, self._dialect = binding, inputs, dialect
+        self._own = cache(self._find_own)
         self._rows: dict[int, str] = {}
 
-    def outputs(self, scope: Scope) -> list[tuple[str, Value]]:
-        query = scope.expression
-        if id(query) not in self._outputs:
-            self._outputs[id(query)] = self._find_outputs(query, scope)
-        return self._outputs[id(query)]
+    def field(self, each: Field, seen_from: Scope) -> Value:
+        """In a self-join or a correlated subquery, only its place tells a column from its twin."""
+        value, item = self._own(each), each.item
+        if item is None:
+            return value
+        twins = [other for other in item.scope.items if _is_same(other, item)]
+        place = f"#{twins.index(item)}" if twins[0] is not item else ""
+        reach = "" if item.scope is seen_from else "^"
+        return replace(value, formula=value.formula + place + reach)
 
-    def rows(self, scope: Scope) -> str:
-        query = scope.expression
+    def rows(self, query: exp.Expr) -> str:
         if id(query) not in self._rows:
-            self._rows[id(query)] = self._find_rows(query, scope)
+            self._rows[id(query)] = "itself"  # What a recursive CTE finds.
+            self._rows[id(query)] = self._find_rows(query)
         return self._rows[id(query)]
 
-    def _find_outputs(self, query: exp.Expr, scope: Scope) -> list[tuple[str, Value]]:
-        if isinstance(query, exp.Select):
-            return [
-                ("*" if each.is_star else each.alias_or_name, self._value(each, scope))
-                for each in query.selects
-            ]
-        if not isinstance(query, exp.SetOperation):  # UNNEST, LATERAL or VALUES.
-            return [("", Value(self._formula(query, scope)))]
-        left, right = (self.outputs(side) for side in self._sides(query))
-        if query.args.get("by_name"):
-            first, second = dict(left), dict(right)
-            left = list((second | first).items())
-            right = [(name, second.get(name, Value(""))) for name, _ in left]
-        if len(left) != len(right):
-            raise UnresolvedSqlError("unites queries with different columns")
-        return [
-            (name, Value(digest([a.formula, b.formula]), (*a.casts, *b.casts), _shared(a, b)))
-            for (name, a), (_, b) in zip(left, right, strict=True)
-        ]
+    def _find_own(self, each: Field) -> Value:
+        if each.item and each.item.relation.node is None:
+            table = each.item.relation.table
+            shape = self._inputs[table.key] if table else Shape({})
+            name = each.origin[1] if each.origin else each.name
+            # Following a rename upstream is no change of logic.
+            formula = f"{self._source(each.item)}.{shape.former_names.get(name, name)}"
+            return Value(formula, type=shape.columns.get(name, Value("")).type)
+        if each.node and not each.inputs:
+            value = self._value(each.node)
+            is_part = not isinstance(each.node.parent, exp.Select | exp.Star)
+            return Value(digest([value.formula, each.name])) if is_part else value
+        sides = [self.field(i, i.item.scope) if i.item else self._own(i) for i in each.inputs]
+        return _joined(sides)
 
-    def _find_rows(self, query: exp.Expr, scope: Scope) -> str:
+    def _find_rows(self, query: exp.Expr) -> str:
         if isinstance(query, exp.SetOperation):
-            parts = [query.key, *map(self.rows, self._sides(query))]
+            manner = [query.key, *(str(bool(query.args.get(k))) for k in ("distinct", "by_name"))]
+            parts = [*manner, self.rows(query.left), self.rows(query.right)]
         elif isinstance(query, exp.Select):
-            parts = [self._source_rows(s, scope) for _, s in scope.selected_sources.values()]
-            for join in query.args.get("joins") or ():
-                kind = "" if join.kind in ("INNER", "OUTER") else join.kind
-                parts += [join.side, kind, join.method, self._formula(join.args.get("on"), scope)]
+            parts = [self._source(item) for item in self._binding.scopes[id(query)].items]
+            for join in query.find_all(exp.Join):
+                if join.parent_select is query:
+                    kind = "" if join.kind in ("INNER", "OUTER") else join.kind
+                    parts += [join.side, kind, self._condition(join)]
+        elif isinstance(query, exp.Subquery):
+            parts = [self.rows(query.this) if isinstance(query.unnest(), QUERIES) else ""]
         else:
-            return self._formula(query, scope)
-        clauses = {k: v for k, v in query.args.items() if v and k not in _NOT_ROWS}
+            return self._formula(query)
+        clauses = dict(clauses_of(query))
         if not clauses.keys() & {"limit", "offset", "distinct"}:
             clauses.pop("order", None)
-        parts += (f"{key} {self._formula(v, scope)}" for key, v in sorted(clauses.items()))
+        parts += (f"{key} {self._formula(query.args[key])}" for key in sorted(clauses))
         if "distinct" in clauses or ("group" in clauses and clauses["group"].args.get("all")):
-            parts += sorted(value.formula for _, value in self.outputs(scope))
+            parts += sorted(value.formula for value in self._outputs(query))
         return parts[0] if len(parts) == 1 else digest(parts)
 
-    def _sides(self, query: exp.SetOperation) -> list[Scope]:
-        return [self._scopes[id(side.unnest())] for side in (query.left, query.right)]
+    def _condition(self, join: exp.Join) -> str:
+        """USING comes out as the ON that it is short for."""
+        using = self._binding.meanings.get(id(join))
+        if not (using and using.fields):
+            return self._formula([part for _, part in clauses_of(join)])
+        pairs = ([_text(self.field(i, using.scope)) for i in f.inputs] for f in using.fields)
+        equal = sorted(digest(["eq", sorted(pair)]) for pair in pairs)
+        return digest([equal[0] if len(equal) == 1 else digest(["and", equal])])
 
-    def _source_rows(self, source: exp.Table | Scope, scope: Scope) -> str:
-        if isinstance(source, Scope):
-            # A recursive CTE refers to itself through a scope that is not among the query's.
-            is_own = self._scopes.get(id(source.expression)) is source
-            return self.rows(source) if is_own else "itself"
-        if not isinstance(source.this, exp.Identifier):
-            return self._formula(source.this, scope)
-        name = source.db if source.db in self._inputs else exp.table_name(source)
-        picks = [each for key in ("sample", "when", "version") if (each := source.args.get(key))]
-        return self._formula([name, *picks], scope) if picks else name
+    def _outputs(self, query: exp.Expr) -> list[Value]:
+        scope = self._binding.scopes[id(query)]
+        return [self.field(each, scope) for each in self._binding.relations[id(query)].fields]
 
-    def _value(self, node: exp.Expr, scope: Scope) -> Value:
+    def _source(self, item: FromItem) -> str:
+        relation = item.relation
+        if relation.node or not isinstance(item.node, exp.Table):
+            return self.rows(relation.node or item.node)
+        name = relation.table.key if relation.table else ".".join(name_parts(item.node))
+        picks = [part for _, part in clauses_of(item.node)]
+        return self._formula([name, *picks]) if picks else name
+
+    def _value(self, node: exp.Expr) -> Value:
         if isinstance(node, exp.Alias | exp.Paren):
-            return self._value(node.this, scope)
+            return self._value(node.this)
         if type(node) is exp.Cast:
-            inner = self._value(node.this, scope)
+            inner = self._value(node.this)
             to = node.to.sql("" if node.to.is_type("varchar") else self._dialect)
             return Value(inner.formula, (*inner.casts, to), to)
-        if isinstance(node, exp.Column) and not node.is_star:
-            path = ".".join(part.name for part in node.parts[:-1])
-            return self._column(path, node.name, scope)
-        inferred = node.type
+        return self._named(node) or Value(self._formula(node), type=self._inferred_type(node))
+
+    def _named(self, node: exp.Expr) -> Value | None:
+        meaning = self._binding.meanings.get(id(node))
+        if not (meaning and meaning.fields) or isinstance(node, QUERIES):
+            return None
+        value = _joined(list(dict.fromkeys(self.field(f, meaning.scope) for f in meaning.fields)))
+        inside = name_parts(node)[meaning.position + 1 :] if isinstance(node, exp.Column) else ()
+        return Value(digest([_text(value), inside])) if inside else value
+
+    def _inferred_type(self, node: exp.Expr) -> str:
+        copy = exp.Paren(this=node.copy())
+        for part, twin in list(zip(node.walk(), copy.this.walk(), strict=True)):
+            value = self._named(part) if isinstance(part, exp.Column) else None
+            if value and (kind := declared_type(value.type, self._dialect)):
+                twin.replace(exp.Cast(this=exp.Null(), to=kind))
+        inferred = annotate_types(copy, dialect=self._dialect).type
         is_known = inferred and not inferred.is_type("unknown", "null")
-        kind = inferred.sql(self._dialect) if inferred and is_known else ""
-        return Value(self._formula(node, scope), type=kind)
+        return inferred.sql(self._dialect) if inferred and is_known else ""
 
-    def _column(self, table: str, name: str, scope: Scope) -> Value:
-        if not table and len(scope.selected_sources) == 1 and name not in _aliases(scope):
-            (table,) = scope.selected_sources  # Behind a `*` that could not be spelt out.
-        owner: Scope | None = scope
-        while owner and table not in owner.sources:
-            owner = owner.parent
-        if owner is None and table:  # A field of a struct that no known schema lists.
-            struct, _, inside = table.partition(".")
-            wholes = [self._column(each, struct, scope) for each in scope.selected_sources]
-            return Value(digest([[[v.formula, v.casts] for v in wholes] or struct, inside, name]))
-        if owner is None:  # ORDER BY names one of the query's own outputs.
-            named = _aliases(scope).get(name)
-            return self._value(named, scope) if named else Value(name)
-        source = owner.sources[table]
-        origin = self._source_rows(source, owner)
-        if isinstance(source, Scope):
-            outputs = dict(self.outputs(source))
-            if "*" in outputs and name not in outputs and len(source.selected_sources) == 1:
-                return self._column(next(iter(source.selected_sources)), name, source)
-            value = outputs.get(name) or Value(digest([origin, name]))
-        else:
-            shape = self._inputs.get(source.db, Shape({}))
-            # Following a rename upstream is no change of logic.
-            formula = f"{origin}.{shape.former_names.get(name, name)}"
-            value = Value(formula, type=shape.columns.get(name, Value("")).type)
-        # In a self-join or a correlated subquery, only its place tells a column from its twin.
-        twins = [a for a, (_, s) in owner.selected_sources.items() if _same(s, source)]
-        place = twins.index(table) if table in twins else 0
-        mark = "#" * place + "^" * (owner is not scope)
-        return replace(value, formula=value.formula + mark)
-
-    def _formula(self, node: object, scope: Scope) -> str:
+    def _formula(self, node: object) -> str:
         if isinstance(node, list):
-            return digest([self._formula(each, scope) for each in node])
+            return digest([self._formula(each) for each in node])
         if not isinstance(node, exp.Expr):
             return str(node)
-        if (inner := self._scopes.get(id(node))) and inner is not scope:
-            values = [[v.formula, v.casts] for _, v in self.outputs(inner)]
-            return digest([self.rows(inner), values])
-        is_column = isinstance(node, exp.Column) and not node.is_star
-        if is_column or isinstance(node, exp.Paren) or type(node) is exp.Cast:
-            value = self._value(node, scope)
-            return "::".join((value.formula, *value.casts))
+        if id(node) in self._binding.scopes:
+            return digest([self.rows(node), list(map(_text, self._outputs(node)))])
+        if isinstance(node, exp.Paren) or type(node) is exp.Cast:
+            return _text(self._value(node))
+        if value := self._named(node):
+            return _text(value)
         if isinstance(node, exp.Identifier | exp.Var):
             return node.name.lower()
         if isinstance(node, exp.And | exp.Or | exp.EQ | exp.NEQ):  # Their order means nothing.
-            return digest([node.key, sorted(self._formula(s, scope) for s in _operands(node))])
-        parts = {k: self._formula(v, scope) for k, v in node.args.items() if v and k != "alias"}
+            return digest([node.key, sorted(map(self._formula, _operands(node)))])
+        parts = {k: self._formula(v) for k, v in node.args.items() if v and k != "alias"}
         if isinstance(node, exp.Anonymous):
             parts["this"] = node.name.lower()
-        if isinstance(node, exp.Window) and (name := node.args.get("alias")):
-            windows = scope.expression.args.get("windows") or ()
-            named = [w for w in windows if w is not node and w.name == name.name]
-            parts["window"] = self._formula(named, scope)
+        if isinstance(node, exp.Window) and (
+            scope := self._binding.scopes.get(id(node.parent_select))
+        ):
+            parts["window"] = self._formula(scope.windows.get(node.alias.lower()))
         return digest([node.key, parts])
-
-
-def _aliases(scope: Scope) -> dict[str, exp.Expr]:
-    """Leaves out an output that names itself, which can only mean an input's column."""
-    own = scope.expression.selects if isinstance(scope.expression, exp.Select) else ()
-    return {
-        each.alias: each
-        for each in own
-        if not any(c.name == each.alias and not c.table for c in each.find_all(exp.Column))
-    }
 
 
 def _operands(node: exp.Binary) -> list[exp.Expr]:
@@ -262,11 +253,19 @@ def _operands(node: exp.Binary) -> list[exp.Expr]:
     return found
 
 
-def _shared(left: Value, right: Value) -> str:
-    return left.type if left.type == right.type else ""
+def _joined(values: Sequence[Value]) -> Value:
+    if len(values) == 1:
+        return values[0]
+    types = {value.type for value in values}
+    casts = tuple(cast for value in values for cast in value.casts)
+    return Value(digest([v.formula for v in values]), casts, types.pop() if len(types) == 1 else "")
 
 
-def _same(first: exp.Table | Scope, second: exp.Table | Scope) -> bool:
-    if isinstance(first, Scope) or isinstance(second, Scope):
-        return first is second
-    return first.parts == second.parts
+def _text(value: Value) -> str:
+    return "::".join((value.formula, *value.casts))
+
+
+def _is_same(first: FromItem, second: FromItem) -> bool:
+    if first.relation.node or second.relation.node:
+        return first.relation is second.relation
+    return (first.relation.table, first.node.name) == (second.relation.table, second.node.name)

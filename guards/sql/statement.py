@@ -6,11 +6,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from sqlglot import exp
-from sqlglot.errors import SqlglotError
 
 from guards.dbt.template import Mask, masked
-from guards.impact.sql_reads import UnresolvedSqlError, query_in
-from guards.sql.parsing import MAX_SQL_CHARACTERS, parse_sql
+from guards.sql.parsing import UnresolvedSqlError, check_length, parse_script
 from guards.sql.spelling import in_jinja
 
 
@@ -73,24 +71,19 @@ def parse_statement(source: Source) -> Statement:
     """Raises UnresolvedSqlError for anything but one query, bare or in a CREATE or INSERT."""
     check_length(source.text)
     mask = masked(source.text, source.dialect) if source.is_template else Mask(source.text, {}, {})
-    trees = parse_script(mask.sql.replace("\ufeff", " "), source.dialect)
+    trees = parse_script(mask.sql, source.dialect)
     if len(trees) != 1:
         raise UnresolvedSqlError("is not a single statement")
-    return Statement(source, mask, trees[0], query_in(trees[0]))
+    return Statement(source, mask, trees[0], _query_in(trees[0]))
 
 
-def check_length(text: str) -> None:
-    if len(text) > MAX_SQL_CHARACTERS:
-        raise UnresolvedSqlError(f"is over {MAX_SQL_CHARACTERS:,} characters long")
-
-
-def parse_script(sql: str, dialect: str) -> list[exp.Expr]:
-    try:
-        return parse_sql(sql, dialect)
-    except SqlglotError:
-        raise UnresolvedSqlError("does not parse") from None
-
-
-def mentions(text: str, name: str) -> int:
-    """Count a name as a whole word, wherever it stands."""
-    return len(re.findall(rf"(?<!\w){re.escape(name)}(?!\w)", text, re.IGNORECASE))
+def _query_in(statement: exp.Expr) -> exp.Query:
+    """Return the query, bare or in a CREATE or INSERT, with the statement's CTEs moved onto it."""
+    query = statement.expression if isinstance(statement, exp.Create | exp.Insert) else statement
+    if not isinstance(query, exp.Query) or not isinstance(query := query.unnest(), exp.Query):
+        raise UnresolvedSqlError("is not a query")
+    if statement is not query and (outer := statement.args.get("with_")):
+        if query.args.get("with_"):
+            raise UnresolvedSqlError("has two WITH clauses for one query")
+        query.set("with_", outer.pop())
+    return query

@@ -9,8 +9,9 @@ from sqlglot.errors import SqlglotError
 
 from guards.builders.fixtures.values.scales import LAST_YEAR
 from guards.dbt.template import rendered
-from guards.impact.sql_reads import Resolve, UnresolvedSqlError
-from guards.sql.references import name_parts, tables_of
+from guards.sql.binder import bind
+from guards.sql.parsing import UnresolvedSqlError, name_parts, stored_tables
+from guards.sql.relations import Resolve
 from guards.sql.statement import Source, parse_statement
 
 # Two runs must agree, and "the last 30 days" should find generated rows.
@@ -52,8 +53,12 @@ def translate_query(source: Source, resolve: Resolve) -> ParsedQuery:
     if sql is None:
         raise UnresolvedSqlError("has Jinja that only dbt can render")
     tree = parse_statement(Source(sql, source.dialect)).query
+    items = bind([tree], source.dialect, resolve).binding.items.values()
+    aliases = [(item.scope, item.alias) for item in items if item.alias]
+    if len(set(aliases)) < len(aliases):
+        raise UnresolvedSqlError("uses one alias for two tables")
     reads = set()
-    for table in tables_of(tree):
+    for table in stored_tables(tree):
         known = resolve(name_parts(table))
         if not (known and known.columns):
             raise UnresolvedSqlError(f"reads {table.name}, whose schema is not in the catalog")

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from agent_graph.adapters.inputs import read_text
-from guards.impact.sql_reads import parse_statement
+from guards.sql.parsing import shared_parse
 from tests.support.oversized import CASES
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="it needs RLIMIT_AS and /proc")
@@ -35,4 +35,4 @@ def test_a_pipe_from_the_shell_is_read():
 def test_a_long_honest_query_is_within_the_parsers_budget():
     joins = "".join(f" join t{n} on t{n}.id=t.id" for n in range(200))
     columns = ",".join(f"date(a{n})+1" for n in range(5000))
-    assert len(parse_statement(f"select {columns} from t{joins}", "postgres").selects) == 5000
+    assert len(shared_parse(f"select {columns} from t{joins}", "postgres")[0].selects) == 5000

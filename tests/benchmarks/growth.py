@@ -17,8 +17,9 @@ from agent_graph.jobs.incident_events import read_event
 from agent_graph.local_catalog import load_into
 from guards.core.rules import Rule, apply_rules
 from guards.core.urns import dataset_urn
-from guards.impact.sql_reads import KnownTable, read_sql
 from guards.probes.sandbox import open_unlocked
+from guards.sql.reads import read_sql
+from guards.sql.relations import KnownTable
 from tests.benchmarks.measure import Result, medians, ratio
 from tests.support.metadata import dataset, write_catalog
 

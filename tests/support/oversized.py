@@ -20,11 +20,11 @@ from agent_graph.local_catalog import files
 from agent_graph.runtime.request import Request
 from agent_graph.runtime.warrants.keys import trusted_keys
 from guards.core.errors import InputError, WarrantError
-from guards.impact.sql_reads import UnresolvedSqlError, parse_statement
 from guards.jobs.incident.rule import parse_rule
 from guards.jobs.lease.usage import table_names
 from guards.jobs.recovery.repair import objection_to
 from guards.probes.sandbox import open_unlocked
+from guards.sql.parsing import UnresolvedSqlError, shared_parse
 
 SPARE_BYTES = 400 * 2**20
 ENDLESS = Path("/dev/zero")
@@ -137,8 +137,8 @@ CASES = {
         "no predicate",
     ),
     "long SQL": (lambda: table_names("select 1;" * 200_000), "over 1,000,000 characters"),
-    "deep SQL": (lambda: parse_statement("select " + "(" * 10**4, ""), "does not parse"),
-    "doubling joins": (lambda: parse_statement("from a " + "join b " * 40, ""), "does not parse"),
+    "deep SQL": (lambda: shared_parse("select " + "(" * 10**4, ""), "does not parse"),
+    "doubling joins": (lambda: shared_parse("from a " + "join b " * 40, ""), "does not parse"),
     "a long repair": (lambda: repair("select 1" + " " * 10**6), "over 1,000,000 characters"),
     "a deep repair": (lambda: repair("select " + "1+" * 900 + "1"), "nested too deeply"),
     "endless rows": (lambda: rows(ENDLESS), "not a regular file"),

@@ -10,8 +10,9 @@ from guards.builders.migration.sql.rewrite import Rewrite, rewrite
 from guards.core.snapshot import Asset
 from guards.dbt.jinja import has_jinja
 from guards.dbt.template import rendered
-from guards.impact.sql_reads import UnresolvedSqlError
-from guards.sql.statement import Source, mentions
+from guards.sql.mentions import mentions
+from guards.sql.parsing import UnresolvedSqlError
+from guards.sql.statement import Source
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,7 +95,9 @@ def _in_project_alone(migration: Migration, taken: set[str | None]) -> Iterator[
 
 def _with_edit(consumer: Consumer, migration: Migration) -> Consumer | None:
     source, compiled, old = consumer.source, consumer.compiled, migration.old
-    hides_uses = bool(compiled and mentions(compiled.text, old) > mentions(source.text, old))
+    hides_uses = bool(
+        compiled and len(mentions(compiled.text, old)) > len(mentions(source.text, old))
+    )
     resolve = partial(migration.resolve, consumer.table)
     try:
         edit = rewrite(source, migration, resolve, hides_uses=hides_uses)

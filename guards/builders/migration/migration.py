@@ -16,11 +16,11 @@ from guards.core.plan import Operation
 from guards.core.snapshot import Asset, Column, Snapshot
 from guards.core.urns import name_of
 from guards.dbt.template import CALL_MARKS
-from guards.impact.sql_reads import KnownTable
 from guards.impact.tables import Tables, name_fits, top_level_names
 from guards.jobs.change.change import ResolvedChange
 from guards.sql.column_types import parse_type
 from guards.sql.dialects import DialectFacts, dialect_of, facts_of
+from guards.sql.relations import KnownTable
 from guards.sql.spelling import cast_type, is_spellable, sql_name, sql_type
 
 _DBT_NAME: Final = re.compile(r"\w[\w-]*", re.ASCII)

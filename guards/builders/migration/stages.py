@@ -6,7 +6,7 @@ from typing import Literal
 from guards.builders.migration.migration import Migration, Stages
 from guards.builders.migration.sql.alter import alter_stages
 from guards.builders.migration.sql.definition import definition_stages
-from guards.impact.sql_reads import UnresolvedSqlError
+from guards.sql.parsing import UnresolvedSqlError
 from guards.sql.statement import Source
 
 

@@ -13,11 +13,11 @@ from guards.core.plan import Plan
 from guards.core.snapshot import Gap
 from guards.core.urns import dataset_urn
 from guards.dbt.project import DbtTest, descendants, edited, key_of
-from guards.impact.sql_reads import UnresolvedSqlError
 from guards.impact.tables import name_parts
 from guards.jobs.check.changes import Found
 from guards.jobs.check.diff import Comparison, Diff
 from guards.jobs.check.matching import Match
+from guards.sql.parsing import UnresolvedSqlError
 from guards.sql.shape import normalised
 
 DIFF: Final = "diff"

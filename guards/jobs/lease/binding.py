@@ -6,8 +6,8 @@ from guards.builders.migration.migration import dbt_call_of
 from guards.core.snapshot import Asset
 from guards.dbt.template import CALL_MARKS
 from guards.impact.tables import name_fits
-from guards.jobs.lease.usage import Name
 from guards.sql.column_types import dialect_of
+from guards.sql.parsing import Name
 
 Members = Sequence[Asset]
 """A logical table. The first member stands for it."""

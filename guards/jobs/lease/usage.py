@@ -1,24 +1,27 @@
 """Which tables a SQL file names, and which of their columns it relies on."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Final
 
 from sqlglot import exp
-from sqlglot.errors import SqlglotError
-from sqlglot.optimizer.scope import traverse_scope
 
 from guards.core.urns import platform_of
 from guards.dbt.template import CALL_MARKS, masked
-from guards.impact.sql_reads import KnownTable, UnresolvedSqlError, read_sql
 from guards.impact.tables import Tables, top_level_names
 from guards.sql.column_types import dialect_of
-from guards.sql.statement import check_length, parse_script
-
-Name = tuple[str, ...]
-"""A table as SQL names it, in lower case. `ref('a')` is `("_ref", "a")`."""
+from guards.sql.parsing import (
+    Name,
+    UnresolvedSqlError,
+    check_length,
+    name_parts,
+    shared_parse,
+    stored_tables,
+)
+from guards.sql.reads import read_sql, read_with_faults
+from guards.sql.relations import KnownTable
 
 # The dialect is the tables' own, so their names must be found before it is known.
 _DIALECTS: Final = ("", "snowflake", "bigquery", "postgres", "databricks", "tsql", "duckdb")
@@ -45,8 +48,8 @@ def table_names(text: str) -> list[Name]:
     for dialect in _DIALECTS:
         with suppress(UnresolvedSqlError):
             statements = _statements(text, dialect)
-            made = {name_of_table(t) for s in statements if (t := _created(s))}
-            named = {name_of_table(table) for s in statements for table in stored_tables(s)}
+            made = {name_parts(t) for s in statements if (t := _created(s))}
+            named = {name_parts(table) for s in statements for table in stored_tables(s)}
             return sorted((named | calls) - made)
     if not calls:
         raise UnresolvedSqlError("does not parse")
@@ -69,13 +72,13 @@ def find_uses(text: str, bound: Mapping[Name, str], tables: Tables) -> dict[str,
         return KnownTable(urn, names and [*names, f"{_NEWCOMER}{urns.index(urn)}"])
 
     try:
-        reads = [read_sql(s.sql(dialect), dialect, resolve) for s in _statements(text, dialect)]
-    except (UnresolvedSqlError, SqlglotError):
+        reads = read_sql(masked(text, dialect).sql, dialect, resolve)
+    except UnresolvedSqlError:
         return whole
     uses: dict[str, Use] = {}
     for urn in urns:
-        names = {name for each in reads for key, name in each.columns if key == urn}
-        if not any(urn in each.tables for each in reads):  # It is written to.
+        names = {name for key, name in reads.columns if key == urn}
+        if urn not in reads.tables or any(key == urn for key, _ in reads.written):
             uses[urn] = Use()
         elif any(name.startswith(_NEWCOMER) for name in names):
             uses[urn] = Use(star=True)
@@ -87,20 +90,14 @@ def find_uses(text: str, bound: Mapping[Name, str], tables: Tables) -> dict[str,
 def unknown_columns(text: str, bound: Mapping[Name, str], tables: Tables) -> list[str]:
     """Return the columns that the SQL names and that certainly do not exist."""
     dialect = dialect_for(bound, tables)
-    known = {
-        name: KnownTable(urn, [column.lower() for column in top_level_names(tables.of(urn))])
-        for name, urn in bound.items()
-    }
-    if has_macros(text) or not all(table.columns for table in known.values()):
+    known = {name: KnownTable(urn, top_level_names(tables.of(urn))) for name, urn in bound.items()}
+    if has_macros(text):
         return []
-    found: set[str] = set()
-    with suppress(UnresolvedSqlError):
-        for statement in _statements(text, dialect):
-            try:
-                read_sql(statement.sql(dialect), dialect, lambda parts: known.get(tuple(parts)))
-            except UnresolvedSqlError:
-                found.update(_strangers(statement, known))
-    return sorted(found)
+    try:
+        reads = read_with_faults(masked(text, dialect).sql, dialect, lambda n: known.get(tuple(n)))
+    except UnresolvedSqlError:
+        return []
+    return sorted({fault.name for fault in reads.faults if fault.kind == "missing"})
 
 
 def dialect_for(bound: Mapping[Name, str], tables: Tables) -> str:
@@ -111,30 +108,6 @@ def dialect_for(bound: Mapping[Name, str], tables: Tables) -> str:
 
 def has_macros(text: str) -> bool:
     return not all(map(_HIDES_NO_COLUMN.fullmatch, masked(text, "").opaque.values()))
-
-
-def stored_tables(statement: exp.Expr) -> list[exp.Table]:
-    """Leave out CTEs, functions, and the blanks that stand for Jinja such as `{{ this }}`."""
-    try:
-        scopes = traverse_scope(statement)
-    except (SqlglotError, RecursionError):
-        raise UnresolvedSqlError("does not parse") from None
-    ctes = {
-        id(table)
-        for scope in scopes
-        for table in scope.tables
-        if not table.db and table.name.lower() in map(str.lower, scope.cte_sources)
-    }
-    return [
-        table
-        for table in statement.find_all(exp.Table)
-        if isinstance(table.this, exp.Identifier | exp.Dot) and id(table) not in ctes
-        if table.name.strip("_")
-    ]
-
-
-def name_of_table(table: exp.Table) -> Name:
-    return tuple(part.name.lower() for part in table.parts)
 
 
 def as_written(name: Name) -> str:
@@ -149,7 +122,7 @@ def _called(call: str, arguments: str) -> Name:
 
 
 def _statements(text: str, dialect: str) -> list[exp.Expr]:
-    statements = parse_script(masked(text, dialect).sql, dialect)
+    statements = list(shared_parse(masked(text, dialect).sql, dialect))
     if any(isinstance(statement, exp.Command) for statement in statements):
         raise UnresolvedSqlError("does not parse")
     return statements
@@ -157,32 +130,3 @@ def _statements(text: str, dialect: str) -> list[exp.Expr]:
 
 def _created(statement: exp.Expr) -> exp.Table | None:
     return statement.this.find(exp.Table) if isinstance(statement, exp.Create) else None
-
-
-def _strangers(statement: exp.Expr, known: Mapping[Name, KnownTable]) -> Iterator[str]:
-    stored = [t for t in stored_tables(statement) if t is not _created(statement)]
-    if not all(name_of_table(table) in known for table in stored):
-        return
-    columns: dict[str, set[str]] = {}
-    for table in stored:
-        columns.setdefault(table.alias_or_name.lower(), set()).update(
-            known[name_of_table(table)].columns
-        )
-    # `select x as x` defines nothing.
-    aliases = (a for a in statement.find_all(exp.Alias) if a.this.name.lower() != a.alias.lower())
-    defined = {alias.alias.lower() for alias in aliases}
-    for alias in statement.find_all(exp.TableAlias):
-        defined.update(each.name.lower() for each in (alias, *alias.columns))
-    derived = {each.alias.lower() for each in statement.find_all(exp.CTE, exp.Subquery)}
-    named = (t for t in statement.find_all(exp.Table) if not t.db and t.name.lower() in derived)
-    derived |= {table.alias.lower() for table in named}
-    anywhere = defined.union(*columns.values())
-    for column in statement.find_all(exp.Column):
-        name, owner = column.name.lower(), column.table.lower()
-        if column.is_star:
-            continue
-        if owner in columns and owner not in derived:
-            if name not in columns[owner]:
-                yield f"{owner}.{name}"
-        elif name not in anywhere and (not owner or owner in derived):
-            yield name

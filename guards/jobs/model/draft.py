@@ -12,10 +12,12 @@ from guards.core.field_paths import overlaps
 from guards.core.labels import column_sensitivity
 from guards.core.policy import Policy
 from guards.core.snapshot import Column
-from guards.impact.sql_reads import KnownTable, Ref, SqlReads, UnresolvedSqlError, read_sql
 from guards.impact.tables import top_level_names
 from guards.jobs.lease.terms import LeaseIndex
-from guards.jobs.lease.usage import Name, dialect_for, name_of_table, stored_tables
+from guards.jobs.lease.usage import dialect_for
+from guards.sql.parsing import Name, UnresolvedSqlError, name_parts, stored_tables
+from guards.sql.reads import SqlReads, read_sql
+from guards.sql.relations import KnownTable, Ref
 from guards.sql.statement import Source, Statement, parse_statement
 
 _QUOTED: Final = r"""(?:'[\w .$-]*'|"[\w .$-]*")"""
@@ -75,7 +77,7 @@ class ModelDraft:
             return []
         tree = self.statement.tree
         functions = (t for t in tree.find_all(exp.Table) if not isinstance(t.this, exp.Identifier))
-        return [*functions, *(t for t in stored_tables(tree) if not self.resolve(name_of_table(t)))]
+        return [*functions, *(t for t in stored_tables(tree) if not self.resolve(name_parts(t)))]
 
     def resolve(self, parts: Sequence[str]) -> KnownTable | None:
         urn = self.bound.get(tuple(parts))

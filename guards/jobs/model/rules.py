@@ -9,8 +9,9 @@ from guards.core.rules import Hits, Rule
 from guards.core.urns import name_of
 from guards.core.words import listed
 from guards.jobs.lease.binding import warehouses
-from guards.jobs.lease.usage import as_written, name_of_table, unknown_columns
+from guards.jobs.lease.usage import as_written, unknown_columns
 from guards.jobs.model.draft import ModelDraft
+from guards.sql.parsing import name_parts
 
 _PLAIN_NAME: Final = re.compile(r"(?!_col_\d+$)[a-z_][a-z0-9_]*")
 
@@ -25,7 +26,7 @@ def unknown_table(draft: ModelDraft) -> Hits:
         if not isinstance(table.this, exp.Identifier):
             yield "", "the draft selects from a function: read only tables of the catalog"
         else:
-            name = name_of_table(table)
+            name = name_parts(table)
             lack = "has no schema in" if name in draft.bound else "is not a live table in"
             yield draft.bound.get(name, ""), f"`{as_written(name)}` {lack} the catalog"
     if draft.statement and not (draft.bound or draft.unknown_tables):

@@ -9,9 +9,10 @@ from guards.builders.fixtures import create_tables, specify
 from guards.builders.fixtures.specification import FixtureTable
 from guards.core.errors import InputError
 from guards.core.field_paths import matching_names
-from guards.impact.sql_reads import Ref, UnresolvedSqlError
 from guards.jobs.model.draft import DraftTrial, ModelDraft
 from guards.probes.sandbox import Connection
+from guards.sql.parsing import UnresolvedSqlError
+from guards.sql.relations import Ref
 from guards.sql.translation import translate_query
 
 

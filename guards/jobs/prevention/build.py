@@ -11,7 +11,6 @@ from typing import Final
 
 from guards.core.errors import InputError
 from guards.dbt.project import Model, Project, descendants, key_of
-from guards.impact.sql_reads import KnownTable, UnresolvedSqlError
 from guards.jobs.prevention.dbt_tests import failing_rows
 from guards.probes import (
     Executor,
@@ -20,6 +19,8 @@ from guards.probes import (
     diff_rows,
 )
 from guards.probes.sandbox import identifier, literal
+from guards.sql.parsing import UnresolvedSqlError
+from guards.sql.relations import KnownTable
 from guards.sql.statement import Source
 from guards.sql.translation import translate_query
 

@@ -1,6 +1,8 @@
 import pytest
 
-from guards.impact.sql_reads import KnownTable, UnresolvedSqlError, read_sql
+from guards.sql.parsing import UnresolvedSqlError
+from guards.sql.reads import read_sql
+from guards.sql.relations import KnownTable
 
 TABLES = {
     "orders": KnownTable("orders", ["id", "amount", "user_id", "buyer", "items"]),
@@ -163,22 +165,14 @@ def test_a_nested_field_stays_apart_through_a_star():
 @pytest.mark.parametrize(
     "sql",
     [
-        "with a as (select * from bare) select amount from a",
         "select * from mystery",
         "select 1 as one, * from mystery",
         "select invented from orders",
         "select from where",
-        "select 1; select amount from orders",
-        "merge into totals using orders on id = order_id when matched then delete",
         "select {{ dbt_utils.star(ref('orders')) }} from {{ ref('orders') }}",
-        "select object_construct(*) as everything from orders",
-        "select to_json(o) as everything from orders o",
         "select * from orders pivot (sum(amount) for id in (1, 2))",
-        "select b from orders as o (a, b)",
         "select id from orders union all select id, amount from orders",
-        "(select id from orders order by amount limit 5) order by id limit 1",
         "create table t (a int)",
-        "with users as (from orders) insert into t with b as (select 1) select user_id from users",
         "select id from orders" + " " * 1_000_000,
         "select " + "(" * 5000 + "amount" + ")" * 5000 + " from orders",
     ],
@@ -193,8 +187,8 @@ def test_a_recursive_query_never_hides_a_read():
     sql = """with recursive r as (
         select id, amount as a, 0 as b from orders union all select id, a, a from r where b < 9
     ) select b from r"""
-    with pytest.raises(UnresolvedSqlError, match="recursive"):
-        read(sql, "postgres")
+    assert use_of_amount(sql, "postgres") == "b ROWS"
+    assert use_of_amount(sql.replace("recursive", ""), "tsql") == "b ROWS"
 
 
 @pytest.mark.parametrize(
@@ -205,26 +199,149 @@ def test_a_recursive_query_never_hides_a_read():
         ("snowflake", "select identifier('amount') as x from orders"),
         ("snowflake", "select id from orders, table('orders') t where t.amount > 0"),
         ("bigquery", "select x from ml.predict(model m, table orders)"),
-        ("bigquery", "select p.amount from orders, `shop.ord*` p"),
-        ("bigquery", "select (select count(*) from o.amount) as n from orders o"),
-        ("bigquery", "select (select count(*) from o.amount as a) as n from orders o"),
-        ("duckdb", "select amount.lower() as x from orders"),
-        ("tsql", "select o.amount.value('a', 'int') as x from orders o"),
-        ("bigquery", "select o from orders o"),
-        ("bigquery", "select (select count(*) from o.amount) as n from users, orders o"),
         ("duckdb", "select columns('am.*') from orders"),
         ("snowflake", "select id from orders pivot (sum(user_id) for buyer in (1, 2))"),
         ("postgres", "select o.id from orders o natural join bare"),
-        ("postgres", "select 1 from (users u join orders o on o.amount = u.user_id) j"),
         ("postgres", "select id from orders union select 1 order by amount limit 1"),
-        (
-            "postgres",
-            "insert into t select id from orders on conflict (id) "
-            "do update set x = (select max(amount) from orders)",
-        ),
-        ("mysql", "insert into t select id from orders on duplicate key update x = amount"),
     ],
 )
 def test_a_read_that_is_no_column_reference_is_never_passed_over(dialect, sql):
     with pytest.raises(UnresolvedSqlError):
         read(sql, dialect)
+
+
+@pytest.mark.parametrize(
+    ("dialect", "sql", "use"),
+    [
+        ("snowflake", "select object_construct(*) as j from orders", "j"),
+        ("snowflake", "select to_json(o) as j from orders o", "j"),
+        ("bigquery", "select o from orders o", "o"),
+        ("postgres", "select b from orders as o (a, b)", "b"),
+        ("postgres", "select a from orders as o (a, b)", ""),
+        ("postgres", "(select id from orders order by amount limit 5) order by id limit 1", "ROWS"),
+        ("postgres", "select 1 from (users u join orders o on o.amount = u.user_id) j", "ROWS"),
+        ("bigquery", "select (select count(*) from o.amount) as n from orders o", "n"),
+        ("bigquery", "select (select count(*) from o.amount as a) as n from orders o", "n"),
+        ("bigquery", "select (select count(*) from o.amount) as n from users, orders o", "n"),
+        ("bigquery", "select (select v from unnest(amount) where k = 'a') as x from orders", "x"),
+        ("bigquery", "select (select v from unnest(items) where k = 'a') as x from orders", ""),
+        ("bigquery", "with a as (select amount.* from orders) select zip from a", "zip"),
+        ("bigquery", "select buyer.* from orders where _table_suffix > '1'", ""),
+        ("duckdb", "select amount.lower() as x from orders", "x"),
+        ("tsql", "select o.amount.value('a', 'int') as x from orders o", "x"),
+        ("postgres", "select json_array_length(amount -> 'a') as n from orders", "n"),
+        ("duckdb", "select coalesce(amount -> 'a', '[]') as n from orders", "n"),
+        ("duckdb", "select list_transform(items, amount -> amount + 1) as n from orders", ""),
+        ("duckdb", "select list_transform(items, x -> x + amount) as n from orders", "n"),
+        ("duckdb", "select [amount for amount in items] as n from orders", ""),
+        ("postgres", "select date_trunc(amount, now()) as d from orders", "d"),
+        ("postgres", "select date_part(amount, now()) as d from orders", "d"),
+        ("postgres", "select date_trunc('amount', now()) as d from orders", ""),
+        ("postgres", "select id from orders where '{{a,b}}'::text[] is null", ""),
+        (
+            "postgres",
+            "select (select key from lateral jsonb_each_text(amount) je(key, value)) k from orders",
+            "k",
+        ),
+    ],
+)
+def test_a_read_in_disguise_is_resolved(dialect, sql, use):
+    assert use_of_amount(sql, dialect) == use
+
+
+@pytest.mark.parametrize(
+    ("dialect", "sql", "use"),
+    [
+        ("", "select 1; select amount from orders", "amount"),
+        ("", "merge into totals using orders on id = order_id when matched then delete", ""),
+        ("", "merge into totals using orders on amount = total when matched then delete", "ROWS"),
+        (
+            "",
+            "merge into totals t using orders o on o.id = t.order_id when matched then update set "
+            "total = o.amount when not matched then insert (order_id, total) values (id, 0)",
+            "total",
+        ),
+        (
+            "spark",
+            "merge into totals using orders on id = order_id when not matched then insert *",
+            "amount",
+        ),
+        ("", "delete from totals where total in (select amount from orders)", "ROWS"),
+        ("postgres", "delete from totals using orders, users where amount = 0", "ROWS"),
+        ("postgres", "update totals set total = amount from orders where id = order_id", "total"),
+        ("tsql", "update t set total = amount from totals t join orders on id = order_id", "total"),
+        ("mysql", "update totals join orders on id = order_id set total = amount", "total"),
+        (
+            "tsql",
+            "select id, amount a into #w from orders; insert into t (x) select a from #w",
+            "x",
+        ),
+        ("tsql", "select * into #w from orders; insert into t (x) select id from #w", ""),
+        (
+            "postgres",
+            "create temp table w (a int, b int); insert into w select id, amount from orders; "
+            "insert into t (x, y) select b, a from w",
+            "x",
+        ),
+        (
+            "tsql",
+            "create procedure p @a as int as begin set nocount on; if @a > 1 begin delete from "
+            "totals end else begin insert into t (x) select amount from orders end end",
+            "x",
+        ),
+        ("tsql", "declare @m int = (select max(amount) from orders); select @m as m", "ROWS"),
+        (
+            "postgres",
+            "create procedure p() language plpgsql as $$ begin if exists (select 1 from orders "
+            "where amount > 0) then delete from totals; end if; end $$",
+            "ROWS",
+        ),
+        ("bigquery", "begin insert into t (x) select amount from orders; end", "x"),
+        (
+            "duckdb",
+            "with a as (from orders) insert into t with b as (select 1) select amount from a",
+            "amount",
+        ),
+        (
+            "postgres",
+            "insert into t select id from orders on conflict (id) "
+            "do update set x = (select max(amount) from orders)",
+            "ROWS",
+        ),
+        ("mysql", "insert into t select id from orders on duplicate key update x = amount", "ROWS"),
+    ],
+)
+def test_every_statement_of_a_script_is_followed(dialect, sql, use):
+    assert use_of_amount(sql, dialect) == use
+
+
+def test_a_name_is_followed_through_a_star_over_a_table_without_a_schema():
+    reads = read("with a as (select * from bare) select amount from a")
+    assert reads.outputs == {"amount": {("bare", "amount")}}
+
+
+@pytest.mark.parametrize(
+    ("dialect", "sql", "is_stray"),
+    [
+        ("bigquery", "select p.amount from orders, `shop.ord*` p", True),
+        ("postgres", "select id from orders, dblink('select amount from orders') t (a)", True),
+        ("snowflake", "select items:amount, 'amount' as amount /* amount */ from orders", False),
+        ("postgres", "select amount(id), id::amount, f(amount => 1) from orders", False),
+    ],
+)
+def test_a_word_that_no_known_table_explains_is_a_stray(dialect, sql, is_stray):
+    assert ("amount" in read(sql, dialect).strays) == is_stray
+
+
+def test_a_keyword_is_no_stray():
+    sql = "select cast(id as date), extract(year from buyer), interval 1 day from orders order by 1"
+    assert read(sql, "mysql").strays.isdisjoint({"date", "year", "day", "order"})
+
+
+def test_an_unknown_column_is_named_with_its_line():
+    with pytest.raises(UnresolvedSqlError, match="names `o.nope` on line 2, which no input has"):
+        read("select id,\n o.nope from orders o")
+
+
+def test_a_text_is_analysed_once_for_the_same_schemas():
+    assert read("select id from orders") is read("select id from orders")

@@ -70,12 +70,14 @@ def test_a_filter_exposes_everything_behind_it_although_no_edge_shows_it():
     ]
 
 
-def test_a_star_over_an_unknown_schema_is_unknown():
+def test_a_star_over_an_unknown_schema_is_never_clear():
     sql = "with a as (select * from shop.stg) select amount from a"
     stg = asset(STG, edges=[(ORDERS, "id", "id")], sql="select id from shop.orders")
     assert exposures(
         asset(ORDERS), asset(MART, "amount", inputs=[ORDERS], sql=sql.replace("stg", "orders"))
-    ) == ["unknown"]
+    ) == ["exposed"]
+    starred = asset(MART, "amount", inputs=[ORDERS], sql="select * from shop.orders")
+    assert exposures(asset(ORDERS), starred) == ["unknown"]
     assert exposures(SOURCE, stg) == ["clear"]
 
 

@@ -3,8 +3,8 @@
 import pytest
 import sqlglot
 
-from guards.impact.sql_reads import KnownTable
 from guards.sql.references import IntricateError, References
+from guards.sql.relations import KnownTable
 
 TABLES = {
     "users": KnownTable("users", ["id", "email"]),
@@ -40,7 +40,7 @@ def uses(sql):
         ("select u.id.email from users u", []),
         ("select email.email.email from users email", ["email.email.email"]),
         ("select email from users order by email", ["email"]),
-        ("select 1 as domain from users order by email.domain", REFUSED),
+        ("select 1 as domain from users order by email.domain", ["email.domain"]),
         ("with C as (select * from users) select email from c", ["email"]),
         ("with users as (select 1 n) select email from shop.users", ["email"]),
         ("select * replace (count(*) over () as id) from users", REFUSED),
@@ -95,8 +95,9 @@ def test_each_use_is_found_or_the_statement_is_refused(sql, expected):
         ("(select * from towns) s", ["email"]),
         ("(select * from towns, bare) s", REFUSED),
         ("(select 1 n union select 2) s", ["email"]),
-        ("(select * from towns union select * from towns) s", REFUSED),
-        ("unnest([1]) s", ["email"]),
+        ("(select * from towns union select * from towns) s", ["email"]),
+        ("unnest([1]) s", REFUSED),
+        ("unnest([1]) s (n)", ["email"]),
     ],
 )
 def test_a_name_in_a_subquery_is_the_outer_column_only_if_nothing_nearer_has_it(inner, expected):

@@ -8,8 +8,8 @@ from sqlglot.errors import ParseError
 
 from guards.dbt.jinja import without_jinja
 from guards.dbt.template import after_config, masked, rendered
-from guards.impact.sql_reads import KnownTable, UnresolvedSqlError
-from guards.sql.parsing import MAX_SQL_CHARACTERS, parse_sql
+from guards.sql.parsing import MAX_SQL_CHARACTERS, UnresolvedSqlError, parse_sql
+from guards.sql.relations import KnownTable
 from guards.sql.spelling import by_target, cast_type, in_jinja, is_spellable, sql_name, sql_type
 from guards.sql.statement import Source, parse_statement
 from guards.sql.translation import in_duckdb, translate_query

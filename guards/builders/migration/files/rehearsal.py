@@ -15,12 +15,12 @@ from guards.builders.migration.sample.scripts import translate_script
 from guards.builders.migration.sample.stand_in import stand_in_expand
 from guards.builders.migration.sample.tables import Sample, create_sample
 from guards.builders.migration.sample.trials import ConsumerTrial, definition_query, trial_of
-from guards.impact.sql_reads import UnresolvedSqlError
 from guards.probes import (
     Executor,
     QueryError,
 )
 from guards.probes.sandbox import identifier
+from guards.sql.parsing import UnresolvedSqlError
 from guards.sql.spelling import in_jinja
 from guards.sql.translation import ParsedQuery, translate_type
 

@@ -7,8 +7,7 @@ from sqlglot import exp
 
 from guards.builders.fixtures import duckdb_type
 from guards.builders.migration.migration import Migration
-from guards.impact.sql_reads import UnresolvedSqlError
-from guards.sql.statement import parse_script
+from guards.sql.parsing import UnresolvedSqlError, parse_script
 from guards.sql.translation import in_duckdb, unqualify
 
 STAGED: Final = "staged"

@@ -7,7 +7,7 @@ from guards.builders.migration.consumers import Consumer
 from guards.builders.migration.migration import Migration
 from guards.builders.migration.sql.rewrite import rewrite
 from guards.builders.migration.stages import Route
-from guards.impact.sql_reads import UnresolvedSqlError
+from guards.sql.parsing import UnresolvedSqlError
 from guards.sql.statement import Source
 from guards.sql.translation import ParsedQuery, translate_query
 

@@ -10,8 +10,8 @@ from sqlglot.tokenizer_core import Token, TokenType
 
 from guards.builders.migration.migration import Migration, Stages
 from guards.dbt.template import after_config
-from guards.impact.sql_reads import UnresolvedSqlError
 from guards.sql.dialects import facts_of
+from guards.sql.parsing import UnresolvedSqlError
 from guards.sql.spelling import in_comment, sql_name
 from guards.sql.statement import Edit, Source, Statement, parse_statement
 

@@ -8,11 +8,14 @@ from sqlglot import exp
 
 from guards.builders.migration.migration import Migration
 from guards.core.words import listed
-from guards.impact.sql_reads import Resolve, UnresolvedSqlError, read_sql
 from guards.sql.dialects import facts_of
+from guards.sql.mentions import mentions
+from guards.sql.parsing import UnresolvedSqlError
+from guards.sql.reads import read_sql
 from guards.sql.references import IntricateError, Reference, References
+from guards.sql.relations import Resolve
 from guards.sql.spelling import sql_name
-from guards.sql.statement import Edit, Source, Statement, mentions, parse_statement
+from guards.sql.statement import Edit, Source, Statement, parse_statement
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,7 +37,7 @@ def rewrite(
     `hides_uses` says that the compiled form names the column more often than the template does.
     """
     statement = parse_statement(source)
-    references = References(statement.query, resolve, migration.urn, migration.old)
+    references = References(statement.query, resolve, migration.urn, migration.old, source.dialect)
     opaque = " ".join(statement.mask.opaque.values())
     if re.search(r"\b(ref|source)\s*\(", opaque) and mentions(opaque, migration.dbt_call[-1]):
         raise UnresolvedSqlError("hands the table to Jinja that only dbt can follow")
@@ -96,7 +99,7 @@ def _replaced(
     item: exp.Expr = column
     while item.parent and not isinstance(item.parent, exp.Select | exp.SetOperation):
         item = item.parent
-    is_output = item.arg_key == "expressions" and not reference.scope.is_subquery
+    is_output = item.arg_key == "expressions" and not _is_a_value(item.parent)
     if item.arg_key == "expressions" and item is column and name is parts[-1]:
         return Edit(start, end, f"{value} {source.keyword('as')} {statement.written(name)}")
     if is_output and item is not column and not isinstance(item, exp.Alias):
@@ -106,12 +109,19 @@ def _replaced(
 
 def _alias(statement: Statement, reference: Reference) -> str:
     """Return the alias as its author wrote it. A bare `ref` has none that is sure to hold."""
-    for node in statement.query.find_all(exp.Table, exp.Subquery):
-        if node.alias_or_name == reference.alias:
-            name = node.args["alias"].this if node.alias else node.this
-            if not any(a <= name.meta.get("start", a) < b for a, b in statement.mask.calls.items()):
-                return statement.written(name)
-    raise IntricateError
+    node = reference.item.node
+    name = node.args["alias"].this if node.alias else node.this
+    if any(a <= name.meta.get("start", a) < b for a, b in statement.mask.calls.items()):
+        raise IntricateError
+    return statement.written(name)
+
+
+def _is_a_value(query: exp.Expr | None) -> bool:
+    """Nothing depends on what a subquery in an expression calls its columns."""
+    holder = query.parent if query else None
+    while isinstance(holder, exp.Subquery | exp.SetOperation):
+        holder = holder.parent
+    return isinstance(holder, exp.Condition | exp.Alias | exp.Select)
 
 
 def _value(source: Source, migration: Migration, prefix: str = "") -> str:
@@ -140,7 +150,9 @@ def _todays_columns(
 def _wrapped(statement: Statement, table: exp.Table, migration: Migration) -> Edit:
     """Whatever the query does with the table, it then meets the columns that it met before."""
     source = statement.source
-    has_long_names = any(c.db and c.table.lower() == table.name for c in _columns(statement))
+    has_long_names = any(
+        c.db and c.table.lower() == table.name.lower() for c in _columns(statement)
+    )
     if has_long_names or any(table.args.get(key) for key in ("when", "version", "hints")):
         raise UnresolvedSqlError("names the table in a way that a subquery cannot stand in for")
     start, end = statement.span(table.parts[0], table.parts[-1])
@@ -149,7 +161,7 @@ def _wrapped(statement: Statement, table: exp.Table, migration: Migration) -> Ed
     if not table.alias:
         alias = statement.written(table.parts[-1])
         if "." in alias or start in statement.mask.calls:
-            alias = source.escaped(sql_name(table.name, source.dialect))
+            alias = source.escaped(sql_name(table.name.lower(), source.dialect))
         takes_as = facts_of(source.dialect).table_alias_takes_as
         text += f" {source.keyword('as')} {alias}" if takes_as else f" {alias}"
     return Edit(start, end, text)

@@ -12,7 +12,6 @@ from guards.builders.migration.sample.tables import NoSampleError, create_sample
 from guards.builders.migration.sample.trials import ConsumerTrial, definition_query, trial_of
 from guards.core.verdict import Check
 from guards.core.words import counted, listed
-from guards.impact.sql_reads import KnownTable, UnresolvedSqlError
 from guards.jobs.change.proof.sabotage import SABOTAGE, sabotage
 from guards.jobs.change.proof.walkthrough import (
     BUILDS,
@@ -28,6 +27,8 @@ from guards.probes import (
     QueryError,
     count_rows,
 )
+from guards.sql.parsing import UnresolvedSqlError
+from guards.sql.relations import KnownTable
 from guards.sql.statement import Source
 from guards.sql.translation import ParsedQuery, translate_query
 

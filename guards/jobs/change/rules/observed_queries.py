@@ -4,9 +4,12 @@ from guards.core.field_paths import overlaps
 from guards.core.rules import Hits
 from guards.core.snapshot import Query
 from guards.core.words import counted, listed
-from guards.impact.sql_reads import KnownTable, UnnamedReadError, UnresolvedSqlError, read_sql
 from guards.impact.tables import name_fits, top_level_names
 from guards.jobs.change.change import ResolvedChange
+from guards.sql.mentions import mentions
+from guards.sql.parsing import UnnamedReadError, UnresolvedSqlError
+from guards.sql.reads import read_sql
+from guards.sql.relations import KnownTable
 
 
 def observed_queries(change: ResolvedChange) -> Hits:
@@ -33,10 +36,13 @@ def _uses_column(query: Query, change: ResolvedChange) -> bool:
         return True
     except UnresolvedSqlError:
         reads = None
-    if reads and any(key == table.key and overlaps(c, name) for key, c in reads.columns):
-        return True
-    if reads and table.key in reads.tables and not query.sql.lower().lstrip().startswith("insert"):
-        return False
-    # What cannot be followed, or writes to the table, counts if it could mean the column.
-    could_mean = rf"(?<!\w){re.escape(name.split('.')[0])}(?!\w)|(?:select|,|\.)\s*\*"
-    return not query.sql or bool(re.search(could_mean, query.sql.lower()))
+    if reads:
+        paired = (ref for pair in reads.pairs for side in pair for ref in side)
+        used = reads.columns.union(reads.written, paired)
+        if any(key == table.key and overlaps(column, name) for key, column in used):
+            return True
+        if table.key in reads.tables and name.rpartition(".")[2] not in reads.strays:
+            return False
+    # What cannot be followed counts if it could mean the column.
+    has_star = re.search(r"(?:select|,|\.)\s*\*", query.sql, re.IGNORECASE)
+    return bool(not query.sql or has_star or mentions(query.sql, name.split(".")[0]))

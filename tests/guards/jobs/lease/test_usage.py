@@ -3,11 +3,10 @@
 import pytest
 
 from guards.core.urns import dataset_urn
-from guards.impact.sql_reads import UnresolvedSqlError
 from guards.impact.tables import Tables
 from guards.jobs.lease.binding import bind
 from guards.jobs.lease.usage import Use, dialect_for, find_uses, table_names, unknown_columns
-from guards.sql.parsing import MAX_SQL_CHARACTERS
+from guards.sql.parsing import MAX_SQL_CHARACTERS, UnresolvedSqlError
 from tests.support.snapshots import asset, snapshot, urn
 
 ORDERS, PEOPLE = urn("orders"), urn("people")
@@ -48,7 +47,7 @@ def bound(sql):
         ("select id from {{ ref('orders') }} where (", {ORDERS: STAR}),
         ("select id from orders; select * from orders", {ORDERS: STAR}),
         ("select id {{ more() }} from {{ ref('orders') }}", {ORDERS: STAR}),
-        ("select id from server.db.shop.orders", {ORDERS: STAR}),
+        ("select id from server.db.shop.orders", {ORDERS: Use(("id",))}),
         ("select to_json(o) from orders o", {ORDERS: STAR}),
         (
             "select id from orders; select email from people",
@@ -65,7 +64,7 @@ def test_a_file_relies_on_what_it_reads_and_on_everything_when_that_is_hidden(sq
     [
         ("select colour as colour from orders", ["colour"]),
         ("select o.email from orders o join people p on p.id = o.person", ["o.email"]),
-        ("with a as (select * from orders) select b.colour from a as b", ["colour"]),
+        ("with a as (select * from orders) select b.colour from a as b", ["b.colour"]),
         ("select total * 2 as twice from orders order by twice", []),
         ("select colour, id * 2 as twice, o.* from orders o order by twice", ["colour"]),
         ("create view v as select colour, id from orders", ["colour"]),

@@ -1,0 +1,69 @@
+"""Places where an asset's stored text names a column, and its resolved SQL does not explain it."""
+
+import re
+from collections.abc import Iterator
+from typing import Final, NamedTuple
+
+from guards.core.snapshot import Asset, Sql
+from guards.core.words import single_line
+from guards.sql.mentions import mentions
+from guards.sql.scripts import is_template
+
+_QUOTE_REACH: Final = 30
+# What never closes is matched to the end, so that the rest is searched only once.
+_TAG: Final = re.compile(r"(\{\{.*?(?:\}\}|\Z)|\{%.*?(?:%\}|\Z))", re.DOTALL)
+_JINJA_COMMENT: Final = re.compile(r"\{#.*?(?:#\}|(?P<open>\Z))", re.DOTALL)
+_SQL_COMMENT: Final = re.compile(r"(?P<open>'[^'\n]*')|--[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
+_LINE_COMMENT: Final = re.compile(r"^[ \t]*(?:--|//|# ).*", re.MULTILINE)
+_NO_COLUMN: Final = re.compile(r"\b\w++(?=\s*\(|\s*=[^=])")
+"""In a tag: the name of a macro, or of a keyword argument."""
+_STRING: Final = re.compile(r"""('[^']*'|"[^"]*")""")
+
+
+class Passage(NamedTuple):
+    place: str
+    text: str
+    is_unseen_sql: bool = False
+    """A branch that compiling left out. It reads a column anew, whatever else reads it too."""
+
+
+def passages(table: Asset) -> Iterator[Passage]:
+    """Yield all the text that is held for an asset and that the resolver is not given."""
+    for sql in table.sql:
+        yield from _template_passages(sql)
+    for stored in table.texts:
+        yield Passage(stored.place, _LINE_COMMENT.sub("", _without(_JINJA_COMMENT, stored.text)))
+
+
+def quoted(text: str, name: str) -> str:
+    """Return the first mention of a name with the words around it, or "" if there is none."""
+    for found in mentions(text, name)[:1]:
+        before = text[max(0, found.start() - _QUOTE_REACH) : found.start()].rpartition("\n")[2]
+        after = text[found.end() : found.end() + _QUOTE_REACH].partition("\n")[0]
+        return single_line(f"{before}{found[0]}{after}").replace("`", "'").strip()
+    return ""
+
+
+def _template_passages(sql: Sql) -> Iterator[Passage]:
+    """The compiled form lacks `unique_key`, hooks and, on a full build, the incremental filter."""
+    source = sql.template or sql.text
+    if not is_template(source):
+        return
+    compiled = " ".join(_without(_SQL_COMMENT, sql.text).split())
+    for index, piece in enumerate(_TAG.split(_without(_JINJA_COMMENT, source))):
+        if index % 2:
+            yield Passage("its dbt source", _without_labels(piece))
+        elif (
+            sql.template
+            and " ".join((code := _without(_SQL_COMMENT, piece)).split()) not in compiled
+        ):
+            yield Passage("its dbt source", code, is_unseen_sql=True)
+
+
+def _without_labels(tag: str) -> str:
+    parts = _STRING.split(re.sub(r"\b(?:ref|source)\s*\([^()]*\)", "", tag))
+    return "".join(part if i % 2 else _NO_COLUMN.sub("", part) for i, part in enumerate(parts))
+
+
+def _without(comment: re.Pattern[str], text: str) -> str:
+    return comment.sub(lambda found: " " if found["open"] is None else found[0], text)
