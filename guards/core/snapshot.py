@@ -148,7 +148,8 @@ class Asset:
     @property
     def title(self) -> str:
         """`snowflake ORDERS`, `looker chart Revenue`: enough to tell it from its namesakes."""
-        kind = "" if self.kind == "dataset" else f"{_KIND_WORDS.get(self.kind, self.kind)} "
+        is_plain = self.kind == "dataset" or self.platform == "dbt"  # dbt's names say their kind.
+        kind = "" if is_plain else f"{_KIND_WORDS.get(self.kind, self.kind)} "
         return f"{self.platform} {kind}{self.name or self.urn}".lstrip()
 
     def column(self, name: str) -> Column | None:

@@ -7,7 +7,7 @@ from typing import Final, NamedTuple
 from guards.core.snapshot import Asset, Sql
 from guards.core.words import single_line
 from guards.sql.mentions import mentions
-from guards.sql.scripts import is_template
+from guards.sql.procedures import is_template
 
 _QUOTE_REACH: Final = 30
 # What never closes is matched to the end, so that the rest is searched only once.
@@ -15,8 +15,7 @@ _TAG: Final = re.compile(r"(\{\{.*?(?:\}\}|\Z)|\{%.*?(?:%\}|\Z))", re.DOTALL)
 _JINJA_COMMENT: Final = re.compile(r"\{#.*?(?:#\}|(?P<open>\Z))", re.DOTALL)
 _SQL_COMMENT: Final = re.compile(r"(?P<open>'[^'\n]*')|--[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
 _LINE_COMMENT: Final = re.compile(r"^[ \t]*(?:--|//|# ).*", re.MULTILINE)
-_NO_COLUMN: Final = re.compile(r"\b\w++(?=\s*\(|\s*=[^=])")
-"""In a tag: the name of a macro, or of a keyword argument."""
+_RELATION: Final = re.compile(r"\b(?:ref|source)\s*\([^()]*\)")
 _STRING: Final = re.compile(r"""('[^']*'|"[^"]*")""")
 
 
@@ -30,7 +29,7 @@ class Passage(NamedTuple):
 def passages(table: Asset) -> Iterator[Passage]:
     """Yield all the text that is held for an asset and that the resolver is not given."""
     for sql in table.sql:
-        yield from _template_passages(sql)
+        yield from _template_passages(sql, table)
     for stored in table.texts:
         yield Passage(stored.place, _LINE_COMMENT.sub("", _without(_JINJA_COMMENT, stored.text)))
 
@@ -44,7 +43,7 @@ def quoted(text: str, name: str) -> str:
     return ""
 
 
-def _template_passages(sql: Sql) -> Iterator[Passage]:
+def _template_passages(sql: Sql, table: Asset) -> Iterator[Passage]:
     """The compiled form lacks `unique_key`, hooks and, on a full build, the incremental filter."""
     source = sql.template or sql.text
     if not is_template(source):
@@ -52,17 +51,15 @@ def _template_passages(sql: Sql) -> Iterator[Passage]:
     compiled = " ".join(_without(_SQL_COMMENT, sql.text).split())
     for index, piece in enumerate(_TAG.split(_without(_JINJA_COMMENT, source))):
         if index % 2:
-            yield Passage("its dbt source", _without_labels(piece))
+            strings = _STRING.findall(_RELATION.sub("", piece))
+            if "config" in piece and "hook" not in piece:  # Settings name the model's own columns.
+                strings = [each for each in strings if not table.column(each[1:-1])]
+            yield Passage("its dbt source", " ".join(strings))
         elif (
             sql.template
             and " ".join((code := _without(_SQL_COMMENT, piece)).split()) not in compiled
         ):
             yield Passage("its dbt source", code, is_unseen_sql=True)
-
-
-def _without_labels(tag: str) -> str:
-    parts = _STRING.split(re.sub(r"\b(?:ref|source)\s*\([^()]*\)", "", tag))
-    return "".join(part if i % 2 else _NO_COLUMN.sub("", part) for i, part in enumerate(parts))
 
 
 def _without(comment: re.Pattern[str], text: str) -> str:

@@ -8,7 +8,7 @@ from typing import Final
 from sqlglot import exp
 
 from guards.sql.expressions import QUERIES, Binding
-from guards.sql.parsing import UnresolvedSqlError, is_named, name_parts
+from guards.sql.parsing import Name, UnresolvedSqlError, is_named, name_parts
 from guards.sql.queries import QueryBinder
 from guards.sql.relations import UNLISTED, Field, Refs, Relation, Resolve, Scope, named, refs_of
 from guards.sql.sources import clauses_of
@@ -52,6 +52,7 @@ class _ScriptBinder(QueryBinder):
         self.result = Relation([])
         self.written: Refs = frozenset()
         self.defines_columns = False
+        self._temporary: set[Name] = set()
 
     def statement(self, node: exp.Expr) -> None:
         if isinstance(node, QUERIES):
@@ -64,7 +65,7 @@ class _ScriptBinder(QueryBinder):
         elif isinstance(node, exp.Create) and _lists_columns(node):
             columns = node.this.find_all(exp.ColumnDef)
             empty = [Field(column.name.lower(), frozenset()) for column in columns]
-            self.made[name_parts(node.this.this)] = Relation(empty)
+            self._make(node, node.this.this, Relation(empty))
         elif isinstance(node, exp.Insert):
             self._insert(node)
         elif isinstance(node, exp.Update | exp.Delete | exp.Merge):
@@ -83,12 +84,19 @@ class _ScriptBinder(QueryBinder):
             self._land([name.lower() for name in names], relation.fields)
             relation = replace(relation, fields=self.labelled(target, relation.fields, names))
         table = target.find(exp.Table) if target else None
-        if table and (_is_temporary(node, table) or not self.resolve(name_parts(table))):
-            self.made[name_parts(table)] = relation
-        if not (table and _is_temporary(node, table)):
+        if table:
+            self._make(node, table, relation)
+        if not (table and name_parts(table) in self._temporary):
             self.defines_columns = not self.result.fields
             self.result.node = relation.node
             self._give(relation.fields, relation.rows)
+
+    def _make(self, statement: exp.Expr, table: exp.Table, relation: Relation) -> None:
+        name = name_parts(table)
+        if _is_temporary(statement, table):
+            self._temporary.add(name)
+        if name in self._temporary or not self.resolve(name):
+            self.made[name] = relation
 
     def _insert(self, node: exp.Insert) -> None:
         table = node.this.this if isinstance(node.this, exp.Schema) else node.this
@@ -190,8 +198,9 @@ class _ScriptBinder(QueryBinder):
             self.made[name_parts(table)] = Relation(filled, target.rows | rows)
         elif target.table:
             self.written |= {(target.table.key, each.name) for each in fields}
-        self.defines_columns = False
-        self._give(fields, rows)
+        if name_parts(table) not in self._temporary:
+            self.defines_columns = False
+            self._give(fields, rows)
 
     def _give(self, fields: list[Field], rows: Refs) -> None:
         self.result.fields += fields

@@ -86,7 +86,7 @@ class QueryBinder(SourceBinder):
             outputs.append(self.values.value(each, scope, name))
             if isinstance(each, exp.Alias):
                 scope.aliases.append(outputs[-1])
-            if any(map(_decides_rows, each.walk())):
+            if any(map(_decides_rows, each.walk(prune=lambda n: isinstance(n, QUERIES)))):
                 rows |= outputs[-1].refs
         for window in scope.windows.values():
             self.values.refs(window, scope)

@@ -16,7 +16,7 @@ from guards.sql.mentions import lost_words
 from guards.sql.parsing import UnresolvedSqlError, is_named, name_parts, shared_parse
 from guards.sql.reads import UnboundSqlError
 from guards.sql.relations import UNLISTED, Field, FromItem, KnownTable, Scope
-from guards.sql.scripts import plain_sql
+from guards.sql.procedures import plain_sql
 from guards.sql.sources import clauses_of
 from guards.sql.spelling import sql_name
 
@@ -162,8 +162,11 @@ class _Formulas:
         if not clauses.keys() & {"limit", "offset", "distinct"}:
             clauses.pop("order", None)
         parts += (f"{key} {self._formula(query.args[key])}" for key in sorted(clauses))
-        if "distinct" in clauses or ("group" in clauses and clauses["group"].args.get("all")):
+        is_grouped_by_all = "group" in clauses and clauses["group"].args.get("all")
+        if query.args.get("distinct") or is_grouped_by_all:
             parts += sorted(value.formula for value in self._outputs(query))
+            if any(each.name == UNLISTED for each in self._binding.relations[id(query)].fields):
+                parts += (self._formula(star) for star in query.expressions if star.is_star)
         return parts[0] if len(parts) == 1 else digest(parts)
 
     def _condition(self, join: exp.Join) -> str:

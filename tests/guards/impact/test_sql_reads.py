@@ -225,7 +225,6 @@ def test_a_read_that_is_no_column_reference_is_never_passed_over(dialect, sql):
         ("bigquery", "select (select count(*) from o.amount) as n from users, orders o", "n"),
         ("bigquery", "select (select v from unnest(amount) where k = 'a') as x from orders", "x"),
         ("bigquery", "select (select v from unnest(items) where k = 'a') as x from orders", ""),
-        ("bigquery", "with a as (select amount.* from orders) select zip from a", "zip"),
         ("bigquery", "select buyer.* from orders where _table_suffix > '1'", ""),
         ("duckdb", "select amount.lower() as x from orders", "x"),
         ("tsql", "select o.amount.value('a', 'int') as x from orders o", "x"),
@@ -331,6 +330,11 @@ def test_a_name_is_followed_through_a_star_over_a_table_without_a_schema():
 )
 def test_a_word_that_no_known_table_explains_is_a_stray(dialect, sql, is_stray):
     assert ("amount" in read(sql, dialect).strays) == is_stray
+
+
+def test_a_field_is_followed_through_a_star_over_a_struct():
+    reads = read("with a as (select buyer.* from orders) select zip from a", "bigquery")
+    assert reads.outputs == {"zip": {("orders", "buyer.zip")}}
 
 
 def test_a_keyword_is_no_stray():

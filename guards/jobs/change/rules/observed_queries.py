@@ -1,4 +1,5 @@
 import re
+from collections.abc import Sequence
 
 from guards.core.field_paths import overlaps
 from guards.core.rules import Hits
@@ -26,12 +27,16 @@ def observed_queries(change: ResolvedChange) -> Hits:
 def _uses_column(query: Query, change: ResolvedChange) -> bool:
     name = change.column.name.lower()
     table = KnownTable(change.table.urn, top_level_names(change.table) or [name])
+
+    def resolve(parts: Sequence[str]) -> KnownTable | None:
+        if any(name_fits(member.urn, parts) for member in change.members):
+            return table
+        # A namesake may be the same table under another qualifier.
+        is_namesake = any(name_fits(member.urn, parts[-1:]) for member in change.members)
+        return None if is_namesake else KnownTable(".".join(parts), ())
+
     try:
-        reads = read_sql(
-            query.sql,
-            change.dialect,
-            lambda parts: table if any(name_fits(m.urn, parts) for m in change.members) else None,
-        )
+        reads = read_sql(query.sql, change.dialect, resolve)
     except UnnamedReadError:
         return True
     except UnresolvedSqlError:
