@@ -10,8 +10,8 @@ from sqlglot import exp
 from guards.sql.binder import BoundScript, bind
 from guards.sql.mentions import lost_words
 from guards.sql.parsing import Name, UnresolvedSqlError, is_named, name_parts, shared_parse
-from guards.sql.relations import UNLISTED, Fault, KnownTable, Refs, Resolve, refs_of
 from guards.sql.procedures import plain_sql
+from guards.sql.relations import UNLISTED, Fault, KnownTable, Refs, Resolve, refs_of
 
 _EPHEMERAL_PREFIX: Final = "__dbt__cte__"
 _REMEMBERED: Final = 8192

@@ -14,9 +14,9 @@ from guards.sql.column_types import declared_type, keeping_lengths
 from guards.sql.expressions import QUERIES, Binding
 from guards.sql.mentions import lost_words
 from guards.sql.parsing import UnresolvedSqlError, is_named, name_parts, shared_parse
+from guards.sql.procedures import plain_sql
 from guards.sql.reads import UnboundSqlError
 from guards.sql.relations import UNLISTED, Field, FromItem, KnownTable, Scope
-from guards.sql.procedures import plain_sql
 from guards.sql.sources import clauses_of
 from guards.sql.spelling import sql_name
 

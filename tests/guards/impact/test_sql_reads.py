@@ -343,7 +343,7 @@ def test_a_keyword_is_no_stray():
 
 
 def test_an_unknown_column_is_named_with_its_line():
-    with pytest.raises(UnresolvedSqlError, match="names `o.nope` on line 2, which no input has"):
+    with pytest.raises(UnresolvedSqlError, match=r"names `o\.nope` on line 2, which no input has"):
         read("select id,\n o.nope from orders o")
 
 

@@ -1,9 +1,11 @@
 from guards.core.rules import Hits
 from guards.dbt.assets import readers_of
 from guards.dbt.project import OWN_TABLE, DbtReader
-from guards.impact.sql_reads import KnownTable, UnresolvedSqlError, read_sql
 from guards.impact.tables import top_level_names
 from guards.jobs.change.change import ResolvedChange
+from guards.sql.parsing import UnresolvedSqlError
+from guards.sql.reads import read_sql
+from guards.sql.relations import KnownTable
 
 
 def named_in_dbt(change: ResolvedChange) -> Hits:
