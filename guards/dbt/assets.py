@@ -60,13 +60,19 @@ def with_readers(
     """The project speaks for its own readers, whichever commit the catalog last saw."""
     assets = dict(snapshot.assets)
     packages = {model.id.split(".")[1] for model in models.values()}
+    tables = {
+        each for urn in models.keys() & assets.keys() for each in (urn, *assets[urn].siblings)
+    }
     for urn, asset in snapshot.assets.items():
-        id = urn.partition(":(dbt,")[2]
-        if asset.kind != "dataset" and "".join(id.split(".")[1:2]) in packages:
-            assets[urn] = replace(asset, inputs=(), edges=())
+        if asset.kind != "dataset" and _package_in(urn) in packages:
+            inputs = tuple(each for each in asset.inputs if each not in tables)
+            edges = tuple(edge for edge in asset.edges if edge.source not in tables)
+            assets[urn] = replace(asset, inputs=inputs, edges=edges)
     for urn, reader in reader_assets(models, changed).items():
         known = assets[urn] if urn in assets and assets[urn].presence == "live" else reader
-        assets[urn] = replace(known, name=reader.name, inputs=reader.inputs, edges=reader.edges)
+        inputs = tuple(sorted({*known.inputs, *reader.inputs}))
+        edges = tuple(sorted({*known.edges, *reader.edges}))
+        assets[urn] = replace(known, name=reader.name, inputs=inputs, edges=edges)
     for urn in models.keys() & assets.keys():
         for member in snapshot.with_siblings(urn):
             kept = {
@@ -79,6 +85,11 @@ def with_readers(
                 kept, texts = kept | properties_of(models[urn]), (*texts, *models[urn].macros)
             assets[member.urn] = replace(member, properties=kept, texts=texts)
     return replace(snapshot, assets=assets)
+
+
+def _package_in(urn: str) -> str:
+    """`urn:li:chart:(dbt,metric.shop.revenue)` is of the package `shop`."""
+    return urn.partition(":(dbt,")[2].partition(".")[2].partition(".")[0]
 
 
 def _asset_readers(models: Mapping[str, Model]) -> Iterator[tuple[str, DbtReader]]:

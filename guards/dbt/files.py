@@ -14,10 +14,11 @@ from guards.core.errors import InputError
 from guards.core.yaml_limits import FAST_LOADER, YamlLimitError, bounded
 from guards.dbt.jinja import blocks_in, calls_in
 from guards.dbt.manifest import project_of
-from guards.dbt.nodes import Node, PlacedText, RefTargets, config_of, entries_of
+from guards.dbt.nodes import PROJECT_FILE, Node, PlacedText, RefTargets, config_of, entries_of
 from guards.dbt.project import Project
 
-PROJECT_FILE: Final = "dbt_project.yml"
+__all__ = ["PROJECT_FILE", "SETTINGS_FILES", "ProjectFiles", "folders_of", "read_projects"]
+
 SETTINGS_FILES: Final = (PROJECT_FILE, "packages.yml", "dependencies.yml", "package-lock.yml")
 
 _FOLDERS: Final = ("model", "seed", "snapshot", "test", "macro", "analysis")
@@ -339,7 +340,9 @@ def _is_folder(key: str, value: object) -> bool:
 
 
 def _is_enabled(node: Node) -> bool:
-    return str(config_of(node).get("enabled")).lower() != "false"
+    """A test may have the setting among its arguments."""
+    given = (node.get("test_metadata") or {}).get("kwargs", {})
+    return str({**given, **config_of(node)}.get("enabled")).lower() != "false"
 
 
 def _as_list(value: object) -> list[Any]:

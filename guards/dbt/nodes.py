@@ -10,6 +10,7 @@ from guards.dbt.project import Model
 
 Node = Mapping[str, Any]
 
+PROJECT_FILE: Final = "dbt_project.yml"
 TABLE_KINDS: Final = ("model", "seed", "snapshot", "source")
 READER_KINDS: Final = ("semantic_model", "metric", "saved_query", "exposure")
 _SECTIONS: Final = (
@@ -32,7 +33,15 @@ class PlacedText(str):
         return placed
 
     def part(self, start: int, end: int) -> Self:
-        return self.at(self[start:end], self.path, self.line + self.count("\n", 0, start))
+        line = self.line and self.line + self.count("\n", 0, start)
+        return self.at(self[start:end], self.path, line)
+
+
+def placed(text: str, node: Node) -> PlacedText:
+    """A manifest knows the file that a node's code is from, but no line of it."""
+    if isinstance(text, PlacedText):
+        return text
+    return PlacedText.at(text, node.get("original_file_path") or "", 0)
 
 
 def nodes_of(manifest: Node, *kinds: str) -> dict[str, Node]:
@@ -114,7 +123,7 @@ class Macros:
             # `adapter.dispatch` finds `postgres__cents` by the name `cents`.
             self._by_name[macro["name"].rpartition("__")[2]].append(macro)
 
-    def called_by(self, text: str, node: Node) -> list[Node]:
+    def _called_by(self, text: str, node: Node) -> list[Node]:
         found: dict[int, Node] = {}
         pending = [text]
         while pending:
@@ -127,9 +136,13 @@ class Macros:
                         pending.append(macro["macro_sql"])
         return list(found.values())
 
+    def bodies(self, text: str, node: Node) -> list[PlacedText]:
+        """Of the macros that the node's text calls, at any depth."""
+        return [placed(macro["macro_sql"], macro) for macro in self._called_by(text, node)]
+
     def texts(self, node: Node) -> tuple[StoredText, ...]:
         return tuple(
             StoredText(f"the macro {macro['name']} ({macro['original_file_path']})", text)
-            for macro in self.called_by(code_of(node), node)
+            for macro in self._called_by(code_of(node), node)
             if (text := spoken(macro["macro_sql"]).strip())
         )

@@ -12,6 +12,7 @@ from typing import Final
 
 from guards.dbt.jinja import blocks_in, render, spoken, tags_in
 from guards.dbt.nodes import (
+    PROJECT_FILE,
     TABLE_KINDS,
     Macros,
     Node,
@@ -21,6 +22,7 @@ from guards.dbt.nodes import (
     config_of,
     entries_of,
     nodes_of,
+    placed,
     strings_in,
 )
 from guards.dbt.project import OWN_TABLE, DbtReader, key_of
@@ -41,8 +43,15 @@ _NO_COLUMN: Final = """
     severity warn_if error_if store_failures_as values value_set datepart
     date_part regex snapshot_meta_column_names quoting updates_on
 """
-_SKIPPED: Final = {*PROSE, *_BOOKKEEPING.split(), *_NO_COLUMN.split()}
-_NO_SETTING: Final = {*_SKIPPED, "config", "columns", "constraints", "tests", "data_tests"}
+_SKIPPED: Final = {*PROSE, *_NO_COLUMN.split()}
+_NO_SETTING: Final = {
+    *_BOOKKEEPING.split(),
+    "config",
+    "columns",
+    "constraints",
+    "tests",
+    "data_tests",
+}
 _OF_THE_TESTED_TABLE: Final = ("column_name", "where", "from_condition")
 _OF_THE_OTHER_TABLE: Final = (
     *("field", "to_condition"),
@@ -71,7 +80,7 @@ def words_in(text: str, *, is_name: bool = False) -> dict[str, int]:
         if match.lastindex and match[match.lastindex] not in words:
             words[match[match.lastindex]] = first and first + sql.count("\n", 0, match.start())
     # A setting may give a name with spaces in it, and no quotes.
-    if is_name or re.fullmatch(r"[\w -]+", sql):
+    if is_name or re.fullmatch(r"\w[\w -]*", sql):
         words[sql.strip().strip('"`')] = first
     return words
 
@@ -108,12 +117,13 @@ class NameReaders:
         settings = {**node, **{key: value for key, value in config_of(node).items() if value}}
         types = settings.pop("column_types", None) or {}
         yield from _named(id, "its column_types", node, types, is_name=True)
-        for keys, text in strings_in(settings, _NO_SETTING):
+        settings = {key: value for key, value in settings.items() if key not in _NO_SETTING}
+        for keys, text in strings_in(settings, _SKIPPED):
             if keys[0].endswith(("hook", "sql_header", "_query")):
                 yield from self._statement(f"the {keys[0]} of {node['name']}", node, text, id)
             else:
                 yield from _named(id, f"its {keys[0]}", node, [text])
-        code = code_of(node)
+        code = placed(code_of(node), node)
         for first, last in blocks_in(code, "if"):
             for query in _FROM_THIS.finditer(code, first.end, last.start):
                 yield from _named(id, "its incremental filter", node, [_part_of(code, query)])
@@ -137,7 +147,7 @@ class NameReaders:
 
     def _statement(self, name: str, node: Node, text: str, owner: str | None) -> Found:
         """A hook reads the tables that it names, itself or in its macros, and no other."""
-        texts = [text, *(macro["macro_sql"] for macro in self._macros.called_by(text, node))]
+        texts = [text, *self._macros.bodies(text, node)]
         tables = [id for each in texts for id in self._targets.ids_in(each)]
         tables += (id for each in texts for id in self._tables_named(each))
         if owner and any("this" in tag.words for each in texts for tag in tags_in(each)):
@@ -165,13 +175,13 @@ class NameReaders:
                     )
                     yield from _named(table, name + of, node, [text])
         # A test that the project defines may have a column written into it.
-        bodies = [m["macro_sql"] for m in self._macros.called_by(f"{{{{ test_{kind} }}}}", node)]
+        bodies = self._macros.bodies(f"{{{{ test_{kind} }}}}", node)
         for table in own:
             yield from _named(table, name, node, bodies)
 
     def _singular(self, node: Node) -> Found:
         code, tables = code_of(node), self._targets.parents_of(node)
-        texts = [code, *(macro["macro_sql"] for macro in self._macros.called_by(code, node))]
+        texts = [code, *self._macros.bodies(code, node)]
         sql = render(code, lambda call: self._targets.find(call).relation, full_refresh=True)
         for table in tables:
             query = (sql or "").replace(f"{key_of(table)}.", f"{OWN_TABLE}.") if tables[1:] else ""
@@ -213,8 +223,11 @@ def _path_of(text: str, node: Node) -> str:
     """A manifest does not say which file a setting is from, so the likeliest is given."""
     if isinstance(text, PlacedText):
         return text.path
-    described_in = "" if text in code_of(node) else node.get("patch_path") or ""
-    return str(described_in.rpartition("://")[2] or node.get("original_file_path") or "")
+    own, described_in = node.get("original_file_path") or "", node.get("patch_path") or ""
+    is_in_config = any(text in word for tag in tags_in(code_of(node)) for word in tag.words)
+    if is_in_config or node.get("resource_type") not in ("model", "seed", "snapshot"):
+        return own.removeprefix("./")
+    return described_in.rpartition("://")[2] or (own if own.endswith(".yml") else PROJECT_FILE)
 
 
 def _part_of(text: str, match: re.Match[str]) -> str:
