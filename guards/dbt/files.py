@@ -6,16 +6,15 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Final
 
-import yaml
 from jinja2 import nodes as syntax
 
 from guards.core.canonical import sha256
 from guards.core.errors import InputError
-from guards.core.yaml_limits import FAST_LOADER, YamlLimitError, bounded
-from guards.dbt.jinja import blocks_in, calls_in
+from guards.dbt.jinja import blocks_in
 from guards.dbt.manifest import project_of
 from guards.dbt.nodes import PROJECT_FILE, Node, PlacedText, RefTargets, config_of, entries_of
 from guards.dbt.project import Project
+from guards.dbt.settings import as_list, config_in, document_in, is_folder, merged, version_of
 
 __all__ = ["PROJECT_FILE", "SETTINGS_FILES", "ProjectFiles", "folders_of", "read_projects"]
 
@@ -30,13 +29,12 @@ _IN_YAML: Final = {
     "exposures": "exposure",
 }
 _TEST_KEYS: Final = ("data_tests", "tests")
-_HOOKS: Final = ("pre_hook", "post_hook", "pre-hook", "post-hook")
 Nodes = Iterator[tuple[str, Node]]
 
 
 def folders_of(files: Mapping[str, str]) -> dict[str, tuple[str, ...]]:
     """Return where each kind of file lives, as prefixes of paths."""
-    settings = _document(PROJECT_FILE, files.get(PROJECT_FILE, ""))
+    settings = document_in(PROJECT_FILE, files.get(PROJECT_FILE, ""))
     folders = {}
     for kind in _FOLDERS:
         names = settings.get(f"{kind}-paths") or ["analyses" if kind == "analysis" else f"{kind}s"]
@@ -89,7 +87,7 @@ class ProjectFiles:
 
     @cached_property
     def _settings(self) -> Node:
-        return _document(PROJECT_FILE, self.files.get(PROJECT_FILE, ""))
+        return document_in(PROJECT_FILE, self.files.get(PROJECT_FILE, ""))
 
     @cached_property
     def _folders(self) -> dict[str, tuple[str, ...]]:
@@ -101,7 +99,7 @@ class ProjectFiles:
         documents = []
         for path in (path for path in paths if path not in SETTINGS_FILES):
             try:
-                documents.append((path, _document(path, self.files[path])))
+                documents.append((path, document_in(path, self.files[path])))
             except InputError:
                 if path.startswith(tuple(each for own in self._folders.values() for each in own)):
                     raise  # Elsewhere, dbt does not read it either.
@@ -145,7 +143,7 @@ class ProjectFiles:
             )
             described[name] = entry
             for version in versions:
-                node = _version_of(entry, version, entry.get("latest_version") or numbers[-1])
+                node = version_of(entry, version, entry.get("latest_version") or numbers[-1])
                 described[version.get("defined_in") or f"{name}_v{node['version']}"] = node
                 if node["version"] == node["latest_version"]:  # Its file may have no suffix.
                     described[name] = node
@@ -155,12 +153,8 @@ class ProjectFiles:
         described = self._properties()
         for kind, stem, text in self._definitions():
             node = {"name": stem, **described.get(stem, {}), "raw_code": text, "relation": None}
-            in_code = (
-                () if kind == "seed" else (_arguments(text, c) for c in calls_in(text, "config"))
-            )
-            config = _merged(
-                *self._folder_configs(kind, text.path, stem), config_of(node), *in_code
-            )
+            in_code = {} if kind == "seed" else config_in(text)
+            config = merged(*self._folder_configs(kind, text.path, stem), config_of(node), in_code)
             version = node.get("version")
             node["alias"] = config.get("alias") or (f"{node['name']}_v{version}" if version else "")
             node["config"] = node["unrendered_config"] = config
@@ -195,7 +189,7 @@ class ProjectFiles:
             yield {
                 key.removeprefix("+"): value
                 for key, value in level.items()
-                if isinstance(key, str) and not _is_folder(key, value)
+                if isinstance(key, str) and not is_folder(key, value)
             }
 
     def _with_tests(self, id: str, node: Node) -> Nodes:
@@ -219,11 +213,10 @@ class ProjectFiles:
     def _scripts(self) -> Nodes:
         for text in self._texts("test", ".sql"):
             if "/fixtures/" not in text.path:
-                config = _merged(*(_arguments(text, call) for call in calls_in(text, "config")))
-                node = {"name": _stem(text.path), "raw_code": text, "config": config}
+                node = {"name": _stem(text.path), "raw_code": text, "config": config_in(text)}
                 yield self._node("test", node["name"], text.path, node)
         for key in ("on-run-start", "on-run-end"):
-            for number, hook in enumerate(_as_list(self._settings.get(key))):
+            for number, hook in enumerate(as_list(self._settings.get(key))):
                 yield self._node("operation", f"{key}-{number}", PROJECT_FILE, {"raw_code": hook})
 
     def _declared(self) -> Nodes:
@@ -232,7 +225,7 @@ class ProjectFiles:
                 node: dict[str, Any] = dict(entry)
                 name = entry["name"]
                 if kind == "exposure":
-                    calls = _as_list(node.pop("depends_on", None))
+                    calls = as_list(node.pop("depends_on", None))
                     node["raw_code"] = "".join(f"{{{{ {call} }}}}" for call in calls)
                 if kind == "unit_test":
                     node["given"] = list(map(self._with_rows, entries_of(node, "given")))
@@ -263,90 +256,10 @@ class ProjectFiles:
                 yield self._node("macro", name, text.path, node)
 
 
-def _document(path: str, text: str) -> Node:
-    class PlacingLoader(FAST_LOADER):  # type: ignore[misc]
-        pass
-
-    def placed(_: object, node: yaml.ScalarNode) -> PlacedText:
-        below = 2 if node.style in ("|", ">") else 1
-        return PlacedText.at(node.value, path, node.start_mark.line + below)
-
-    PlacingLoader.add_constructor("tag:yaml.org,2002:str", placed)
-    try:
-        document = yaml.load(bounded(text), PlacingLoader) or {}
-    except YamlLimitError as error:
-        raise InputError(f"`{path}` {error}") from None
-    except (yaml.YAMLError, ValueError):
-        document = None
-    if not isinstance(document, dict):
-        raise InputError(f"`{path}` is not YAML that dbt can read: run `dbt parse` to see why")
-    return document
-
-
-def _arguments(text: PlacedText, call: syntax.Call) -> Node:
-    """Return what a `config` call sets. A computed value is known by its names and strings."""
-
-    def value_of(node: syntax.Node) -> Any:
-        if isinstance(node, syntax.Dict):
-            return {value_of(pair.key): value_of(pair.value) for pair in node.items}
-        if isinstance(node, syntax.List | syntax.Tuple):
-            return list(map(value_of, node.items))
-        if isinstance(node, syntax.Const) and not isinstance(node.value, str):
-            return node.value
-        names = (f"{{{{ {each.name} }}}}" for each in node.find_all(syntax.Name))
-        constants = [node] if isinstance(node, syntax.Const) else node.find_all(syntax.Const)
-        written = " ".join([*names, *(str(each.value) for each in constants)])
-        return PlacedText.at(written, text.path, text.line + node.lineno - 1)
-
-    given = (value_of(each) for each in call.args if isinstance(each, syntax.Dict))
-    return _merged(*given, {keyword.key: value_of(keyword.value) for keyword in call.kwargs})
-
-
-def _merged(*configs: Node) -> dict[str, Any]:
-    """A later setting replaces an earlier one, except that hooks and column types add up."""
-    merged: dict[str, Any] = {}
-    for key, value in (pair for config in configs for pair in config.items()):
-        if key in _HOOKS:
-            merged[key] = [*merged.get(key, ()), *_as_list(value)]
-        elif key == "column_types":
-            merged[key] = {**merged.get(key, {}), **(value or {})}
-        else:
-            merged[key] = value
-    return merged
-
-
-def _version_of(entry: Node, version: Node, latest: object) -> Node:
-    own = entries_of(version, "columns")
-    choice = next((each for each in own if "name" not in each), {})
-    included, excluded = choice.get("include", "all"), choice.get("exclude") or ()
-    columns = {
-        column["name"]: column
-        for column in entries_of(entry, "columns")
-        if (included in ("all", "*") or column["name"] in included)
-        and column["name"] not in excluded
-    } | {column["name"]: column for column in own if "name" in column}
-    return {**entry, **version, "v": None, "defined_in": None} | {
-        "version": version.get("v"),
-        "latest_version": latest,
-        "columns": list(columns.values()),
-        "config": _merged(config_of(entry), config_of(version)),
-    }
-
-
-def _is_folder(key: str, value: object) -> bool:
-    """A setting whose value is a mapping may be written without its `+`."""
-    settings = (*_HOOKS, "column_types", "contract", "partition_by")
-    return isinstance(value, dict) and not key.startswith("+") and key not in settings
-
-
 def _is_enabled(node: Node) -> bool:
     """A test may have the setting among its arguments."""
     given = (node.get("test_metadata") or {}).get("kwargs", {})
     return str({**given, **config_of(node)}.get("enabled")).lower() != "false"
-
-
-def _as_list(value: object) -> list[Any]:
-    return value if isinstance(value, list) else list(filter(None, [value]))
 
 
 def _stem(path: str) -> str:

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Final
 
-from guards.dbt.jinja import blocks_in, render, spoken, tags_in
+from guards.dbt.jinja import blocks_in, has_jinja, render, spoken, tags_in
 from guards.dbt.nodes import (
     PROJECT_FILE,
     TABLE_KINDS,
@@ -164,16 +164,14 @@ class NameReaders:
         arguments = {**given, **config_of(node), "column_name": node.get("column_name")}
         calls = {text: self._targets.ids_in(text) for _, text in strings_in(given, ["model"])}
         others = [id for ids in calls.values() for id in ids]
+        tested = "".join(f" of {self._tables[id]['name']}" for id in own if id in self._tables)
         for keys, text in strings_in(arguments, {*_SKIPPED, "model"}):
-            if not calls.get(text) or "{{" in text:
-                is_theirs = others and keys[0] in _OF_THE_OTHER_TABLE
-                for table in () if is_theirs else own:
-                    yield from _named(table, name, node, [text])
-                for table in () if keys[0] in _OF_THE_TESTED_TABLE else others:
-                    of = "".join(
-                        f" of {self._tables[id]['name']}" for id in own if id in self._tables
-                    )
-                    yield from _named(table, name + of, node, [text])
+            if calls.get(text) and not has_jinja(text):
+                continue  # It is only the other table's name.
+            if not (others and keys[0] in _OF_THE_OTHER_TABLE):
+                yield from (each for id in own for each in _named(id, name, node, [text]))
+            if keys[0] not in _OF_THE_TESTED_TABLE:
+                yield from (e for id in others for e in _named(id, name + tested, node, [text]))
         # A test that the project defines may have a column written into it.
         bodies = self._macros.bodies(f"{{{{ test_{kind} }}}}", node)
         for table in own:
@@ -189,23 +187,23 @@ class NameReaders:
                 yield table, replace(reader, sql=query)
 
     def _unit_test(self, node: Node) -> Found:
-        expected = {**(node.get("expect") or {}), "input": "this"}
-        for fixture in (*entries_of(node, "given"), expected):
-            call = (
-                f"ref({str(node['model'])!r})" if fixture["input"] == "this" else fixture["input"]
-            )
-            rows = fixture.get("rows") or ""
-            if fixture.get("format") == "sql":
-                # It stands in for the table, so a column too many harms only what is expected.
-                names = [_part_of(rows, m) for m in _ALIAS.finditer(rows) if fixture is expected]
-            elif isinstance(rows, str):
-                names = [
-                    _part_of(rows, m) for m in _CELL.finditer(rows.rstrip().partition("\n")[0])
-                ]
-            else:
-                names = [name for row in rows for name in row]
+        own, expected = f"ref({str(node['model'])!r})", node.get("expect") or {}
+        # SQL that is given stands in for the whole table, so a column too many does no harm.
+        given = [each for each in entries_of(node, "given") if each.get("format") != "sql"]
+        for fixture in (*given, expected):
+            call = own if fixture.get("input", "this") == "this" else fixture["input"]
             for table in self._targets.ids_in(call):
+                names = _columns_of(fixture)
                 yield from _named(table, f"the unit test {node['name']}", node, names, is_name=True)
+
+
+def _columns_of(fixture: Node) -> list[str]:
+    rows = fixture.get("rows") or ""
+    if not isinstance(rows, str):
+        return [name for row in rows for name in row]
+    if fixture.get("format") == "sql":
+        return [_part_of(rows, alias) for alias in _ALIAS.finditer(rows)]
+    return [_part_of(rows, cell) for cell in _CELL.finditer(rows.partition("\n")[0])]
 
 
 def _named(
