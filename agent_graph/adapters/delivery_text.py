@@ -8,10 +8,11 @@ from typing import Final
 from guards.core.case import Judgement
 from guards.core.manifest import Artifact
 from guards.core.markdown import as_code, in_markdown
-from guards.core.plan import Plan
+from guards.core.plan import Step
 from guards.core.urns import name_of
 from guards.core.verdict import Check
 from guards.core.words import listed, single_line
+from guards.jobs.change.step import ChangeStep
 
 # With these, a body stays under GitHub's limit of 65,536 characters.
 _MOST_ITEMS: Final = 50
@@ -30,9 +31,9 @@ class Description:
 
 
 def describe(
-    plan: Plan, judgement: Judgement, checks: Sequence[Check], artifacts: Sequence[Artifact]
+    plan: Step, judgement: Judgement, checks: Sequence[Check], artifacts: Sequence[Artifact]
 ) -> Description:
-    lead = "Made in one step, this change is" if plan.operation else "Warrant's verdict is"
+    lead = "Made in one step, this change is" if plan.job == "change" else "Warrant's verdict is"
     # Checks that were not run come first, so that a long list cannot hide one.
     results = [
         f"**{check.state.replace('_', ' ')}**: {in_markdown(check.name)}"
@@ -49,11 +50,14 @@ def describe(
     return Description(single_line(_title(plan))[:_MOST_IN_TITLE], "\n".join(lines) + "\n")
 
 
-def _title(plan: Plan) -> str:
+def _title(plan: Step) -> str:
     tables = listed([name_of(urn).rpartition(".")[2] for urn in plan.datasets])
-    if plan.operation:
-        target = f" to {plan.to}" if plan.to else ""
-        return f"{plan.operation.title()} {tables}.{plan.column}{target} in stages"
+    if plan.job == "change":
+        first, *others = ChangeStep.of(plan).change_set
+        if others or not first.column:
+            return f"Change {tables} in stages: {listed([c.action for c in (first, *others)])}"
+        target = f" to {first.to}" if first.to else ""
+        return f"{first.operation.title()} {tables}.{first.column}{target} in stages"
     return f"Add {plan.job} files" + (f" for {tables}" if tables else "")
 
 

@@ -1,17 +1,14 @@
 """Lease files: finding them, reading them, and writing them beside the files they cover."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Final
 
-from agent_graph.adapters.atomic import write_whole
 from agent_graph.adapters.inputs import read_bytes, read_text
-from agent_graph.runtime.request import Request
 from guards.core.errors import InputError
-from guards.core.plan import Plan
 from guards.records.warrants.readable import text_sha256
-from guards.records.warrants.record import LEASE_SUFFIX, PREDICATE_TYPE
+from guards.records.warrants.record import LEASE_SUFFIX
 
 MAX_LEASES: Final = 10_000
 MAX_LEASED_BYTES: Final = 256 * 2**20
@@ -25,11 +22,6 @@ def find_leases(folder: Path) -> list[Path]:
         folders[:] = [name for name in folders if name[0] != "." and name not in _NOT_SOURCE]
         found += (Path(parent, name) for name in names if name.endswith(LEASE_SUFFIX))
     return sorted(found)
-
-
-def verify_request(paths: Iterable[Path | str]) -> Request:
-    """One run for all of them. A path is a lease, the file that it covers, or a folder."""
-    return Request(plan=Plan(job="lease"), inputs={"leases": [str(path) for path in paths]})
 
 
 def read_leases(workdir: Path, names: Iterable[str]) -> list[dict[str, Any]]:
@@ -66,17 +58,3 @@ def leased_sha256(path: Path) -> str | None:
 
 def relative(workdir: Path, path: Path) -> str:
     return Path(os.path.relpath(path, workdir)).as_posix()
-
-
-def write_leases(workdir: Path, texts: Mapping[str, str]) -> None:
-    """An earlier lease is replaced, even a damaged one. Any other file is not."""
-    for path in (workdir / name for name in texts):
-        if path.exists() and PREDICATE_TYPE not in read_text(path):
-            raise InputError(f"`{path}` exists and is not a lease: move it", code="file_exists")
-    for name, text in texts.items():
-        try:
-            write_whole(workdir / name, text)
-        except OSError as error:
-            raise InputError(
-                f"cannot write `{name}` ({error.strerror}): check its folder"
-            ) from None

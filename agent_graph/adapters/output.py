@@ -9,8 +9,10 @@ from pathlib import Path, PurePosixPath
 from pydantic import ValidationError
 
 from agent_graph.adapters.atomic import PARTIAL_SUFFIX
+from agent_graph.adapters.inputs import read_text
 from guards.core.errors import InputError
 from guards.core.manifest import MANIFEST_NAME, Artifact, Manifest, Package
+from guards.records.warrants.record import PREDICATE_TYPE
 
 
 def file_sha256(path: Path) -> str | None:
@@ -71,8 +73,23 @@ def publish(staging: Path, out: Path, artifacts: Sequence[Artifact]) -> list[str
     Return those of an earlier package that were removed.
     """
     changed, outdated = _differences(out, artifacts)
-    _replace_all(staging, out, changed, outdated)
+    try:
+        _replace_all(out, {path: staging / path for path in changed}, outdated)
+    except OSError as error:
+        raise InputError(f"cannot write to `{out}` ({error.strerror}): use another --out") from None
     return outdated
+
+
+def publish_beside(staging: Path, folder: Path, names: Mapping[str, str]) -> None:
+    """An earlier signed record is replaced, even a damaged one. Any other file is not."""
+    for path in (folder / each for each in names):
+        if path.exists() and PREDICATE_TYPE not in read_text(path):
+            raise InputError(f"`{path}` exists and is not a lease: move it", code="file_exists")
+    try:
+        _replace_all(folder, {path: staging / name for path, name in names.items()}, [])
+    except OSError as error:
+        name = str(error.filename).removesuffix(PARTIAL_SUFFIX)
+        raise InputError(f"cannot write `{name}` ({error.strerror}): check its folder") from None
 
 
 def require_publishable(out: Path, artifacts: Sequence[Artifact]) -> None:
@@ -107,19 +124,19 @@ def _differences(out: Path, artifacts: Sequence[Artifact]) -> tuple[list[str], l
     return changed, outdated
 
 
-def _replace_all(staging: Path, out: Path, changed: list[str], outdated: list[str]) -> None:
+def _replace_all(out: Path, changed: Mapping[str, Path], outdated: list[str]) -> None:
     partial = {path: out / f"{path}{PARTIAL_SUFFIX}" for path in changed}
     try:
         # Copy first and rename after, so that a full disk changes nothing.
         for path, copy in partial.items():
             copy.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(staging / path, copy)
+            shutil.copyfile(changed[path], copy)
         for path in outdated:
             (out / path).unlink()
         for path, copy in partial.items():
             copy.replace(out / path)
-    except OSError as error:
+    except OSError:
         for copy in partial.values():
             if copy.is_file():
                 copy.unlink()
-        raise InputError(f"cannot write to `{out}` ({error.strerror}): use another --out") from None
+        raise

@@ -1,5 +1,6 @@
 """The ledger of runs and the evidence behind them."""
 
+import re
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from importlib import import_module
@@ -53,7 +54,8 @@ class Ledger:
         return self.rows(select(Run).order_by(col(Run.started).desc()).limit(limit))
 
     def find(self, reference: str) -> Run:
-        """Accept an id, its start, or `last`."""
+        """Accept an id, its start, or `last`, each also with a step's number after a dot."""
+        reference = re.sub(r"\.[1-9]\d{0,5}$", "", reference)
         if reference == "last":
             found = self.recent(1)
         elif reference.isalnum():

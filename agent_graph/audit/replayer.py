@@ -31,7 +31,7 @@ class Replayer:
     def begin(self, node: str) -> None:
         self._node = node
         if not self._lines:
-            same = node == self._waiting_at
+            same = self._waiting_at in (node, "step")  # A step that was cut off has left no line.
             raise ReplayStoppedError(None if same else f"the trace ends, but `{node}` runs")
 
     def exchange(self, kind: str, request: object, perform: Callable[[], ReplyT]) -> ReplyT:

@@ -5,7 +5,7 @@ from typing import Any, Final, Literal
 from sqlalchemy import JSON
 from sqlmodel import Field, SQLModel
 
-LEDGER_FORMAT: Final = 2
+LEDGER_FORMAT: Final = 3
 """Covers these tables and the state in the checkpoints. It names the latest migration."""
 
 EventState = Literal["queued", "running", "retrying", "done", "dead"]

@@ -19,7 +19,7 @@ from agent_graph.audit.evidence import EvidenceStore
 from guards.core.canonical import canonical_bytes, sha256
 from guards.core.errors import InputError
 
-TRACE_FORMAT: Final = 1
+TRACE_FORMAT: Final = 2
 MAX_TRACE_BYTES: Final = 2**30
 _LINE: Final = re.compile(rb"\S[^\r\n]*")
 _START: Final = ("run", "request", "policy", "planner_choice")
@@ -32,6 +32,7 @@ class InvalidTraceError(InputError):
 
 @dataclass(frozen=True)
 class Trace:
+    format: int
     start: Line
     """The graph's input."""
     lines: list[Line]
@@ -57,23 +58,22 @@ def read_trace(path: Path) -> Trace:
         content = read_bytes(path, MAX_TRACE_BYTES)
     except TooLargeError as error:
         raise InvalidTraceError(str(error)) from None
-    encoded = (
-        line[0] for line in _LINE.finditer(content, len(BOM_UTF8) * content.startswith(BOM_UTF8))
-    )
+    encoded = (line[0] for line in _LINE.finditer(content.removeprefix(BOM_UTF8)))
     lines: list[Line] = []
     previous = ""
     for number, each in enumerate(encoded, 1):
         line = _parsed(each)
-        if number == 1 and line.get("format") != TRACE_FORMAT:
+        if number == 1 and line.get("format") not in range(1, TRACE_FORMAT + 1):
             known = isinstance(line.get("format"), int) and line.get("type") == "start"
             remedy = "upgrade Warrant" if known else "give the .jsonl file that a run names"
-            raise InvalidTraceError(f"`{path}` is not a trace of format {TRACE_FORMAT}: {remedy}")
+            raise InvalidTraceError(f"`{path}` is not a trace that this release reads: {remedy}")
         if line.pop("previous", None) != previous:
             raise InvalidTraceError(
                 f"`{path}` was edited or reordered: line {number} does not follow line {number - 1}"
             )
         if number > 2 and each == _end(previous) and next(encoded, None) is None:
-            return Trace(lines[0]["input"], lines[1:-1], lines[-1].get("waiting_at"))
+            first, *middle, last = lines
+            return Trace(first["format"], first["input"], middle, last.get("waiting_at"))
         if not _is_well_formed(line, number):
             raise InvalidTraceError(
                 f"`{path}` was edited: line {number} is not as Warrant writes it"
@@ -81,6 +81,15 @@ def read_trace(path: Path) -> Trace:
         lines.append(line)
         previous = sha256(each)
     raise InvalidTraceError(f"`{path}` is cut short: its end line is missing")
+
+
+def node_records(state: Mapping[str, Any], evidence: EvidenceStore) -> Iterator[Line]:
+    """Yield each node that has run, in order. A finished step holds its own."""
+    for entry in state.get("log", ()):
+        if "step" in entry:
+            yield from orjson.loads(evidence.get(state["finished"][entry["step"] - 1]))["log"]
+        else:
+            yield entry
 
 
 def _is_well_formed(line: Line, number: int) -> bool:
@@ -114,8 +123,8 @@ def _lines(
     state: Mapping[str, Any], waiting_at: str | None, evidence: EvidenceStore
 ) -> Iterator[Line]:
     start = {key: state[key] for key in _START}
-    yield {"type": "start", "format": TRACE_FORMAT, "input": start}
-    for step in state.get("steps", []):
+    yield {"type": "start", "format": state.get("trace_format", TRACE_FORMAT), "input": start}
+    for step in node_records(state, evidence):
         if step["exchanges"]:
             for exchange in evidence.get(step["exchanges"]).splitlines():
                 yield {"type": "exchange", "exchange": orjson.Fragment(exchange)}

@@ -3,7 +3,6 @@
 import re
 import sys
 from contextlib import nullcontext
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -11,10 +10,9 @@ import typer
 from typer import Option
 
 from agent_graph.cli.front import Front
-from agent_graph.cli.streams import PROGRESS, console
+from agent_graph.cli.streams import PROGRESS
 
 if TYPE_CHECKING:
-    from agent_graph.adapters.pull_request import PullRequest
     from agent_graph.views.report import Report
 
 
@@ -56,19 +54,24 @@ def check(
     """
     from agent_graph.config.redaction import REDACTOR
     from agent_graph.runtime.failures import as_warrant_error
+    from agent_graph.runtime.request import Request
     from agent_graph.views.gate import exit_status
     from agent_graph.views.report import error_report
+    from guards.jobs.check.judge import CheckStep
 
     if (base and base_manifest) or (head_manifest and not base_manifest):
         raise typer.BadParameter("give either --base, or --base-manifest with --head-manifest")
-    renames = _renames(rename or [])
+    step = CheckStep(
+        project_dir=str(project_dir),
+        base=base,
+        base_manifest=str(base_manifest) if base_manifest else None,
+        head_manifest=str(head_manifest) if head_manifest else None,
+        environment=env,
+        renames=_renames(rename or []),
+    )
     try:
         with front.warrant() as warrant, PROGRESS.shown():
-            from agent_graph import gate
-
-            PROGRESS.update("Reading the project")
-            pull_request = _pull_request(project_dir.resolve(), base, base_manifest, head_manifest)
-            report = gate.check(warrant, replace(pull_request, renames=renames, environment=env))
+            report = warrant.run(Request(plan=step))
     except Exception as error:  # An outage must replace the last run's verdict wherever it shows.
         report = error_report(as_warrant_error(error, REDACTOR.redact))
     if junit:
@@ -86,20 +89,6 @@ def _renames(declared: list[str]) -> dict[str, dict[str, str]]:
             raise typer.BadParameter(f"write --rename as MODEL.OLD=NEW, not `{text}`")
         renames.setdefault(parts[1], {})[parts[2].lower()] = parts[3].lower()
     return renames
-
-
-def _pull_request(
-    folder: Path, ref: str | None, base: Path | None, head: Path | None
-) -> "PullRequest":
-    from agent_graph.adapters.git import GitError
-    from agent_graph.adapters.pull_request import from_git, from_manifests
-
-    if base:
-        return from_manifests(folder, base, head or folder / "target" / "manifest.json")
-    if not any((each / ".git").exists() for each in (folder, *folder.parents)):
-        remedy = "run it in your dbt project, or give --project-dir or --base-manifest"
-        raise GitError(f"`{folder}` is not a Git checkout: {remedy}")
-    return from_git(folder, ref)
 
 
 def _write_junit(report: "Report", path: Path, fail_on: str) -> None:
@@ -129,12 +118,8 @@ def _commented(report: "Report", front: Front, number: int, project: str) -> "Re
 
 def _show(report: "Report", front: Front, on_github: bool) -> None:
     from agent_graph.cli.github_actions import annotated
-    from agent_graph.views.gate_view import print_gate
 
     # The runner reads both streams, and JSON must have stdout to itself.
-    log = sys.stderr if front.as_json or not report.plan else sys.stdout
+    log = sys.stderr if front.as_json or report.outcome == "error" else sys.stdout
     with annotated(report, log) if on_github else nullcontext():
-        if front.as_json or not report.plan:
-            front.show(report)
-        else:
-            print_gate(report, console())
+        front.show(report)

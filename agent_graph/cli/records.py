@@ -85,7 +85,7 @@ def replay(
     except InvalidTraceError as error:
         front.show(error_report(error).model_copy(update={"origin": "replay"}))
         raise typer.Exit(1) from None
-    front.show(report.model_copy(update={"notes": (*report.notes, "The replay matches.")}))
+    front.show(report)
 
 
 def explain(

@@ -1,1 +1,1 @@
-"""To be opened."""
+"""Settings, the policy file, and keeping secrets out of every log and message."""

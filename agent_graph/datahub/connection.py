@@ -1,16 +1,13 @@
 """The open connections to one catalog, live or embedded. Each is made when first needed."""
 
 import threading
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
-from copy import deepcopy
+from collections.abc import Mapping
+from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any, Literal
 
 from agent_graph.config.settings import Settings
-from agent_graph.datahub.gms import graphql_error, unknown_option
 from agent_graph.datahub.transport import GmsTransport
 from agent_graph.local_catalog import serve_catalog
-from guards.core.canonical import canonical_bytes
 from guards.core.errors import InputError, UnavailableError
 
 if TYPE_CHECKING:
@@ -25,9 +22,6 @@ class Connection:
         self._url: str | None = None
         self._transport: GmsTransport | None = None
         self._session: McpSession | None = None
-        self._replies: dict[bytes, Any] | None = None
-        self.last_failure: UnavailableError | None = None
-        """Of a read that was to be shared."""
 
     @property
     def origin(self) -> Literal["local", "live"]:
@@ -38,29 +32,6 @@ class Connection:
             self._stack.close()
             self._url = self._transport = self._session = None
 
-    @contextmanager
-    def sharing_reads(self) -> Iterator[None]:
-        """Ask each question once. Only for runs that write nothing, and judge one moment."""
-        outer = self._replies
-        if outer is None:
-            self._replies, self.last_failure = {}, None
-        try:
-            yield
-        finally:
-            self._replies = outer
-
-    def _shared(self, request: object, perform: Callable[[], Any]) -> Any:
-        if (replies := self._replies) is None:
-            return perform()
-        if (key := canonical_bytes(request)) not in replies:
-            try:
-                replies[key] = perform()
-            except UnavailableError as error:
-                if error.code != "mcp_tool_missing":
-                    self.last_failure = error
-                raise
-        return deepcopy(replies[key])
-
     def send(self, path: str, body: object = None, *, retry: bool = True) -> Any:
         with self._lock:
             if self._transport is None:
@@ -69,17 +40,12 @@ class Connection:
                 self._transport = GmsTransport(url, self._token(), timeout, local=local)
                 self._stack.callback(self._transport.close)
             transport = self._transport
-        reply = self._shared([path, body], lambda: transport.send(path, body, retry=retry))
-        if (problem := graphql_error(reply)) and not unknown_option(reply):
-            self.last_failure = UnavailableError(
-                f"DataHub failed: {problem}", code="catalog_failed"
-            )
-        return reply
+        return transport.send(path, body, retry=retry)
 
     def call_tool(self, name: str, arguments: Mapping[str, Any]) -> Any:
         session = self.session()
         try:
-            return self._shared([name, arguments], lambda: session.call(name, arguments))
+            return session.call(name, arguments)
         except UnavailableError as error:
             with self._lock:  # A long chat outlives a server that stops: the next call starts one.
                 if error.code == "mcp_closed" and self._session is session:

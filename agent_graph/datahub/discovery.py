@@ -45,9 +45,9 @@ class Found:
 class Discovery:
     """A read raises UnavailableError when it fails; `attempt` turns that into a gap."""
 
-    def __init__(self, tools: Tools, gms: Gms) -> None:
+    def __init__(self, tools: Tools, gms: Gms, reader: Reader | None = None) -> None:
         self._tools = tools
-        self._reader = Reader(gms)
+        self._reader = reader or Reader(gms)
         self._asked: set[str] = set()
         self._searches: dict[tuple[str, str, int], Found] = {}
         self.gaps: list[Gap] = []
@@ -106,9 +106,6 @@ class Discovery:
             "get_lineage", dict, urn=urn, upstream=upstream, max_hops=1, max_results=most
         )
         return _found(reply.get("upstreams" if upstream else "downstreams", {}))
-
-    def query_count(self, urn: str) -> int:
-        return int(self._read("get_dataset_queries", dict, urn=urn, count=1).get("total", 0))
 
     def documents(self, name: str) -> tuple[Hit, ...]:
         query = " ".join(re.findall(r"\w+", name))

@@ -27,6 +27,6 @@ def _namesakes(reader: Reader, tools: Tools, urn: str) -> list[str]:
             "search", query=words, filter="entity_type = dataset", num_results=_SEARCH_RESULTS
         )
     except UnavailableError as error:
-        reader.add_gap(urn, f"other spellings of its name could not be looked for: {error}")
+        reader.add_failure(urn, f"other spellings of its name could not be looked for: {error}")
         return []
     return [hit["entity"]["urn"] for hit in found.get("searchResults", ())]

@@ -9,7 +9,7 @@ from agent_graph.datahub.assembly import Stored, assemble, field_spellings, inge
 from agent_graph.datahub.gms import Entity, Gms, aspect_of
 from agent_graph.datahub.paging import Direction, Pages, Row
 from guards.core.errors import UnavailableError
-from guards.core.snapshot import Asset, Gap, Read, ReadKind, Snapshot
+from guards.core.snapshot import Asset, Gap, Read, ReadKind, Receipt, Snapshot
 from guards.core.urns import entity_type, in_lower_case, key_parts
 
 _NOT_SEARCHED: Final = ("dataProcessInstance",)
@@ -41,6 +41,11 @@ class Reader:
 
     def add_gap(self, subject: str, message: str) -> None:
         self._pages.gaps.add(Gap(subject, message))
+
+    def add_failure(self, subject: str, message: str) -> None:
+        """For a read that another client made, and that failed."""
+        self.add_gap(subject, message)
+        self._pages.receipts.append(Receipt(message, "", complete=False))
 
     def read(self, urns: Iterable[str]) -> set[str]:
         """Read assets in full, and return them with their siblings.

@@ -27,7 +27,7 @@ from guards.core.canonical import plain
 from guards.core.case import Case, Judgement
 from guards.core.errors import InputError
 from guards.core.manifest import Package
-from guards.core.plan import Plan
+from guards.core.plan import Step
 from guards.core.policy import Policy
 from guards.core.snapshot import Asset, Snapshot
 from guards.core.verdict import Check
@@ -39,7 +39,7 @@ _ASSETS: Final = TypeAdapter(dict[str, Asset])
 
 
 def observe_package(
-    plan: Plan,
+    plan: Step,
     snapshot: Snapshot,
     reader: Reader,
     request: Request,

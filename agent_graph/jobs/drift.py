@@ -21,7 +21,7 @@ from guards.core.canonical import plain
 from guards.core.case import Case, Evidence, Judgement
 from guards.core.errors import InputError
 from guards.core.manifest import Artifact
-from guards.core.plan import Plan
+from guards.core.plan import Step
 from guards.core.policy import Policy
 from guards.core.words import listed
 from guards.jobs.drift.judge import LABELS, judge_drift, propose_findings
@@ -53,10 +53,17 @@ class Inputs(BaseModel):
     allow_writes: bool = False
 
 
-class DriftJob(Job):
+class DriftStep(Step):
+    job: str = "drift"
+
+
+class DriftJob(Job[DriftStep]):
+    step = DriftStep
     labels = LABELS
 
-    def observe(self, plan: Plan, request: Request, policy: Policy, context: Context) -> Evidence:
+    def observe(
+        self, step: DriftStep, request: Request, policy: Policy, context: Context
+    ) -> Evidence:
         stated = request.named(dict(_named_in(request.goal or ""))) | request.inputs
         if lacking := [
             f"--{key}" for key in ("workflows", "baseline", "changed") if key not in stated
@@ -64,7 +71,7 @@ class DriftJob(Job):
             raise InputError(
                 f"drift is found by running workflows on two services: give {listed(lacking)}"
             )
-        if len(plan.datasets) != 1:
+        if len(step.datasets) != 1:
             raise InputError("name the one asset that changed")
         inputs = validated(Inputs, stated, "the request")
         path = context.workdir / inputs.workflows
@@ -73,9 +80,9 @@ class DriftJob(Job):
         )
         file = parse_workflows(text, inputs.workflows)
         reader = Reader(context.gms)
-        reader.read(plan.datasets)
-        reader.read_downstream(plan.datasets)
-        ranking = rank(file.workflows, reader.snapshot(), plan.datasets[0], policy)
+        reader.read(step.datasets)
+        reader.read_downstream(step.datasets)
+        ranking = rank(file.workflows, reader.snapshot(), step.datasets[0], policy)
         names = [each.name for each in ranking if each.reasons][: inputs.top]
         chosen = [
             workflow for name in names for workflow in file.workflows if workflow.name == name

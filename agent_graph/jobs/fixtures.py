@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Final
+from typing import Final, Literal
 
 from agent_graph.adapters.fixture_files import check_rebuild, check_rows, write_fixtures
 from agent_graph.adapters.inputs import parse_toml, respelt, validated
@@ -17,7 +17,7 @@ from guards.builders.fixtures.settings import FixtureSettings
 from guards.core.case import Case, Evidence, Judgement
 from guards.core.errors import InputError
 from guards.core.manifest import Artifact, Package
-from guards.core.plan import Plan
+from guards.core.plan import Step
 from guards.core.policy import Policy
 from guards.core.snapshot import Gap
 from guards.core.verdict import Check
@@ -33,27 +33,39 @@ from guards.records.writeback.plan import Proposal
 _MOST_WORDS_A_SEARCH: Final = 20
 
 
-class FixturesJob(Job):
+class FixturesStep(Step):
+    job: str = "fixtures"
+    rows: int | None = None
+    """For each table."""
+    seed: int | None = None
+    expand: Literal["upstream", "downstream", "both"] | None = None
+    """Also cover the tables that lineage leads to in this direction."""
+
+
+class FixturesJob(Job[FixturesStep]):
+    step = FixturesStep
     labels = LABELS
-    default_out = "fixtures"
+    builds_unasked = True
     proof_decides = True
     needs_every_read = True
 
-    def observe(self, plan: Plan, request: Request, policy: Policy, context: Context) -> Evidence:
+    def observe(
+        self, step: FixturesStep, request: Request, policy: Policy, context: Context
+    ) -> Evidence:
         settings = _read_settings(request, context)
         reader = Reader(context.gms)
-        requested = reader.read(plan.datasets)
+        requested = reader.read(step.datasets)
         related: dict[str, str] = {}
-        if plan.expand in ("upstream", "both"):
-            related |= dict.fromkeys(sorted(reader.read_upstream(plan.datasets)), "upstream")
-        if plan.expand in ("downstream", "both"):
-            related |= dict.fromkeys(sorted(reader.read_downstream(plan.datasets)), "downstream")
+        if step.expand in ("upstream", "both"):
+            related |= dict.fromkeys(sorted(reader.read_upstream(step.datasets)), "upstream")
+        if step.expand in ("downstream", "both"):
+            related |= dict.fromkeys(sorted(reader.read_downstream(step.datasets)), "downstream")
         related = {
             urn: reason
             for urn, reason in related.items()
             if urn not in requested and reader.assets[urn].columns
         }
-        gaps = read_parents(reader, context, [*plan.datasets, *related], settings)
+        gaps = read_parents(reader, context, [*step.datasets, *related], settings)
         snapshot = reader.snapshot()
         snapshot = replace(snapshot, gaps=tuple(sorted({*snapshot.gaps, *gaps})))
         facts = {"settings": settings.model_dump(mode="json", exclude_none=True)}
@@ -68,6 +80,9 @@ class FixturesJob(Job):
         specification = _specified(case)
         files = write_fixtures(specification, context.staging)
         return Package(files, manifest_details(specification))
+
+    def out_folder(self, judgement: Judgement) -> str:
+        return "fixtures"
 
     def prove(self, case: Case, judgement: Judgement, context: Context) -> Sequence[Check]:
         specification = _specified(case)
@@ -129,11 +144,12 @@ def _read_settings(request: Request, context: Context) -> FixtureSettings:
 
 
 def _specified(case: Case) -> Specification:
+    step = FixturesStep.of(case.plan)
     return specify(
         case.snapshot,
         case.plan.datasets,
-        rows=case.plan.rows,
-        seed=case.plan.seed,
+        rows=step.rows,
+        seed=step.seed,
         settings=FixtureSettings.model_validate(case.facts["settings"]),
         related=case.facts["related"],
     )

@@ -16,7 +16,7 @@ from guards.builders.containment.package import containment_files
 from guards.core.case import Case, Evidence, Judgement
 from guards.core.errors import InputError
 from guards.core.manifest import Artifact, Package
-from guards.core.plan import Plan
+from guards.core.plan import Step
 from guards.core.policy import Policy
 from guards.jobs.incident.event import Event, Signal
 from guards.jobs.incident.judge import LABELS, judge_incident
@@ -24,30 +24,44 @@ from guards.jobs.incident.proposal import propose_containment
 from guards.records.writeback.plan import Proposal
 
 
-class IncidentJob(Job):
+class IncidentStep(Step):
+    job: str = "incident"
+    column: str | None = None
+    description: str | None = None
+    """What went wrong, in the user's words."""
+    rule: str | None = None
+    """A SQL predicate that good rows satisfy."""
+
+
+class IncidentJob(Job[IncidentStep]):
+    step = IncidentStep
     labels = LABELS
 
-    def complete_plan(self, request: Request, context: Context) -> Plan | None:
+    def complete(
+        self, step: IncidentStep, request: Request, context: Context
+    ) -> IncidentStep | None:
         if "event" not in request.inputs:
             return None
         signals = _event_signals(request, context)
         datasets = tuple(dict.fromkeys(filter(None, (signal.dataset for signal in signals))))
         only = signals[0] if len(signals) == 1 else Signal()
-        return Plan(job="incident", datasets=datasets, column=only.column, rule=only.rule)
+        return IncidentStep(datasets=datasets, column=only.column, rule=only.rule)
 
-    def observe(self, plan: Plan, request: Request, policy: Policy, context: Context) -> Evidence:
+    def observe(
+        self, step: IncidentStep, request: Request, policy: Policy, context: Context
+    ) -> Evidence:
         if "event" in request.inputs:
             signals = _event_signals(request, context)
-        elif not plan.datasets:
+        elif not step.datasets:
             raise InputError("name the table that has bad values, or give an event with --event")
         else:
-            stated = {"dataset": plan.datasets[0], "column": plan.column, "rule": plan.rule}
+            stated = {"dataset": step.datasets[0], "column": step.column, "rule": step.rule}
             severity = request.inputs.get("severity") or "high"
             signals = [validated(Signal, stated | {"severity": severity}, "the request")]
         reader = Reader(context.gms)
-        if plan.datasets:
-            read_radius(reader, context.tools, plan.datasets)
-        for urn in plan.datasets:
+        if step.datasets:
+            read_radius(reader, context.tools, step.datasets)
+        for urn in step.datasets:
             if reader.assets[urn].presence != "live":
                 raise InputError(f"`{urn}` is not a live dataset: check the name or re-ingest")
         facts = {

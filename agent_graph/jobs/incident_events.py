@@ -9,6 +9,7 @@ import orjson
 from agent_graph.adapters.inputs import read_text, respelt, validated
 from agent_graph.datahub.discovery import Discovery
 from agent_graph.datahub.gms import Gms, aspect_of
+from agent_graph.datahub.names import datasets_named
 from agent_graph.planner.draft import draft_of
 from agent_graph.planner.grounding.plans import Unsure, ground
 from guards.core.errors import InputError
@@ -102,12 +103,13 @@ def _dbt_table(signal: Signal, discovery: Discovery) -> str | None:
     if not (signal.dbt_node and signal.dataset):
         return None
     parts = signal.dataset.lower().split(".")
-    found = discovery.search([parts[-1], signal.dbt_node.rpartition(".")[2]])
-    assets = discovery.assets(hit.urn for hit in found.hits)
+    [found] = datasets_named({"": (signal.dataset, signal.dbt_node)}, discovery).values()
+    assets = discovery.assets(found.urns)
     nodes = [
         urn
-        for urn, asset in sorted(assets.items())
-        if asset.presence == "live" and asset.properties.get("dbt_unique_id") == signal.dbt_node
+        for urn in found.urns
+        if assets[urn].presence == "live"
+        and assets[urn].properties.get("dbt_unique_id") == signal.dbt_node
     ]
     # One id in several environments: the relation tells them apart.
     nodes = nodes if len(nodes) == 1 else [urn for urn in nodes if name_fits(urn, parts)]

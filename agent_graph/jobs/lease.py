@@ -12,8 +12,8 @@ from agent_graph.adapters.lease_files import (
     leased_sha256,
     read_leases,
     relative,
-    write_leases,
 )
+from agent_graph.adapters.output import write_texts
 from agent_graph.datahub.discovery import Discovery
 from agent_graph.datahub.reader import Reader
 from agent_graph.datahub.records import document_of
@@ -22,12 +22,12 @@ from agent_graph.jobs.lease_tables import find_tables, read_leased, signed_lease
 from agent_graph.runtime.context import Context
 from agent_graph.runtime.request import Request
 from agent_graph.runtime.warrants.keys import trusted_keys
-from agent_graph.runtime.warrants.signing import kept_path
-from guards.core.canonical import plain, sha256
+from agent_graph.runtime.warrants.signing import notice_path
+from guards.core.canonical import plain
 from guards.core.case import Case, Evidence, Judgement
 from guards.core.errors import InputError, UnavailableError
-from guards.core.manifest import Artifact
-from guards.core.plan import Plan
+from guards.core.manifest import Artifact, Package
+from guards.core.plan import Step
 from guards.core.policy import Policy, Section, Text
 from guards.core.words import listed
 from guards.impact.tables import Tables
@@ -52,36 +52,42 @@ class Inputs(Section):
     leases: tuple[Text, ...] = ()
 
 
-class LeaseJob(Job):
+class LeaseStep(Step):
+    job: str = "lease"
+    leases: tuple[str, ...] = ()
+    """To verify. Each is a lease, the file that it covers, or a folder."""
+
+    unlisted = frozenset({"leases"})
+
+
+class LeaseJob(Job[LeaseStep]):
+    step = LeaseStep
     labels = LABELS
     rules = RULES
+    builds_unasked = True
 
-    def observe(self, plan: Plan, request: Request, policy: Policy, context: Context) -> Evidence:
+    def observe(
+        self, step: LeaseStep, request: Request, policy: Policy, context: Context
+    ) -> Evidence:
         stated = request.inputs or request.named(_stated_in(request.goal or ""))
         inputs = validated(Inputs, stated, "the request")
         if not inputs.take:
-            return _observe_leases(inputs.leases or (".",), plan.datasets, context)
+            return _observe_leases(inputs.leases or step.leases or (".",), step.datasets, context)
         if request.out or request.delivery:
             raise InputError("a lease goes beside its file: leave out --out and --git-repo")
-        return _observe_files(inputs.take, plan.datasets, context)
+        return _observe_files(inputs.take, step.datasets, context)
 
     def judge(self, case: Case) -> Judgement:
         return judge_taking(case) if "files" in case.facts else judge_leases(case)
 
-    def place(self, case: Case, judgement: Judgement, context: Context) -> Sequence[Artifact]:
-        catalog, texts, artifacts = LeaseIndex(case.snapshot), {}, []
-        for file in case.facts.get("files", ()):
+    def build(self, case: Case, judgement: Judgement, context: Context) -> Package | None:
+        index, evidence, beside = LeaseIndex(case.snapshot), {}, {}
+        for number, file in enumerate(case.facts.get("files", ())):
             covered = Artifact(PurePosixPath(file["path"]).name, file["sha256"])
-            path, record = (
-                file["path"] + LEASE_SUFFIX,
-                catalog.lease(covered, uses_in(file["uses"])),
-            )
-            texts[path] = signed_lease(record, case, context)
-            artifacts.append(Artifact(path, sha256(texts[path].encode()), tuple(file["uses"])))
-        if texts:
-            exchange = context.exchanges.exchange
-            exchange("publish", sorted(texts), lambda: write_leases(context.workdir, texts))
-        return artifacts
+            record, path = index.lease(covered, uses_in(file["uses"])), file["path"] + LEASE_SUFFIX
+            evidence[path], beside[path] = tuple(file["uses"]), str(number)
+            write_texts(context.staging, {str(number): signed_lease(record, case, context)})
+        return Package(evidence, beside=beside) if beside else None
 
     def propose(
         self, case: Case, judgement: Judgement, artifacts: Sequence[Artifact]
@@ -125,7 +131,7 @@ def _observe_leases(paths: Sequence[str], only: Sequence[str], context: Context)
 
 def _withdrawn(ids: list[str], context: Context) -> list[str]:
     def kept_here() -> list[str]:
-        return [id for id in ids if kept_path(context.settings.home, f"{id}-withdrawn").exists()]
+        return [id for id in ids if notice_path(context.settings.home, id).exists()]
 
     notices = {withdrawal_urn(id): id for id in ids}
     stored = context.gms.batch_get("document", list(notices), ["documentInfo"]) if ids else ()

@@ -3,8 +3,8 @@
 from collections.abc import Collection, Iterable, Sequence
 
 from agent_graph.datahub.discovery import Discovery
+from agent_graph.datahub.names import datasets_named
 from agent_graph.datahub.reader import Reader
-from agent_graph.planner.grounding.table_names import leaf
 from agent_graph.planner.grounding.tables import label_of, logical_tables
 from agent_graph.runtime.context import Context
 from agent_graph.runtime.warrants.signing import sign
@@ -23,12 +23,9 @@ def find_tables(
     names: Sequence[Name], given: Collection[str], discovery: Discovery
 ) -> dict[Name, str]:
     """Return the URN of each name that the catalog has. A name that fits several is an error."""
-    urns, cut_short = list(given), set()
-    for last in sorted({name[-1] for name in names}):
-        found = discovery.search([last])
-        urns += sorted(h.urn for h in found.hits if last in (leaf(h.urn).lower(), h.name.lower()))
-        if not found.complete:
-            cut_short.add(last)
+    found = datasets_named({last: [last] for last in sorted({n[-1] for n in names})}, discovery)
+    urns = [*given, *(urn for each in found.values() for urn in each.urns)]
+    cut_short = {last for last, each in found.items() if not each.complete}
     tables = (t.led_by(given) for t in logical_tables(list(dict.fromkeys(urns)), discovery))
     bound = bind(names, [table.members for table in tables], given)
     for name, fits in bound.items():

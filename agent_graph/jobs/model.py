@@ -23,7 +23,7 @@ from guards.core.canonical import plain
 from guards.core.case import Case, Evidence, Judgement
 from guards.core.errors import InputError, UnavailableError
 from guards.core.manifest import MANIFEST_NAME, Artifact, Package
-from guards.core.plan import Plan
+from guards.core.plan import Step
 from guards.core.policy import Policy, Section, Text
 from guards.jobs.lease.terms import LeaseIndex
 from guards.jobs.lease.usage import find_uses, table_names
@@ -46,20 +46,28 @@ class Inputs(Section):
     sql: Text | None = None
 
 
-class ModelJob(Job):
+class ModelStep(Step):
+    job: str = "model"
+    description: str | None = None
+    """What the model should do, in the user's words."""
+
+
+class ModelJob(Job[ModelStep]):
+    step = ModelStep
     labels = LABELS
     rules = RULES
-    # Not `models`: dbt would build a draft that nobody has read yet.
-    default_out = "drafts"
+    builds_unasked = True
 
-    def observe(self, plan: Plan, request: Request, policy: Policy, context: Context) -> Evidence:
-        if not (plan.description or "").strip():
+    def observe(
+        self, step: ModelStep, request: Request, policy: Policy, context: Context
+    ) -> Evidence:
+        if not (step.description or "").strip():
             raise InputError("the description is empty: say what the model should do")
         observer = _DraftObserver(policy, context)
         if path := validated(Inputs, request.inputs, "the request").sql:
-            evidence = observer.examine(PurePath(path).stem, context.read_text(path), plan.datasets)
+            evidence = observer.examine(PurePath(path).stem, context.read_text(path), step.datasets)
         else:
-            evidence = _drafted(plan, observer, context)
+            evidence = _drafted(step, observer, context)
         return replace(evidence, facts={**evidence.facts, "out": request.out})
 
     def judge(self, case: Case) -> Judgement:
@@ -77,13 +85,14 @@ class ModelJob(Job):
         texts = {
             file.path: sql,
             file.path + LEASE_SUFFIX: signed_lease(draft.catalog.lease(file, uses), case, context),
-            "schema.yml": schema_yml(draft, name, case.plan.description or ""),
+            "schema.yml": schema_yml(draft, name, ModelStep.of(case.plan).description or ""),
         }
         write_texts(context.staging, texts)
         return Package(dict.fromkeys(texts, judgement.sources), {"model": name})
 
     def out_folder(self, judgement: Judgement) -> str:
-        return f"{self.default_out}/{judgement.details['model']}"
+        # Not `models`: dbt would build a draft that nobody has read yet.
+        return f"drafts/{judgement.details['model']}"
 
 
 class _DraftObserver:
@@ -119,7 +128,7 @@ class _DraftObserver:
         return TypeAdapter(DraftTrial).validate_python(ran)
 
 
-def _drafted(plan: Plan, observer: _DraftObserver, context: Context) -> Evidence:
+def _drafted(step: ModelStep, observer: _DraftObserver, context: Context) -> Evidence:
     """Return the first draft that the guards accept, or else the last."""
     ollama = Ollama(context.exchanges, context.settings, REPLY_TOKENS)
     if not (status := ollama.status()).ready:
@@ -128,13 +137,13 @@ def _drafted(plan: Plan, observer: _DraftObserver, context: Context) -> Evidence
             f"own draft with --sql FILE, or {status.remedy}",
             code="no_model",
         )
-    description, now, rejected = plan.description or "", context.now(), None
-    tables = offered_tables(description, plan.datasets, observer.discovery)
+    description, now, rejected = step.description or "", context.now(), None
+    tables = offered_tables(description, step.datasets, observer.discovery)
     for number in range(1, MOST_DRAFTS + 1):
         context.progress(f"Asking the model for draft {number}")
         reply = ask_for_draft(ollama, description, tables, rejected)
         evidence = observer.examine(reply.name, reply.sql, [table.urn for table in tables])
-        case = Case(plan, evidence.snapshot, observer.policy, now, evidence.facts)
+        case = Case(step, evidence.snapshot, observer.policy, now, evidence.facts)
         faults = [f.message for f in judge_model(case).verdict.findings if f.severity != "pass"]
         if not faults:
             break

@@ -1,7 +1,7 @@
 """Would this pull request let a past incident happen again? Only the gate asks this."""
 
 from collections.abc import Sequence
-from typing import Final
+from typing import Any, Final
 
 from agent_graph.adapters.inputs import validated
 from agent_graph.datahub.reader import Reader
@@ -14,7 +14,7 @@ from guards.core.canonical import digest, plain
 from guards.core.case import Case, Evidence, Judgement
 from guards.core.errors import UnavailableError
 from guards.core.manifest import Artifact
-from guards.core.plan import Plan
+from guards.core.plan import Step
 from guards.core.policy import Policy
 from guards.jobs.prevention.judge import LABELS, judge_prevention, propose_outcome
 from guards.jobs.prevention.replay import ReplayScope, replay
@@ -23,14 +23,27 @@ from guards.records.writeback.plan import Proposal
 _SECONDS: Final = 120
 
 
-class PreventionJob(Job):
+class PreventionStep(Step):
+    job: str = "prevention"
+    scope: dict[str, Any] = {}
+    """A `ReplayScope`."""
+
+    unlisted = frozenset({"scope"})
+
+
+class PreventionJob(Job[PreventionStep]):
+    step = PreventionStep
     labels = LABELS
 
-    def complete_plan(self, request: Request, context: Context) -> Plan | None:
-        return request.plan
+    def complete(
+        self, step: PreventionStep, request: Request, context: Context
+    ) -> PreventionStep | None:
+        return step
 
-    def observe(self, plan: Plan, request: Request, policy: Policy, context: Context) -> Evidence:
-        proposed = validated(ReplayScope, request.inputs, "the request")
+    def observe(
+        self, step: PreventionStep, request: Request, policy: Policy, context: Context
+    ) -> Evidence:
+        proposed = validated(ReplayScope, step.scope, "the request")
         issued = read_record(context.gms, proposed.certificate)
         if issued is None or issued.record.kind != "certificate":
             raise UnavailableError(
@@ -38,9 +51,9 @@ class PreventionJob(Job):
                 "document, or take it out of the table's `warrant.protections`"
             )
         reader = Reader(context.gms)
-        reader.read([*plan.datasets, *proposed.assets.values()])
+        reader.read([*step.datasets, *proposed.assets.values()])
         reader.read_health(proposed.assets.values())
-        reader.read_downstream(plan.datasets)
+        reader.read_downstream(step.datasets)
         snapshot = reader.snapshot()
 
         def run() -> object:
@@ -51,8 +64,8 @@ class PreventionJob(Job):
         context.progress("Replaying a past incident")
         facts = {
             "certificate": issued.record.model_dump(mode="json"),
-            "proposed": request.inputs,
-            "replays": context.exchanges.exchange("sandbox", digest(request.inputs), run),
+            "proposed": step.scope,
+            "replays": context.exchanges.exchange("sandbox", digest(step.scope), run),
         }
         return Evidence(snapshot, facts)
 

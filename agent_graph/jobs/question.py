@@ -10,26 +10,29 @@ from agent_graph.jobs.job import Job
 from agent_graph.runtime.context import Context
 from agent_graph.runtime.request import Request
 from guards.core.case import Case, Evidence, Judgement
-from guards.core.plan import Plan
 from guards.core.policy import Policy
 from guards.core.snapshot import Gap
 from guards.core.urns import entity_type
 from guards.jobs.question import LABELS, answer_question
+from guards.jobs.question.step import QuestionStep
 
 _CATALOG_PAGES: Final = 40
 
 
-class QuestionJob(Job):
+class QuestionJob(Job[QuestionStep]):
+    step = QuestionStep
     labels = LABELS
 
-    def observe(self, plan: Plan, request: Request, policy: Policy, context: Context) -> Evidence:
+    def observe(
+        self, step: QuestionStep, request: Request, policy: Policy, context: Context
+    ) -> Evidence:
         """The tools say where to look; stored aspects add the siblings and tags that they drop."""
         discovery, reader = Discovery(context.tools, context.gms), Reader(context.gms)
-        urns = list(plan.datasets) or _every_dataset(discovery)
+        urns = list(step.datasets) or _every_dataset(discovery)
         reader.read(urns)
-        if plan.topic in ("upstream", "downstream"):
-            _read_lineage(plan, reader, discovery)
-        elif plan.topic == "incidents":
+        if step.topic in ("upstream", "downstream"):
+            _read_lineage(step, reader, discovery)
+        elif step.topic == "incidents":
             reader.read_health(urns)
             discovery.gaps += [
                 Gap(urn, "only a dataset's incidents can be read")
@@ -51,11 +54,11 @@ def _every_dataset(discovery: Discovery) -> list[str]:
     return [hit.urn for hit in found.hits]
 
 
-def _read_lineage(plan: Plan, reader: Reader, discovery: Discovery) -> None:
-    urn, upstream = plan.datasets[0], plan.topic == "upstream"
+def _read_lineage(step: QuestionStep, reader: Reader, discovery: Discovery) -> None:
+    urn, upstream = step.datasets[0], step.topic == "upstream"
     listed = discovery.attempt(urn, partial(discovery.neighbours, urn, upstream=upstream))
     walked = reader.read_upstream([urn]) if upstream else reader.read_downstream([urn])
-    if plan.column and not upstream:
+    if step.column and not upstream:
         reader.read_usage([urn])
     # The tool's answer may come from a cache, so neither side is taken for the truth.
     discovery.gaps += [

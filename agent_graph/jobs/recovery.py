@@ -15,7 +15,7 @@ from agent_graph.runtime.request import Request
 from guards.core.case import Case, Evidence, Judgement
 from guards.core.errors import InputError
 from guards.core.manifest import Artifact
-from guards.core.plan import Plan
+from guards.core.plan import Step
 from guards.core.policy import Policy
 from guards.jobs.incident.failure import column_types
 from guards.jobs.recovery.containment import Containment
@@ -34,13 +34,24 @@ class Inputs(BaseModel):
     key: list[str] = Field(min_length=1)
 
 
-class RecoveryJob(Job):
+class RecoveryStep(Step):
+    job: str = "recovery"
+    column: str | None = None
+    rule: str | None = None
+
+
+class RecoveryJob(Job[RecoveryStep]):
+    step = RecoveryStep
     labels = LABELS
 
-    def complete_plan(self, request: Request, context: Context) -> Plan | None:
-        return request.plan  # The containment has already found its table.
+    def complete(
+        self, step: RecoveryStep, request: Request, context: Context
+    ) -> RecoveryStep | None:
+        return step if request.inputs else None  # A containment has found its table.
 
-    def observe(self, plan: Plan, request: Request, policy: Policy, context: Context) -> Evidence:
+    def observe(
+        self, step: RecoveryStep, request: Request, policy: Policy, context: Context
+    ) -> Evidence:
         if not request.inputs:
             raise InputError(
                 "a repair is judged on files: run `warrant incident recover RUN --bad FILE "
@@ -49,17 +60,17 @@ class RecoveryJob(Job):
         inputs = validated(Inputs, request.inputs, "the request")
         containment = inputs.containment
         reader = Reader(context.gms)
-        reader.read(plan.datasets)
-        reader.read_health(plan.datasets)
+        reader.read(step.datasets)
+        reader.read_health(step.datasets)
         if containment.tags:
-            reader.read_downstream(plan.datasets)
+            reader.read_downstream(step.datasets)
         snapshot = reader.snapshot()
-        types = column_types(snapshot, plan.datasets[0])
+        types = column_types(snapshot, step.datasets[0])
         if not types:
             raise InputError("the catalog has no schema for the table to fit rows to: ingest it")
         failures = containment.failures
-        if plan.rule:
-            failures = (replace(failures[0], rule=plan.rule), *failures[1:])
+        if step.rule:
+            failures = (replace(failures[0], rule=step.rule), *failures[1:])
         columns = [failure.columns for failure in failures]
         trial = RepairTrial(
             types=types,

@@ -6,12 +6,12 @@ from typing import Any
 from agent_graph.adapters.inputs import validated
 from agent_graph.audit.evidence import EvidenceStore
 from agent_graph.runtime.request import Request
-from agent_graph.runtime.state import State, case_of, judgement_of, write_plan_of
+from agent_graph.runtime.state import StepState, case_of, judgement_of, write_plan_of
 from guards.core.errors import InputError
 
 
 def recovery_request(
-    state: State, evidence: EvidenceStore, rule: str | None, inputs: Mapping[str, Any]
+    state: StepState, evidence: EvidenceStore, rule: str | None, inputs: Mapping[str, Any]
 ) -> Request:
     is_incident = state.get("judgement") and state["plan"]["job"] == "incident"
     failures = judgement_of(state, evidence).details.get("failures") if is_incident else None

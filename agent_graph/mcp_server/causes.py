@@ -11,6 +11,7 @@ from agent_graph.runtime.stored_case import stored_case
 from guards.core.case import Judgement
 from guards.core.errors import InputError
 from guards.core.words import listed
+from guards.jobs.explain.facts import columns_of
 from guards.jobs.explain.missing import rank_missing
 from guards.jobs.explain.simulation import Action, EvidenceEdit, facts_about, supposing
 
@@ -120,8 +121,11 @@ def list_facts(warrant: Warrant, asked: AboutAsset) -> Facts:
     stored = stored_case(warrant.stored(asked.run))
     urns = [stored.urn_of(asked.asset)] if asked.asset else stored.case.plan.datasets
     facts = [f for urn in urns for f in facts_about(stored.case, stored.judgement.impact, urn)]
-    column = (stored.case.plan.column or "").lower()
-    texts = sorted(dict.fromkeys(f.text for f in facts), key=lambda t: column not in t.lower())
+    columns = columns_of(stored.case)
+    texts = sorted(
+        dict.fromkeys(fact.text for fact in facts),
+        key=lambda text: not any(column in text.lower() for column in columns),
+    )
     assets = listed([stored.title(urn) for urn in urns])
     return Facts(run=stored.run, assets=assets, facts=Page.of(texts, asked))
 

@@ -40,12 +40,21 @@ class Affected(Shape):
     columns: str | None
     owners: str | None
     path: str | None
+    changes: str | None
+    """In a set of several changes, those that reach the asset."""
 
 
 class Rows(Shape):
     title: str
     header: Sequence[str]
     rows: Page[Sequence[str]]
+
+
+class StepResult(Shape):
+    run: str | None
+    about: str
+    outcome: str
+    message: str
 
 
 class Decision(Shape):
@@ -69,6 +78,9 @@ class Decision(Shape):
     checks: Page[Check] | None
     tables: list[Rows] | None
     notes: Sequence[str] | None
+    not_looked_at: str | None
+    results: Page[StepResult] | None
+    """For a run of several steps. Each one's `run` gives its details."""
     approval: str | None
 
 
@@ -87,6 +99,10 @@ def decision_of(
         total=page.total, items=[_affected(entry, names) for entry in page.items]
     )
     checks = sorted(report.checks, key=lambda check: check.state == "pass")
+    results = [
+        StepResult(run=r.run, about=describe_plan(r.plan), outcome=r.outcome, message=r.message)
+        for r in report.results
+    ]
     return Decision(
         run=report.run,
         origin=report.origin,
@@ -105,6 +121,8 @@ def decision_of(
         tables=[Rows(title=t.title, header=t.header, rows=Page.of(t.rows)) for t in report.tables]
         or None,
         notes=report.notes or None,
+        not_looked_at=report.blind_spots or None,
+        results=Page.of(results, _LONG) if results else None,
         approval=approval_of(report),
     )
 
@@ -160,4 +178,5 @@ def _affected(entry: AssetImpact, names: dict[str, str] | None) -> Affected:
         columns=listed(entry.columns, 8) or None,
         owners=listed(entry.owners) or None,
         path=" > ".join(steps) or None,
+        changes="; ".join(entry.changes) or None,
     )

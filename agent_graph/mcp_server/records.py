@@ -176,6 +176,6 @@ def _signed(report: Report, context: Context) -> Signed | None:
 
 def _verdict(checks: Sequence[Check]) -> Literal["valid", "invalid", "unconfirmed"]:
     state = record_state(checks)
-    return (
-        "valid" if state == "in_force" else "unconfirmed" if state == "unconfirmed" else "invalid"
-    )
+    if state == "in_force":
+        return "valid"
+    return "unconfirmed" if state == "unconfirmed" else "invalid"

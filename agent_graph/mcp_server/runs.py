@@ -2,7 +2,6 @@
 
 from pydantic import Field
 
-from agent_graph.adapters.lease_files import verify_request
 from agent_graph.mcp_server.decision import Decision, decision_of
 from agent_graph.mcp_server.shapes import MAX_PAGE_ITEMS, PAGE_ITEMS, Name, Paged, RunId, Shape
 from agent_graph.runtime.request import Request
@@ -46,7 +45,8 @@ def check_lease(warrant: Warrant, leases: Leases) -> Decision:
 
     Compares each FILE.lease.json with the catalog now, and records a run.
     """
-    return decision_of(_judged(warrant.run(verify_request(leases.paths))), ())
+    request = Request(plan=Plan(job="lease"), inputs={"leases": list(leases.paths)})
+    return decision_of(_judged(warrant.run(request)), ())
 
 
 class Explained(Paged):

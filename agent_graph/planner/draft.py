@@ -1,7 +1,7 @@
 """A plan in the making: what the goal asks for, and the words that may name its subject."""
 
 from collections.abc import Sequence
-from typing import Any, Final, Literal, Self, get_args
+from typing import Any, Final, Literal, Self, cast, get_args
 
 from pydantic import BaseModel, ConfigDict
 
@@ -99,7 +99,7 @@ def intent_of(plan: Plan) -> Intent | None:
         return plan.operation
     if plan.job == "prevention":  # Only the gate asks for it.
         return None
-    return plan.topic if plan.job == "question" else plan.job
+    return plan.topic if plan.job == "question" else cast(Intent, plan.job)
 
 
 def options_of(plan: Plan) -> dict[str, Any]:

@@ -2,11 +2,12 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+import orjson
 from langgraph.types import interrupt
 
 from agent_graph.adapters.inputs import read_text
@@ -16,6 +17,7 @@ from agent_graph.config.settings import Settings
 from agent_graph.datahub.connection import Connection
 from agent_graph.datahub.gms import Gms
 from agent_graph.datahub.tools import Tools
+from guards.core.canonical import canonical_bytes
 
 
 @dataclass(frozen=True)
@@ -31,14 +33,28 @@ class Context:
     staging: Path
     """Where the run builds and proves its files, before any reaches the user's folder."""
     progress: Callable[[str], None]
+    replies: dict[bytes, Any] = field(default_factory=dict)
+    shares_reads: bool = False
 
     @property
     def tools(self) -> Tools:
-        return Tools(self.exchanges, self.connection.call_tool)
+        return Tools(self.exchanges, self._shared(self.connection.call_tool))
 
     @property
     def gms(self) -> Gms:
-        return Gms(self.exchanges, self.connection.send)
+        return Gms(self.exchanges, self._shared(self.connection.send))
+
+    def sharing_reads(self) -> "Context":
+        """Ask the catalog each question once. Only for reading."""
+        return replace(self, shares_reads=True)
+
+    def _shared(self, ask: Callable[..., Any]) -> Callable[..., Any]:
+        def ask_once(*question: Any) -> Any:
+            if (key := canonical_bytes(question)) not in self.replies:
+                self.replies[key] = canonical_bytes(ask(*question))
+            return orjson.loads(self.replies[key])
+
+        return ask_once if self.shares_reads else ask
 
     def now(self) -> datetime:
         def read_clock() -> str:

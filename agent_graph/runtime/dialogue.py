@@ -82,6 +82,10 @@ class Dialogue(BaseModel):
 
     def _plan(self, runner: Runner) -> object:
         try:
-            return runner.show(self.previous).plan if self.previous else None
+            return _last_plan(runner.show(self.previous)) if self.previous else None
         except InputError:  # A page can outlive the ledger that held its runs.
             return None
+
+
+def _last_plan(report: Report) -> object:
+    return (report.results or (report,))[-1].plan

@@ -13,27 +13,30 @@ from pathlib import Path
 from typing import Any, Final, cast
 
 import orjson
-from langchain_core.runnables import RunnableConfig
-from langgraph.checkpoint.base import BaseCheckpointSaver
-from langgraph.types import Command, StateSnapshot
+from langgraph.types import Command
 
 from agent_graph.adapters.inputs import validated
 from agent_graph.audit.evidence import EvidenceStore
 from agent_graph.audit.ledger import Ledger, Run
 from agent_graph.audit.recorder import Recorder
+from agent_graph.audit.trace import node_records
 from agent_graph.config.policy_file import load_policy, policy_fields
 from agent_graph.config.settings import NO_TELEMETRY, Settings
 from agent_graph.datahub.connection import Connection
-from agent_graph.graph import MAX_STEPS, Graph, build_graph
+from agent_graph.graph import Graph, build_graph
 from agent_graph.runtime.context import Context
+from agent_graph.runtime.nodes.approve import open_steps
+from agent_graph.runtime.older.checkpoints import answers_given, by_name
 from agent_graph.runtime.request import Decision, Request
-from agent_graph.runtime.state import Json, Start, State
-from agent_graph.runtime.stops import export_trace, record_stop, waiting_at
+from agent_graph.runtime.state import Json, RunState, Start, StepState, step_state
+from agent_graph.runtime.stops import Stop, export_trace, record_stop
+from agent_graph.runtime.threads import Threads
 from agent_graph.views.approval import refused
 from agent_graph.views.compose import plan_fields
 from agent_graph.views.phrases import describe_plan
 from agent_graph.views.report import Report
 from guards.core.errors import InputError, WarrantError
+from guards.core.words import listed
 
 EVENT_SENDER: Final = "event"
 """The requester of a run that an event started."""
@@ -51,10 +54,20 @@ class UnfinishedError(InputError):
 
 @dataclass(frozen=True)
 class StoredRun:
+    """One step of a run or, for a run of several that was named as a whole, no step."""
+
     run: Run
     report: Report
-    state: State
+    state: StepState
+    whole: RunState
     evidence: EvidenceStore
+
+    @property
+    def log(self) -> list[Json]:
+        """The run's own nodes, with this step's among them."""
+        own = self.state.get("number")
+        entries = [e for e in self.whole.get("log", ()) if own is None or e.get("step", own) == own]
+        return list(node_records({**self.whole, "log": entries}, self.evidence))
 
 
 class Engine:
@@ -67,7 +80,7 @@ class Engine:
         self.opening = threading.RLock()
         """Threads share an engine, and each thing is opened once."""
         self._ledger: Ledger | None = None
-        self._graph: Graph | None = None
+        self._threads: Threads | None = None
 
     def close(self) -> None:
         self._stack.close()
@@ -81,12 +94,12 @@ class Engine:
             return self._ledger
 
     @property
-    def graph(self) -> Graph:
+    def threads(self) -> Threads:
         with self.opening:
-            if self._graph is None:
+            if self._threads is None:
                 checkpoints = self._stack.enter_context(self.ledger.database.checkpoints())
-                self._graph = build_graph(checkpoints)
-            return self._graph
+                self._threads = Threads(checkpoints)
+            return self._threads
 
     def begin(self, request: Request, settings: Settings, by: str | None = None) -> Report:
         stated = self.stated(request)
@@ -103,16 +116,16 @@ class Engine:
         `afresh` drops what it did before, unless a decision on it stands.
         """
         with self.ledger.lock(run_id):
-            run, stopped = self.ledger.find(run_id), self.graph.get_state(_config(run_id))
-            if stopped.created_at and (not afresh or _is_decided(stopped)):
+            run = self.ledger.find(run_id)
+            stop = self._stop_of(run)
+            if stop and (not afresh or _is_decided(stop)):
                 return self._advance(run, None)
             start = self._start(run.id, stated, self.settings_of(run))
-            if (
-                run.report
-            ):  # Or it would be shown, and offered for approval, with no state behind it.
+            # Or it would be shown, and offered for approval, with no state behind it.
+            if run.report:
                 run.outcome = run.verdict = run.approval = run.report = None
                 self.ledger.save(run)
-            cast(BaseCheckpointSaver[Any], self.graph.checkpointer).delete_thread(run.id)
+            self.threads.forget(run.id)
             return self._advance(run, start)
 
     def stated(self, request: Request) -> Json:
@@ -140,73 +153,96 @@ class Engine:
     def resume(self, run_id: str, answer: str | None = None) -> Report:
         run = self.ledger.find(run_id)
         with self.ledger.lock(run.id):
-            paused = self.graph.get_state(_config(run.id))
-            if not paused.next:
-                raise InputError(
-                    f"run `{run.id}` is not waiting: start a new one", code="not_waiting"
-                )
+            stop = self._stop_of(run)
+            if not (stop and stop.waiting_at):
+                message = f"run `{run.id}` is not waiting: start a new one"
+                raise InputError(message, code="not_waiting")
             if answer is None:
                 return self._advance(run, None)
-            if paused.next != ("clarify",) or not paused.interrupts:
+            if stop.waiting_at != "clarify":
                 raise InputError(f"run `{run.id}` asked no question", code="not_waiting")
-            reply = {paused.interrupts[0].id: self._without_secrets(answer)}
-            return self._advance(run, Command(resume=reply))
+            answers = [self._without_secrets(answer)]
+            if old := self.threads.older(run.id):  # It starts again, and is asked again.
+                earlier = answers_given(old, self.ledger.evidence())
+                answers = [*earlier, by_name(old["question"], answers[0])]
+            report = self.show(run.id) if stop.interrupt else self._advance(run, None)
+            for each in answers:
+                stop = self._stop_of(run)
+                if stop and stop.waiting_at == "clarify":
+                    report = self._advance(run, Command(resume={stop.interrupt: each}))
+            return report
 
-    def decide(self, run_id: str, action: str, by: str | None, digest: str | None) -> Report:
-        run = self.ledger.find(run_id)
+    def decide(self, reference: str, action: str, by: str | None, digest: str | None) -> Report:
+        run = self.ledger.find(reference)
         now = self.settings.now or datetime.now(UTC).replace(microsecond=0)
         redact = self._without_secrets
         by, digest = redact(by or self.settings.user).strip(), digest and redact(digest)
-        fields = {"action": action, "by": by, "digest": digest}
-        decision = validated(Decision, fields | {"at": now, "requester": run.user}, "the decision")
+        fields = {"action": action, "by": by, "digest": digest, "at": now, "requester": run.user}
         with self.ledger.lock(run.id):
-            paused = self.graph.get_state(_config(run.id))
-            if paused.next == ("write_back",):  # A crash cut off an earlier decision.
-                earlier = paused.values["decision"]["action"]
-                if (earlier, action) == ("approve", "reject"):
-                    return refused(self.show(run.id), "it was already approved")
-                finished = self._advance(run, None)
-                if earlier == action and not finished.error:
+            stop = self._stop_of(run)
+            if stop is None:
+                raise UnfinishedError(run)
+            number = _step_to_decide(reference, stop.state)
+            decision = validated(Decision, fields | {"step": number}, "the decision")
+            part = f"{run.id}.{number}"
+            if stop.waiting_at == "write_back":  # A crash cut off an earlier decision.
+                earlier = Decision.model_validate(stop.state["decision"])
+                is_same_step = earlier.step == number
+                if is_same_step and (earlier.action, action) == ("approve", "reject"):
+                    return refused(self.show(part), "it was already approved")
+                finished = self._advance(run, None).part(part)
+                if is_same_step and earlier.action == action and not finished.error:
                     return finished
-            elif paused.next == ("approve",) and not paused.interrupts:
+            elif stop.waiting_at in ("conclude", "approve") and not stop.interrupt:
                 self._advance(run, None)
-            paused = self.graph.get_state(_config(run.id))
-            if paused.next != ("approve",):
-                closed = self.show(run.id)
-                is_repeat = (action, paused.values.get("standing")) in _REPEATS
+                if (stop := self._stop_of(run)) and stop.waiting_at == "write_back":
+                    self._advance(run, None)
+            stop = self._stop_of(run)
+            if not (stop and stop.waiting_at == "approve" and number in open_steps(stop.state)):
+                closed = self.show(part)
+                is_repeat = closed.approval and (action, closed.approval.state) in _REPEATS
                 return closed if is_repeat else refused(closed)
-            answer = {paused.interrupts[0].id: decision.model_dump(mode="json")}
-            return self._advance(run, Command(resume=answer))
+            answer = {stop.interrupt: decision.model_dump(mode="json")}
+            return self._advance(run, Command(resume=answer)).part(part)
 
     def plan(self, request: Request) -> dict[str, Any]:
-        context = self.unrecorded()
-        config: RunnableConfig = {"recursion_limit": MAX_STEPS}
-        stops = ["clarify", "observe", "report"]
         start = self._start("unrecorded", self.stated(request), self.settings)
-        values = self._planning_graph.invoke(start, config, context=context, interrupt_before=stops)
+        values = self._planning_graph.invoke(
+            start, context=self.unrecorded(), interrupt_before=["clarify", "step"]
+        )
         if error := values.get("error"):
             raise WarrantError(error["message"], code=error["code"])
-        return plan_fields(cast(State, values)) or {}
+        return plan_fields(cast(RunState, values)) or {}
 
-    def show(self, run_id: str) -> Report:
-        run = self.ledger.find(run_id)
+    def show(self, reference: str) -> Report:
+        run = self.ledger.find(reference)
         if run.report is None:
             raise UnfinishedError(run)
         evidence = self.ledger.evidence()
         report = Report.model_validate_json(evidence.get(run.report))
+        if number := _step_number(reference):
+            report = report.part(f"{run.id}.{number}")
+            if number > 1 and report.run == run.id:
+                message = f"run `{run.id}` has no step {number}: see `warrant show {run.id}`"
+                raise InputError(message, code="unknown_run")
         # With a shared database, the trace may have been written on another machine.
-        stopped = self.graph.get_state(_config(run.id)) if self.settings.database else None
-        if stopped and "run" in stopped.values:
-            trace = export_trace(stopped, evidence, self.settings.home)
+        if self.settings.database and (stop := self._stop_of(run)):
+            trace = export_trace(stop, evidence, self.settings.home)
             return report.model_copy(update={"trace": trace})
         return report
 
-    def stored(self, run_id: str) -> StoredRun:
-        run = self.ledger.find(run_id)
-        return StoredRun(run, self.show(run.id), self.state(run), self.ledger.evidence())
-
-    def state(self, run: Run) -> State:
-        return cast(State, self.graph.get_state(_config(run.id)).values)
+    def stored(self, reference: str) -> StoredRun:
+        run, report, evidence = (
+            self.ledger.find(reference),
+            self.show(reference),
+            self.ledger.evidence(),
+        )
+        stop = self._stop_of(run)
+        whole = stop.state if stop else cast(RunState, {"run": run.id, "request": {}})
+        step = cast(StepState, {"run": run.id, "request": whole["request"]})
+        if whole.get("finished") and not report.results:
+            step = step_state(whole, _step_number(reference) or 1, evidence)
+        return StoredRun(run, report, step, whole, evidence)
 
     def settings_of(self, run: Run) -> Settings:
         """A run goes on with its own catalog, whatever is configured now."""
@@ -261,19 +297,38 @@ class Engine:
             self.settings_of(run), self.ledger.evidence(), Path(run.workdir), run.id
         )
         try:
-            self.graph.invoke(step, _config(run.id), context=context, durability="sync")
+            self.threads.advance(run.id, step, context)
         except KeyboardInterrupt:
             raise WarrantError(self._record(run, context).message, code="interrupted") from None
         shutil.rmtree(context.staging, ignore_errors=True)
         return self._record(run, context)
 
     def _record(self, run: Run, context: Context) -> Report:
-        return record_stop(run, self.graph.get_state(_config(run.id)), context, self.ledger)
+        stop = self.threads.stop_of(run.id, context.evidence)
+        if stop is None:
+            raise UnfinishedError(run)
+        return record_stop(run, stop, context, self.ledger)
+
+    def _stop_of(self, run: Run) -> Stop | None:
+        return self.threads.stop_of(run.id, self.ledger.evidence())
 
 
-def _is_decided(stopped: StateSnapshot) -> bool:
-    return "standing" in stopped.values or waiting_at(stopped) == "write_back"
+def _is_decided(stop: Stop) -> bool:
+    decided = stop.state.get("decided", {}).values()
+    return any("standing" in each for each in decided) or stop.waiting_at == "write_back"
 
 
-def _config(run_id: str) -> RunnableConfig:
-    return {"configurable": {"thread_id": run_id}, "recursion_limit": MAX_STEPS}
+def _step_number(reference: str) -> int | None:
+    number = reference.partition(".")[2]
+    return int(number) if number else None
+
+
+def _step_to_decide(reference: str, state: RunState) -> int:
+    """A decision is about one write plan, so with several the step must be named."""
+    if number := _step_number(reference):
+        return number
+    numbers = sorted(map(int, state.get("decided", {})))
+    if len(numbers) > 1:
+        steps = listed([f"`{state['run']}.{number}`" for number in numbers])
+        raise InputError(f"run `{state['run']}` has several write plans: name one of {steps}")
+    return numbers[0] if numbers else 1

@@ -1,14 +1,24 @@
 """What a front asks of the graph."""
 
+from collections.abc import Mapping
 from typing import Final, Literal, TypeVar
 
-from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, JsonValue, field_validator
+from pydantic import (
+    AwareDatetime,
+    BaseModel,
+    ConfigDict,
+    Field,
+    JsonValue,
+    SerializeAsAny,
+    field_validator,
+)
 
 from guards.core.errors import InputError
-from guards.core.plan import Plan
+from guards.core.plan import Plan, Step
 
 MAX_GOAL_CHARACTERS: Final = 4000
 MAX_DATASETS: Final = 10_000
+MAX_CHANGES: Final = 500
 MAX_NAME_CHARACTERS: Final = 4000
 MAX_TEXT_CHARACTERS: Final = 100_000
 FoundT = TypeVar("FoundT")
@@ -35,6 +45,7 @@ class Decision(BaseModel):
     at: AwareDatetime
     requester: str
     digest: str | None = None
+    step: int = 1
 
 
 class Request(BaseModel):
@@ -43,7 +54,7 @@ class Request(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     goal: str | None = Field(default=None, max_length=MAX_GOAL_CHARACTERS)
-    plan: Plan | None = None
+    plan: SerializeAsAny[Step] | None = None
     previous: Plan | None = None
     """The last plan of the conversation, which a follow-up leans on."""
     inputs: dict[str, JsonValue] = {}
@@ -54,11 +65,26 @@ class Request(BaseModel):
     confined: bool = False
     """The goal is a remote user's, so no file or URL that it names may be opened."""
 
+    @field_validator("plan", mode="before")
+    @classmethod
+    def _typed(cls, plan: object) -> object:
+        """A mapping states a `Plan` or, with fields that only one job has, that job's step."""
+        if not isinstance(plan, Mapping):
+            return plan
+        if plan.keys() <= Plan.model_fields.keys():
+            return Plan.model_validate(plan)
+        from agent_graph.jobs import job_named  # A job's module imports this one.
+
+        return job_named(str(plan.get("job"))).step.model_validate(plan, extra="forbid")
+
     @field_validator("plan")
     @classmethod
-    def _within_limits(cls, plan: Plan | None) -> Plan | None:
-        if plan is None:
+    def _within_limits(cls, step: Step | None) -> Step | None:
+        if step is None:
             return None
+        plan = Plan.model_validate(step.as_json(), extra="ignore")
+        if len(plan.changes) > MAX_CHANGES:
+            raise ValueError(f"it has over {MAX_CHANGES:,} changes: give fewer")
         if len(plan.datasets) > MAX_DATASETS:
             raise ValueError(f"it names over {MAX_DATASETS:,} datasets: give fewer")
         if any(len(name or "") > MAX_NAME_CHARACTERS for name in (*plan.datasets, plan.column)):
@@ -69,7 +95,7 @@ class Request(BaseModel):
             raise ValueError(f"a text is over {MAX_TEXT_CHARACTERS:,} characters: shorten it")
         if any(abs(number or 0) >= 2**63 for number in (plan.rows, plan.seed)):
             raise ValueError("a number does not fit in 64 bits: give a smaller one")
-        return plan
+        return step
 
     def named(self, found: dict[str, FoundT]) -> dict[str, FoundT]:
         """Pass on the files and URLs that a job found in the goal, if it may open them."""

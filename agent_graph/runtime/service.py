@@ -12,6 +12,7 @@ from agent_graph.runtime.engine import Engine, StoredRun
 from agent_graph.runtime.request import Request
 from agent_graph.views.report import Report
 from guards.core.errors import InputError
+from guards.jobs.withdrawal import WithdrawalStep
 
 if TYPE_CHECKING:
     from agent_graph.event_queue.queue import EventQueue
@@ -78,11 +79,9 @@ class Warrant:
         """
         from agent_graph.jobs.recovery_request import recovery_request
 
-        run = self._engine.ledger.find(run_id)
-        request = recovery_request(
-            self._engine.state(run), self._engine.ledger.evidence(), rule, inputs
-        )
-        return self._engine.begin(request, self._engine.settings_of(run))
+        stored = self.stored(run_id)
+        request = recovery_request(stored.state, stored.evidence, rule, inputs)
+        return self._engine.begin(request, self._engine.settings_of(stored.run))
 
     def explain(self, run_id: str, asset: str | None = None, *, out: str | None = None) -> Report:
         """Say which facts decide a change or an incident, or one asset's part in it.
@@ -109,16 +108,16 @@ class Warrant:
 
     def revoke(self, warrant: str, reason: str, *, superseded_by: str | None = None) -> Report:
         """Withdraw a warrant here and, if there is one, in the catalog."""
-        from agent_graph.runtime.warrants.withdraw import withdraw
-
-        return withdraw(warrant, reason, superseded_by, self._engine.unrecorded())
+        step = WithdrawalStep(warrant=warrant, reason=reason, superseded_by=superseded_by)
+        report = self.run(Request(plan=step))
+        if report.error:
+            raise InputError(report.error["message"], code=report.error["code"])
+        return self.approve(report.run or "")  # To ask for it is to approve it.
 
     @contextmanager
     def reading(self) -> Iterator[Context]:
-        """Internal: lend the catalog to a front whose many runs then share their reads."""
-        context = self._engine.unrecorded()
-        with context.connection.sharing_reads():
-            yield context
+        """Internal: lend the catalog to a front that only reads."""
+        yield self._engine.unrecorded().sharing_reads()
 
     def stored(self, run_id: str) -> StoredRun:
         """Internal: all that a run left, for a front that shows more than its report."""

@@ -2,16 +2,18 @@
 
 import operator
 from datetime import datetime
-from typing import Annotated, Any, Literal, TypedDict
+from typing import Annotated, Any, Literal, TypedDict, cast
 
+import orjson
 from pydantic import TypeAdapter
 
 from agent_graph.audit.evidence import EvidenceStore
+from agent_graph.jobs import step_from
 from agent_graph.runtime.request import Request
 from guards.core.case import Case, Evidence, Judgement
 from guards.core.errors import WarrantError
 from guards.core.manifest import Artifact
-from guards.core.plan import Plan
+from guards.core.plan import Step
 from guards.core.policy import Policy
 from guards.core.verdict import Check
 from guards.records.writeback.plan import WritePlan
@@ -28,74 +30,115 @@ class Start(TypedDict):
     planner_choice: str
 
 
-class State(Start, total=False):
+class RunState(Start, total=False):
     draft: Json | None
     """The planner's work in progress, before the catalog has confirmed it."""
     question: Json | None
     """`message` and `candidates`, while the run waits for a person to say what was meant."""
-    plan: Json
     planner: str
     notes: list[str]
     """Things the user should know that decide nothing, such as why the rules planned."""
     discovery_gaps: list[Json]
-    now: str
-    evidence: str
-    judgement: str
-    """Like `evidence`, a digest in the evidence store."""
-    artifacts: list[Json]
-    checks: list[Json]
-    out: str
-    """The folder that the artifacts were written to, as the request named it."""
-    delivery: Json
-    write_plan: str
-    """A digest in the evidence store."""
+    steps: list[Json]
+    """The plan."""
+    follow_ups: Annotated[list[str], operator.add]
+    """The steps that other steps asked for. Like `finished`, digests in the evidence store."""
+    finished: Annotated[list[str], operator.add]
+    """The `StepState` of each step that has run."""
+    outcome: str
+    outage: str
     decision: Json
-    """The latest answer to the write plan."""
+    """The latest answer to a write plan."""
+    decided: Annotated[dict[str, Json], operator.or_]
+    """By the number of each step that proposes writes: the fields of `Decided`."""
+    error: Json | None
+    log: Annotated[list[Json], operator.add]
+    """Each finished node, for the trace. A step stands in it as its number."""
+    trace_format: int
+    """Set only for a run that an earlier release began."""
+
+
+class Decided(TypedDict, total=False):
+    decision: Json
     refusal: Json | None
     """Why that answer was not acted on. Unlike an error, it leaves the plan open."""
     standing: Literal["approved", "rejected", "undoing", "undone"]
     approval: Json
     results: list[Json]
-    warrant_in: Literal["home", "out"]
+    warrant_in: Literal["home", "out", "notice"]
+
+
+class StepState(Start, Decided, total=False):
+    """In a run of several steps, `run` is `RUN.NUMBER`."""
+
+    number: int
+    plan: Json
+    planner: str
+    notes: list[str]
+    discovery_gaps: list[Json]
+    now: str
+    evidence: str
+    judgement: str
+    """Like `evidence` and `write_plan`, a digest in the evidence store."""
+    unread: str
+    """Why some of the evidence could not be read."""
+    artifacts: list[Json]
+    checks: list[Json]
+    out: str
+    """The folder that the artifacts were written to, as the request named it."""
+    beside: dict[str, str]
+    """As in the `Package`."""
+    delivery: Json
+    write_plan: str
     explanation: str | None
     error: Json | None
-    steps: Annotated[list[Json], operator.add]
+    log: Annotated[list[Json], operator.add]
 
 
 Update = dict[str, Any]
 
 
-def request_of(state: State) -> Request:
+def request_of(state: Start) -> Request:
     return Request.model_validate(state["request"])
 
 
-def plan_of(state: State) -> Plan:
-    return Plan.model_validate(state["plan"])
+def step_state(state: RunState, number: int, store: EvidenceStore) -> StepState:
+    """Return a finished step, with what has been decided about it since."""
+    finished = orjson.loads(store.get(state["finished"][number - 1]))
+    return cast(StepState, finished | state.get("decided", {}).get(str(number), {}))
 
 
-def policy_of(state: State) -> Policy:
+def step_states(state: RunState, store: EvidenceStore) -> list[StepState]:
+    return [step_state(state, n, store) for n, _ in enumerate(state.get("finished", ()), 1)]
+
+
+def plan_of(state: StepState) -> Step:
+    return step_from(state["plan"])
+
+
+def policy_of(state: Start) -> Policy:
     return Policy.model_validate(state["policy"])
 
 
-def case_of(state: State, store: EvidenceStore) -> Case:
+def case_of(state: StepState, store: EvidenceStore) -> Case:
     evidence = store.load(state["evidence"], Evidence)
     now = datetime.fromisoformat(state["now"])
     return Case(plan_of(state), evidence.snapshot, policy_of(state), now, evidence.facts)
 
 
-def judgement_of(state: State, store: EvidenceStore) -> Judgement:
+def judgement_of(state: StepState, store: EvidenceStore) -> Judgement:
     if not state.get("judgement"):
         raise WarrantError("the run has no verdict, so nothing is allowed: run the goal again")
     return store.load(state["judgement"], Judgement)
 
 
-def artifacts_of(state: State) -> list[Artifact]:
+def artifacts_of(state: StepState) -> list[Artifact]:
     return TypeAdapter(list[Artifact]).validate_python(state.get("artifacts", []))
 
 
-def checks_of(state: State) -> list[Check]:
+def checks_of(state: StepState) -> list[Check]:
     return TypeAdapter(list[Check]).validate_python(state.get("checks", []))
 
 
-def write_plan_of(state: State, store: EvidenceStore) -> WritePlan:
+def write_plan_of(state: StepState, store: EvidenceStore) -> WritePlan:
     return store.load(state["write_plan"], WritePlan)

@@ -3,13 +3,13 @@
 from collections import Counter
 from typing import Any
 
-from agent_graph.runtime.state import State
+from agent_graph.runtime.state import StepState
 from agent_graph.views.report import REFUSED, Report, ReportedApproval, ReportedWrite
 from guards.core.words import listed
 from guards.records.writeback.plan import Result, WritePlan, undoing
 
 
-def approval_fields(state: State, plan: WritePlan) -> dict[str, Any]:
+def approval_fields(state: StepState, plan: WritePlan) -> dict[str, Any]:
     standing = state.get("standing") or "pending"
     writes = undoing(plan) if standing in ("undoing", "undone") else plan.writes
     results = [Result(**each) for each in state.get("results", ())] or [Result()] * len(writes)
@@ -30,6 +30,8 @@ def approval_fields(state: State, plan: WritePlan) -> dict[str, Any]:
     counts = Counter(result.state for result in results)
     tally = listed([f"{count:,} {name}" for name, count in sorted(counts.items())]) or "none needed"
     if all(result.holds for result in results):
+        if plan.record.kind == "withdrawal":  # Its own message says what now holds.
+            return fields
         return fields | {"message": f"{standing.capitalize()} by {decided['by']}. Writes: {tally}."}
     again = f"warrant {'approve' if standing == 'approved' else 'undo'} {state['run']}"
     message = f"not every write holds ({tally}): it is safe to repeat `{again}`"

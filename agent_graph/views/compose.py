@@ -1,43 +1,79 @@
 """The report, from the graph's state wherever it stopped."""
 
+from collections.abc import Callable
 from typing import Any
 
 from agent_graph.audit.evidence import EvidenceStore
-from agent_graph.runtime.state import State, judgement_of, plan_of, write_plan_of
+from agent_graph.jobs import job_named, step_from
+from agent_graph.runtime.state import (
+    RunState,
+    StepState,
+    judgement_of,
+    step_states,
+    write_plan_of,
+)
 from agent_graph.views.approval import approval_fields
 from agent_graph.views.report import Report
+from agent_graph.views.several import gate_report, several_report
 
 
-def plan_fields(state: State) -> dict[str, Any] | None:
+def plan_fields(state: RunState) -> dict[str, Any] | None:
     if question := state.get("question"):
         return {"job": "clarify", **question}
-    return plan_of(state).model_dump(mode="json", exclude_none=True) if state.get("plan") else None
+    steps = [_listed(step) for step in state.get("steps", ())]
+    if len(steps) > 1:
+        return {"job": "steps", "steps": steps}
+    return steps[0] if steps else None
 
 
 def compose(
-    state: State, waiting_at: str | None, evidence: EvidenceStore, origin: str, trace: str
+    state: RunState,
+    waiting_at: str | None,
+    evidence: EvidenceStore,
+    origin: str,
+    trace: str,
+    warrant_of: Callable[[StepState], str | None] = lambda _: None,
 ) -> Report:
-    fields: dict[str, Any] = {
-        "run": state["run"],
-        "origin": origin,
-        "trace": trace,
-        "planner": state.get("planner", "none"),
-        "plan": plan_fields(state),
-        "notes": state.get("notes", ()),
-    }
-    fields |= _judged(state, evidence) if state.get("judgement") else {"outcome": "error"}
+    run = state["run"]
+    shared = {"origin": origin, "trace": trace, "planner": state.get("planner", "none")}
+    fields: dict[str, Any] = shared | {"run": run, "plan": plan_fields(state)}
+    fields["notes"] = notes = tuple(state.get("notes", ()))
     if error := state.get("error"):
-        again = "Put the error above right, then run it again." if state.get("judgement") else ""
-        fields |= _failed(error) | {"next_step": again}
-    elif waiting_at == "clarify" and (question := state.get("question")):
-        answer = f'Answer with `warrant resume {state["run"]} "…"`, or state the goal again.'
-        fields |= {"outcome": "clarify", "message": question["message"], "next_step": answer}
-    elif waiting_at not in (None, "approve"):
-        message = f"the run was interrupted: continue with `warrant resume {state['run']}`"
-        fields |= _failed({"code": "interrupted", "message": message})
-    elif state.get("write_plan"):
-        fields |= approval_fields(state, write_plan_of(state, evidence))
-    return Report.model_validate(fields)
+        return Report.model_validate(fields | _failed(error))
+    if waiting_at == "clarify" and (question := state.get("question")):
+        answer = f'Answer with `warrant resume {run} "…"`, or state the goal again.'
+        asking = {"outcome": "clarify", "message": question["message"], "next_step": answer}
+        return Report.model_validate(fields | asking)
+    if waiting_at not in (None, "approve"):
+        message = f"the run was interrupted: continue with `warrant resume {run}`"
+        return Report.model_validate(fields | _failed({"code": "interrupted", "message": message}))
+    results = [
+        Report.model_validate(shared | _of_step(step, evidence) | {"warrant": warrant_of(step)})
+        for step in step_states(state, evidence)
+    ]
+    if job_named(state["steps"][0]["job"]).is_gate and not results[0].error:
+        report = gate_report(results[0], results[1:], state.get("outage"))
+    elif len(results) > 1:
+        report = several_report(Report.model_validate(fields | {"outcome": "pass"}), results)
+    else:
+        [report] = results
+    return report.model_copy(update={"notes": tuple(dict.fromkeys((*notes, *report.notes)))})
+
+
+def _listed(plan: dict[str, Any]) -> dict[str, Any]:
+    return {"datasets": []} | step_from(plan).listed()
+
+
+def _of_step(step: StepState, evidence: EvidenceStore) -> dict[str, Any]:
+    fields = {"run": step["run"], "plan": _listed(step["plan"]), "notes": step.get("notes", ())}
+    if step.get("judgement"):
+        fields |= _judged(step, evidence)
+    if error := step.get("error"):
+        again = "Put the error above right, then run it again." if step.get("judgement") else ""
+        return fields | _failed(error) | {"next_step": again}
+    if step.get("write_plan"):
+        fields |= approval_fields(step, write_plan_of(step, evidence))
+    return fields
 
 
 def _failed(error: dict[str, str]) -> dict[str, Any]:
@@ -46,7 +82,7 @@ def _failed(error: dict[str, str]) -> dict[str, Any]:
     return failure | {"message": error["message"], "next_step": ""}
 
 
-def _judged(state: State, evidence: EvidenceStore) -> dict[str, Any]:
+def _judged(state: StepState, evidence: EvidenceStore) -> dict[str, Any]:
     judgement = judgement_of(state, evidence)
     return {
         "outcome": judgement.verdict.outcome,
@@ -55,6 +91,7 @@ def _judged(state: State, evidence: EvidenceStore) -> dict[str, Any]:
         "findings": judgement.verdict.findings,
         "message": judgement.message,
         "next_step": judgement.next_step,
+        "blind_spots": judgement.blind_spots,
         "sources": judgement.sources,
         "impact": judgement.impact,
         "gaps": judgement.gaps,

@@ -25,6 +25,8 @@ def print_gate(report: Report, console: Console) -> None:
         lines += (f"{title}: {listed(names)}" for title, names in lists_of(result).items())
         if result.next_step and result.outcome != "pass":
             lines.append(f"Next: {result.next_step}")
+        if result.blind_spots:
+            lines.append(f"Not looked at: {result.blind_spots}")
         for line in lines:
             print_trimmed(indented(one_line(line)), console)
         if result.run:

@@ -31,7 +31,7 @@ def impact_sections(impact: Sequence[AssetImpact], most: int | None) -> Iterator
         groups[kind if entry.exposure == "exposed" else entry.exposure].append(entry)
     if entries := groups["direct"]:
         edits = len(_without_siblings(entries))
-        twins = f", or {len(entries):,} with siblings" * (edits < len(entries))
+        twins = f", or {len(entries):,} with siblings" if edits < len(entries) else ""
         title = f"Edit first: these read it directly ({edits:,}{twins})"
         yield title, _in_full(entries, names, most)
     if entries := groups["exposed"]:
@@ -76,6 +76,7 @@ def _in_full(
         steps = [names.get(urn) or describe_urn(urn) for urn in entry.path]
         lines += [
             indented(Text.assemble(title, "  ", one_line(entry.reason))),
+            *(indented(one_line(f"reached by: {each}", "dim"), 4) for each in entry.changes),
             indented(one_line(f"owners: {_owners(entry.owners, most)}", "dim"), 4),
             indented(one_line(f"path: {' → '.join(steps)}", "dim"), 4),
         ]

@@ -1,8 +1,9 @@
 """Short names for plans and URNs, shared by every way of showing a report."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Final
 
+from guards.core.changes import Change
 from guards.core.urns import entity_type, name_of, platform_of
 from guards.core.words import listed
 
@@ -13,6 +14,11 @@ ACTIONS: Final = {
     "continue": "May continue",
 }
 PLANNERS: Final = {"ollama": "planned by Ollama", "rules": "planned by rules", "none": ""}
+_OF_A_TABLE: Final = {
+    "drop": "drop the table {table}",
+    "rename": "rename the table {table} to {to}",
+    "recompute": "change the rows of {table}",
+}
 _TOPICS: Final = {
     "owner": ("owners", "of"),
     "upstream": ("upstream", "of"),
@@ -32,6 +38,10 @@ def describe_urn(urn: str) -> str:
 def describe_plan(plan: Mapping[str, Any] | None) -> str:
     if not plan:
         return ""
+    if steps := plan.get("steps"):
+        return "; ".join(map(describe_plan, steps))
+    if changes := plan.get("changes"):
+        return _describe_changes([Change.model_validate(each) for each in changes])
     datasets = listed([describe_urn(urn) for urn in plan.get("datasets", ())])
     if plan.get("topic") in _TOPICS:
         alone, link = _TOPICS[plan["topic"]]
@@ -42,6 +52,19 @@ def describe_plan(plan: Mapping[str, Any] | None) -> str:
     words.append(datasets and f"{'in' if plan.get('column') else 'for'} {datasets}")
     words.append(plan.get("rule") and f"where good rows satisfy {plan['rule']}")
     return " ".join(filter(None, words))
+
+
+def _describe_changes(changes: Sequence[Change]) -> str:
+    first = changes[0]
+    tables = listed(list(dict.fromkeys(describe_urn(each.dataset) for each in changes)))
+    if len(changes) == 1 and first.column is None:
+        return _OF_A_TABLE[first.operation].format(table=tables, to=first.to)
+    kinds = {(each.dataset, each.operation, each.to, bool(each.column)) for each in changes}
+    if len(kinds) > 1 or first.column is None:
+        return f"{len(changes):,} changes to {tables}"
+    columns = listed([each.column or "" for each in changes])
+    action = first.model_copy(update={"column": columns}).action
+    return f"{action} {'of' if first.operation == 'recompute' else 'in'} {tables}"
 
 
 def approve_command(run: str | None, digest: str | None) -> str:

@@ -53,6 +53,8 @@ class Report(BaseModel):
     score: int | None = None
     message: str = ""
     next_step: str = ""
+    blind_spots: str = ""
+    """For a pass: what could be hurt and was not looked at."""
     explanation: str | None = None
     """Written by the model after the verdict was fixed. It decides nothing."""
     notes: tuple[str, ...] = ()
@@ -72,7 +74,11 @@ class Report(BaseModel):
     approval: ReportedApproval | None = None
     delivery: dict[str, Any] | None = None
     results: tuple["Report", ...] = ()
-    """For `check`, the report of each thing that it judged."""
+    """For a run of several steps, such as `check`, the report of each."""
+
+    def part(self, run: str) -> "Report":
+        """The result of the step `RUN.NUMBER`, or else the whole."""
+        return next((each for each in self.results if each.run == run), self)
 
     @property
     def exit_status(self) -> int:

@@ -31,6 +31,9 @@ _ROWS: Final = 12
 
 def print_report(report: Report, console: Console, *, full: bool = False) -> None:
     """`full` lists every asset and row, where the usual view shortens long lists."""
+    if report.results or ((report.plan or {}).get("job") == "check" and report.verdict):
+        _print_results(report, console, full=full)
+        return
     parts = [_headline(report), plain_text(report.message)]
     if report.outcome == "clarify":
         parts = [plain_text(report.message, "bold"), *_candidates(report)]
@@ -38,6 +41,8 @@ def print_report(report: Report, console: Console, *, full: bool = False) -> Non
         parts = [error_line(report.message)]
     for title, body in _sections(report, None if full else _ROWS):
         parts += [Text(), one_line(title, "bold"), body]
+    if report.blind_spots:
+        parts += [Text(), Text.assemble(("Not looked at: ", "bold"), one_line(report.blind_spots))]
     if report.next_step:
         parts += [Text(), Text.assemble(("Next: ", "bold"), plain_text(report.next_step))]
     if report.approval and report.approval.state == "pending" and report.origin != "replay":
@@ -52,6 +57,21 @@ def print_report(report: Report, console: Console, *, full: bool = False) -> Non
             console.print(part, soft_wrap=not console.is_terminal)
         else:
             print_trimmed(part, console)
+
+
+def _print_results(report: Report, console: Console, *, full: bool) -> None:
+    if (report.plan or {}).get("job") == "check":
+        from agent_graph.views.gate_view import print_gate  # It is built on this module.
+
+        print_gate(report, console)
+        return
+    for number, result in enumerate(report.results, 1):
+        console.print(one_line(f"Step {number} of {len(report.results)}", "dim"))
+        print_report(result, console, full=full)
+        console.print()
+    console.print(one_line(report.message, f"bold {COLOURS[report.outcome]}"), soft_wrap=True)
+    for note in report.notes:
+        console.print(one_line(note, "dim"), soft_wrap=True)
 
 
 def print_decision(report: Report, console: Console) -> None:

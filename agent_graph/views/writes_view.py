@@ -48,7 +48,7 @@ def _rows(
             text = f"{text} on {1 + len(others):,} assets"
         if first.state in ("failed", "unverified") or (first.kind == "incident" and first.detail):
             text = f"{text} ({first.detail})"
-        state = [Text(first.state, _STYLES.get(first.state, "dim"))] * with_state
+        state = [Text(first.state, _STYLES.get(first.state, "dim"))] if with_state else []
         yield [*state, one_line(kind, "dim"), Text("\n").join(map(one_line, text.split("\n")))]
 
 

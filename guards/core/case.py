@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal
 
-from guards.core.plan import Plan
+from guards.core.plan import Step
 from guards.core.policy import Policy
 from guards.core.snapshot import Gap, Snapshot
 from guards.core.verdict import Check, Verdict
@@ -24,7 +24,7 @@ class Evidence:
 
 @dataclass(frozen=True, slots=True)
 class Case:
-    plan: Plan
+    plan: Step
     snapshot: Snapshot
     policy: Policy
     now: datetime
@@ -47,6 +47,8 @@ class AssetImpact:
     owners: tuple[str, ...]
     siblings: tuple[str, ...] = ()
     action: str | None = None
+    changes: tuple[str, ...] = ()
+    """In a set of several changes, those that reach the asset."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,3 +74,7 @@ class Judgement:
     tables: tuple[ReportTable, ...] = ()
     details: Mapping[str, Any] = field(default_factory=dict)
     """What only this job reports, as plain JSON."""
+    blind_spots: str = ""
+    """For a pass: what could be hurt and was not looked at."""
+    follow_ups: tuple[Mapping[str, Any], ...] = ()
+    """Further steps that the run must take, as plain JSON."""

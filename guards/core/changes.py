@@ -9,6 +9,14 @@ Operation = Literal["rename", "drop", "retype", "add", "require", "recompute"]
 
 _NEEDS_COLUMN = ("retype", "add", "require")
 _NEEDS_TARGET = {"rename": "name", "retype": "type"}
+_ACTIONS = {
+    "rename": "rename {subject} to {to}",
+    "drop": "drop {subject}",
+    "retype": "retype {subject} to {to}",
+    "add": "add {subject} {to}",
+    "require": "make {subject} required",
+    "recompute": "change {subject}",
+}
 
 
 class Change(BaseModel):
@@ -21,8 +29,9 @@ class Change(BaseModel):
     """As the changes before this one leave it. With none, the change is to the whole table."""
     to: str | None = None
     """The new name, or the type of a retyped or added column."""
-    place: str | None = None
-    """Where it was stated, such as `migrate.sql:3`."""
+    path: str | None = None
+    """The file that states the change, or whose edit brings it about."""
+    line: int | None = None
 
     @model_validator(mode="after")
     def _is_complete(self) -> Self:
@@ -31,6 +40,16 @@ class Change(BaseModel):
         if self.operation in _NEEDS_TARGET and not (self.to or "").strip():
             raise ValueError(f"a {self.operation} needs the new {_NEEDS_TARGET[self.operation]}")
         return self
+
+    @property
+    def place(self) -> str:
+        return f"{self.path}:{self.line}" if self.line else self.path or ""
+
+    @property
+    def action(self) -> str:
+        """The change without its table: `rename email to mail`, `drop the table`."""
+        subject = self.column or ("the rows" if self.operation == "recompute" else "the table")
+        return _ACTIONS[self.operation].format(subject=subject, to=self.to or "").strip()
 
 
 ChangeSet = tuple[Change, ...]

@@ -17,6 +17,9 @@ class Package:
     """Each relative POSIX path, with the URNs of the evidence behind the file."""
     details: Mapping[str, Any] = field(default_factory=dict)
     """The job's own part of the manifest. It must not depend on the clock or the run."""
+    beside: Mapping[str, str] = field(default_factory=dict)
+    """For signed records that go beside the user's own files, and so get no folder and no
+    manifest: each one's name in the staging folder, by its path from the working folder."""
 
 
 @dataclass(frozen=True, slots=True)

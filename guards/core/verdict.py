@@ -29,12 +29,19 @@ class Verdict:
     findings: tuple[Finding, ...] = ()
     score: int | None = None
 
+    @property
+    def grounds(self) -> tuple[str, set[str]]:
+        """The verdict, with the rules that keep it from passing."""
+        return self.label, {each.rule for each in self.findings if each.severity != "pass"}
+
 
 @dataclass(frozen=True, slots=True)
 class Check:
     name: str
     state: Literal["pass", "fail", "not_run", "stale"]
     detail: str = ""
+    engine: str = ""
+    """What it ran on, such as DuckDB with generated rows."""
 
 
 def worst(outcomes: Iterable[Outcome]) -> Outcome:

@@ -5,10 +5,11 @@ import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from agent_graph.gate import check
+
 from agent_graph.adapters.dbt import run_dbt
 from agent_graph.adapters.pull_request import from_git
 from agent_graph.config.settings import Settings
-from agent_graph.gate import check
 from agent_graph.runtime.service import Warrant
 from tests.benchmarks.measure import WARRANT, medians, ratio, run_command
 from tests.support.dbt_shop import new_repository

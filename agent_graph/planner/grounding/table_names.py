@@ -8,6 +8,8 @@ from typing import Final
 
 from agent_graph.datahub.discovery import Hit
 from agent_graph.planner.vocabulary import PLATFORM_ALIASES, singular
+from guards.core.names import leaf as leaf
+from guards.core.names import segments as segments
 from guards.core.urns import entity_type, name_of, platform_of
 from guards.core.words import words_of
 
@@ -49,15 +51,6 @@ class TableNames:
             if (score := max(likeness(leaf(name), known) for known in (leaf(hit.urn), hit.name)))
         ]
         return [urn for _, urn in sorted(scored)]
-
-
-def segments(name: str) -> list[str]:
-    return [part for part in re.split(r"[./]", name) if part]
-
-
-def leaf(name: str) -> str:
-    """The table's own name, from a qualified name or a URN."""
-    return (segments(name_of(name) if entity_type(name) else name) or [name])[-1]
 
 
 def stems(name: str) -> tuple[str, ...]:

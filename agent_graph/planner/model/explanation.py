@@ -8,11 +8,9 @@ from pydantic import BaseModel, ConfigDict
 
 from agent_graph.planner.model.ollama import Ollama
 from agent_graph.planner.model.prompts import EXPLAINING, within_budget
-from agent_graph.planner.phrasing import describe
 from agent_graph.planner.vocabulary import FILLERS, word_set
 from guards.core.case import Judgement
 from guards.core.errors import UnavailableError
-from guards.core.plan import Plan
 from guards.core.verdict import Outcome
 
 _MAX_CHARACTERS: Final = 600
@@ -41,9 +39,9 @@ class _Reply(BaseModel):
     explanation: str
 
 
-def explain(plan: Plan, judgement: Judgement, ollama: Ollama) -> str:
+def explain(request: str, judgement: Judgement, ollama: Ollama) -> str:
     """Raises UnavailableError, with the reason, if there is no text fit to show."""
-    facts, _ = within_budget(EXPLAINING, partial(_facts, plan, judgement), _MAX_LISTED)
+    facts, _ = within_budget(EXPLAINING, partial(_facts, request, judgement), _MAX_LISTED)
     schema = _Reply.model_json_schema()
     schema["properties"]["explanation"]["maxLength"] = _MAX_CHARACTERS
     reply = ollama.ask(EXPLAINING, facts, schema, _Reply.model_validate_json)
@@ -89,11 +87,11 @@ def names_outside(text: str, facts: str) -> list[str]:
     ]
 
 
-def _facts(plan: Plan, judgement: Judgement, most: int) -> dict[str, Any]:
+def _facts(request: str, judgement: Judgement, most: int) -> dict[str, Any]:
     findings = [finding for finding in judgement.verdict.findings if not finding.waiver]
     exposed = [entry.name for entry in judgement.impact if entry.exposure == "exposed"]
     return {
-        "request": describe(plan),
+        "request": request,
         "outcome": judgement.verdict.outcome,
         "summary": judgement.message,
         "reasons": [finding.message for finding in findings[:most]],

@@ -4,15 +4,24 @@ from typing import Literal
 
 from agent_graph.runtime.context import Context
 from agent_graph.runtime.request import Decision
-from agent_graph.runtime.state import State, Update, write_plan_of
+from agent_graph.runtime.state import RunState, Update, step_state, write_plan_of
 
 
-def approve(state: State, context: Context) -> Update:
-    answer = context.ask({"digest": write_plan_of(state, context.evidence).digest})
-    return {"decision": Decision.model_validate(answer).model_dump(mode="json"), "refusal": None}
+def approve(state: RunState, context: Context) -> Update:
+    steps = (step_state(state, number, context.evidence) for number in open_steps(state))
+    digests = [write_plan_of(step, context.evidence).digest for step in steps]
+    answer = context.ask({"digests": digests})
+    return {"decision": Decision.model_validate(answer).model_dump(mode="json")}
 
 
-def route_to_approval(state: State) -> Literal["approve", "__end__"]:
-    """A plan stays open after it is applied, for a retry or an undo."""
-    is_open = state.get("write_plan") and state.get("standing") not in ("rejected", "undone")
-    return "approve" if is_open and not state.get("error") else "__end__"
+def route_to_approval(state: RunState) -> Literal["approve", "__end__"]:
+    return "approve" if open_steps(state) and not state.get("error") else "__end__"
+
+
+def open_steps(state: RunState) -> list[int]:
+    """A write plan stays open after it is applied, for a retry or an undo."""
+    return sorted(
+        int(number)
+        for number, decided in state.get("decided", {}).items()
+        if decided.get("standing") not in ("rejected", "undone")
+    )

@@ -2,20 +2,19 @@
 
 import shutil
 
-from agent_graph.adapters.output import write_manifest
+from agent_graph.adapters.output import file_sha256, write_manifest
 from agent_graph.jobs import job_named
 from agent_graph.runtime.context import Context
-from agent_graph.runtime.state import State, Update, case_of, judgement_of, request_of
+from agent_graph.runtime.state import StepState, Update, case_of, judgement_of, request_of
 from guards.core.canonical import plain
+from guards.core.manifest import Artifact
 
 
-def build(state: State, context: Context) -> Update:
+def build(state: StepState, context: Context) -> Update:
     case = case_of(state, context.evidence)
     job = job_named(case.plan.job)
     judgement = judgement_of(state, context.evidence)
-    if placed := job.place(case, judgement, context):
-        return {"artifacts": plain(placed), "out": "."}
-    if not (request_of(state).out or job.default_out):
+    if not (job.builds and (request_of(state).out or job.builds_unasked)):
         return {}
     context.progress("Building")
     # A run that was cut off may have left half a package.
@@ -24,4 +23,10 @@ def build(state: State, context: Context) -> Update:
     package = job.build(case, judgement, context)
     if package is None:
         return {}
+    if package.beside:
+        artifacts = [
+            Artifact(path, file_sha256(context.staging / name) or "", package.files[path])
+            for path, name in package.beside.items()
+        ]
+        return {"artifacts": plain(artifacts), "beside": dict(package.beside)}
     return {"artifacts": plain(write_manifest(context.staging, case.plan.job, package))}

@@ -5,7 +5,7 @@ from typing import Any
 
 from agent_graph.runtime.context import Context
 from agent_graph.runtime.state import (
-    State,
+    StepState,
     Update,
     artifacts_of,
     checks_of,
@@ -15,7 +15,7 @@ from agent_graph.runtime.state import (
 )
 
 
-def deliver(state: State, context: Context) -> Update:
+def deliver(state: StepState, context: Context) -> Update:
     delivery = request_of(state).delivery
     if delivery is None:
         return {}

@@ -9,17 +9,24 @@ from agent_graph.planner.model.ollama import Ollama
 from agent_graph.planner.model.proposal import propose
 from agent_graph.planner.rules.goals import read_goal
 from agent_graph.runtime.context import Context
-from agent_graph.runtime.state import State, Update, request_of
+from agent_graph.runtime.state import RunState, Update, request_of
 from guards.core.errors import InputError, UnavailableError
 from guards.core.plan import Plan
 
 
-def plan(state: State, context: Context) -> Update:
+def plan(state: RunState, context: Context) -> Update:
     if state.get("draft") is None:
-        # A missing catalog or a refused token is found before a person or a model is asked.
-        context.gms.config()
-        if given := _plan_from_inputs(state, context):
-            return {"planner": "none", "plan": given.model_dump(mode="json", exclude_defaults=True)}
+        request = request_of(state)
+        job = job_named(request.plan.job) if request.plan else None
+        if job is None or job.needs_catalog:
+            # A missing catalog or a refused token is found before a person or a model is asked.
+            context.gms.config()
+        if (
+            job
+            and request.plan
+            and (given := job.complete(job.step.of(request.plan), request, context))
+        ):
+            return {"planner": "none", "steps": [given.as_json()]}
         draft = _first_draft(state)
     else:
         draft = PlanDraft.model_validate(state["draft"])
@@ -30,22 +37,17 @@ def plan(state: State, context: Context) -> Update:
     return update | {"draft": draft.but(fresh=False).as_json()}
 
 
-def route_plan(state: State) -> Literal["discover", "observe"]:
+def route_plan(state: RunState) -> Literal["discover", "step", "__end__"]:
     """Even a question waits for discovery, which may find a proposal to offer with it."""
-    return "observe" if state.get("plan") else "discover"
+    if state.get("error"):
+        return "__end__"
+    return "step" if state.get("steps") else "discover"
 
 
-def _plan_from_inputs(state: State, context: Context) -> Plan | None:
-    request = request_of(state)
-    if not (request.plan and request.inputs):
-        return None
-    return job_named(request.plan.job).complete_plan(request, context)
-
-
-def _first_draft(state: State) -> PlanDraft:
+def _first_draft(state: RunState) -> PlanDraft:
     request = request_of(state)
     if request.plan is not None:
-        return draft_of(request.plan)
+        return draft_of(Plan.of(request.plan))
     if not (request.goal or "").strip():
         raise InputError("the goal is empty: say what you want, such as `who owns orders?`")
     return read_goal(request.goal or "", request.previous)

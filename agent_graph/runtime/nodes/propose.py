@@ -3,7 +3,14 @@
 from agent_graph.datahub import records
 from agent_graph.jobs import job_named
 from agent_graph.runtime.context import Context
-from agent_graph.runtime.state import State, Update, artifacts_of, case_of, checks_of, judgement_of
+from agent_graph.runtime.state import (
+    StepState,
+    Update,
+    artifacts_of,
+    case_of,
+    checks_of,
+    judgement_of,
+)
 from agent_graph.runtime.warrants.signing import keep, sign
 from guards.core.canonical import digest
 from guards.core.case import Case, Judgement
@@ -11,15 +18,17 @@ from guards.core.words import listed
 from guards.records.warrants.record import Record, withdrawal_urn
 from guards.records.writeback.eligibility import reasons_against
 from guards.records.writeback.evidence import evidence_digest
-from guards.records.writeback.plan import Proposal, definitions, plan_writes
+from guards.records.writeback.plan import Notice, Proposal, definitions, plan_writes
 
 
-def propose(state: State, context: Context) -> Update:
+def propose(state: StepState, context: Context) -> Update:
     case = case_of(state, context.evidence)
     judgement = judgement_of(state, context.evidence)
     proposal = job_named(case.plan.job).propose(case, judgement, artifacts_of(state))
     if proposal is None:
         return {}
+    if isinstance(proposal, Notice):
+        return {"write_plan": context.evidence.save(proposal.plan)}
     record = _record(proposal, case, judgement, state, context)
     defined = records.existing(context.gms, [write.urn for write in definitions(proposal)])
     plan = plan_writes(proposal, record, case, judgement, defined)
@@ -34,7 +43,7 @@ def propose(state: State, context: Context) -> Update:
 
 
 def _record(
-    proposal: Proposal, case: Case, judgement: Judgement, state: State, context: Context
+    proposal: Proposal, case: Case, judgement: Judgement, state: StepState, context: Context
 ) -> Record:
     gms = context.gms
     incidents = [
@@ -45,7 +54,7 @@ def _record(
     receipt = {key: delivery[key] for key in ("branch", "commit") if key in delivery}
     record = Record(
         kind=proposal.kind,
-        request=case.plan.model_dump(mode="json", exclude_defaults=True),
+        request=case.plan.listed(),
         verdict=judgement.verdict.label,
         score=judgement.verdict.score,
         evidence=evidence_digest(case.snapshot, incidents),

@@ -1,20 +1,32 @@
 """Check what was built, and only then hand it to the user."""
 
 from dataclasses import replace
+from functools import partial
 
-from agent_graph.adapters.output import publish, require_publishable
+from agent_graph.adapters.output import publish, publish_beside, require_publishable
 from agent_graph.jobs import job_named
 from agent_graph.runtime.context import Context
-from agent_graph.runtime.state import State, Update, artifacts_of, case_of, judgement_of, request_of
+from agent_graph.runtime.state import (
+    StepState,
+    Update,
+    artifacts_of,
+    case_of,
+    judgement_of,
+    request_of,
+)
 from guards.core.canonical import plain
 from guards.core.verdict import after_checks
 from guards.core.words import listed
 
 
-def prove(state: State, context: Context) -> Update:
+def prove(state: StepState, context: Context) -> Update:
     artifacts = artifacts_of(state)
-    if not artifacts or state.get("out"):  # None was built, or they are in place.
+    if not artifacts:
         return {}
+    if beside := state.get("beside"):
+        place = partial(publish_beside, context.staging, context.workdir, beside)
+        context.exchanges.exchange("publish", sorted(beside), place)
+        return {"out": "."}
     context.progress("Proving")
     case = case_of(state, context.evidence)
     job = job_named(case.plan.job)
@@ -37,7 +49,7 @@ def prove(state: State, context: Context) -> Update:
     return update | {"out": out}
 
 
-def _check_destination(out: str, state: State, context: Context) -> None:
+def _check_destination(out: str, state: StepState, context: Context) -> None:
     """A proof can take a minute, which a mistyped option should not cost."""
     folder, artifacts = context.workdir / out, artifacts_of(state)
     require_publishable(folder, artifacts)

@@ -3,11 +3,12 @@
 from agent_graph.planner.model.explanation import explain
 from agent_graph.planner.model.ollama import Ollama
 from agent_graph.runtime.context import Context
-from agent_graph.runtime.state import State, Update, judgement_of, plan_of
+from agent_graph.runtime.state import StepState, Update, judgement_of, plan_of
+from agent_graph.views.phrases import describe_plan
 from guards.core.errors import UnavailableError
 
 
-def report(state: State, context: Context) -> Update:
+def report(state: StepState, context: Context) -> Update:
     if state.get("error") or state.get("planner") != "ollama" or not state.get("judgement"):
         return {}
     plan = plan_of(state)
@@ -16,7 +17,11 @@ def report(state: State, context: Context) -> Update:
     context.progress("Explaining")
     ollama = Ollama(context.exchanges, context.settings)
     try:
-        return {"explanation": explain(plan, judgement_of(state, context.evidence), ollama)}
+        return {
+            "explanation": explain(
+                describe_plan(plan.listed()), judgement_of(state, context.evidence), ollama
+            )
+        }
     except UnavailableError as error:
         note = f"The model's explanation is left out: {error}."
         return {"notes": [*state.get("notes", []), note]}

@@ -1,7 +1,7 @@
-"""What all nodes share: each leaves a step for the trace, and a failure ends in a report."""
+"""What all nodes share: each leaves a record for the trace, and a failure ends in a report."""
 
 from collections.abc import Callable
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 from langgraph.errors import GraphBubbleUp
 from langgraph.runtime import Runtime
@@ -9,15 +9,18 @@ from langgraph.runtime import Runtime
 from agent_graph.runtime import interrupts
 from agent_graph.runtime.context import Context
 from agent_graph.runtime.failures import as_warrant_error
-from agent_graph.runtime.state import State, Update
+from agent_graph.runtime.state import Update
+
+StateT_contra = TypeVar("StateT_contra", contravariant=True)
+StateT = TypeVar("StateT")
 
 
-class GraphNode(Protocol):
-    def __call__(self, state: State, *, runtime: Runtime[Context]) -> Update: ...
+class GraphNode(Protocol[StateT_contra]):
+    def __call__(self, state: StateT_contra, *, runtime: Runtime[Context]) -> Update: ...
 
 
-def traced(node: Callable[[State, Context], Update]) -> GraphNode:
-    def run(state: State, *, runtime: Runtime[Context]) -> Update:
+def traced(node: Callable[[StateT, Context], Update]) -> GraphNode[StateT]:
+    def run(state: StateT, *, runtime: Runtime[Context]) -> Update:
         context = runtime.context
         context.exchanges.begin(node.__name__)
         try:
@@ -28,15 +31,6 @@ def traced(node: Callable[[State, Context], Update]) -> GraphNode:
         except Exception as error:
             failure = as_warrant_error(error, context.settings.redact)
             update = {"error": {"code": failure.code, "message": str(failure)}}
-        return {**update, "steps": [context.exchanges.finish(node.__name__, update)]}
+        return {**update, "log": [context.exchanges.finish(node.__name__, update)]}
 
     return run
-
-
-def unless_failed(then: str | Callable[[State], str]) -> Callable[[State], str]:
-    def route(state: State) -> str:
-        if state.get("error"):
-            return "report"
-        return then if isinstance(then, str) else then(state)
-
-    return route

@@ -17,34 +17,53 @@ from agent_graph.runtime.context import Context
 from agent_graph.runtime.request import Decision
 from agent_graph.runtime.state import (
     Json,
-    State,
+    RunState,
+    StepState,
     Update,
     case_of,
     checks_of,
     judgement_of,
+    step_state,
     write_plan_of,
 )
-from agent_graph.runtime.warrants.signing import keep, sign
+from agent_graph.runtime.warrants.signing import keep, keep_notice, sign
 from agent_graph.views.report import REFUSED
 from guards.core.canonical import digest, plain
 from guards.core.errors import UnavailableError, WarrantError
 from guards.core.words import listed
-from guards.records.warrants.record import Approval, withdrawal_urn
+from guards.records.warrants.envelope import unseal
+from guards.records.warrants.record import Approval, Record, withdrawal_urn
 from guards.records.writeback.eligibility import (
     Present,
     evidence_refusals,
     reasons_against,
     refusals,
 )
-from guards.records.writeback.plan import Result, Write, WritePlan, undo_notice, undoing
+from guards.records.writeback.plan import (
+    Result,
+    Write,
+    WritePlan,
+    undo_notice,
+    undoing,
+    withdrawal_write,
+)
 
 _ACKNOWLEDGED = Result("skipped", "already acknowledged")
 
 
-def write_back(state: State, context: Context) -> Update:
+def write_back(state: RunState, context: Context) -> Update:
     decision = Decision.model_validate(state["decision"])
+    step, number = step_state(state, decision.step, context.evidence), str(decision.step)
+    answered = {"decision": state["decision"], "refusal": None}
+    decided = state["decided"][number] | answered | _act(decision, step, context)
+    return {"decided": {number: decided}}
+
+
+def _act(decision: Decision, state: StepState, context: Context) -> Update:
     plan = write_plan_of(state, context.evidence)
     try:
+        if plan.record.kind == "withdrawal" and decision.action != "reject":
+            return _withdraw(decision, plan, context)
         if decision.action == "approve":
             return _approve(decision, plan, state, context)
         if decision.action == "undo":
@@ -56,7 +75,7 @@ def write_back(state: State, context: Context) -> Update:
         return {"refusal": {"code": error.code, "message": str(error)}}
 
 
-def _approve(decision: Decision, plan: WritePlan, state: State, context: Context) -> Update:
+def _approve(decision: Decision, plan: WritePlan, state: StepState, context: Context) -> Update:
     quoted = plan.digest if decision.digest is None else decision.digest
     given = Approval(by=decision.by, at=decision.at, digest=quoted)
     context.progress("Reading the evidence again")
@@ -82,7 +101,7 @@ def _approve(decision: Decision, plan: WritePlan, state: State, context: Context
 
 
 def _recheck(
-    approval: Approval, requester: str, plan: WritePlan, state: State, context: Context
+    approval: Approval, requester: str, plan: WritePlan, state: StepState, context: Context
 ) -> list[str]:
     case, judgement = case_of(state, context.evidence), judgement_of(state, context.evidence)
     exchange, out = context.exchanges.exchange, state.get("out") or ""
@@ -100,7 +119,8 @@ def _recheck(
         *refusals(plan, case, approval, present),
         *reasons_against(plan, case, judgement, checks_of(state)),
     ]
-    if job_named(case.plan.job).judge(case).verdict != judgement.verdict:
+    # A later release's guards may word the findings otherwise, and that alone is no reason.
+    if job_named(case.plan.job).judge(case).verdict.grounds != judgement.verdict.grounds:
         reasons.append("the guards now give another verdict")
     if reasons:
         return reasons
@@ -114,17 +134,35 @@ def _recheck(
     return [f"the evidence moved: {listed(moved)}"] if moved else []
 
 
-def _undo(decision: Decision, plan: WritePlan, state: State, context: Context) -> Update:
+def _undo(decision: Decision, plan: WritePlan, state: StepState, context: Context) -> Update:
     if not state.get("approval"):
         return _refused("it was never approved, so there is nothing to undo")
-    envelope = ""
-    if notice := undo_notice(plan):
-        approval = Approval(by=decision.by, at=decision.at, digest=digest(undoing(plan)))
-        envelope = sign(context, notice, run=state["run"], at=decision.at, approval=approval)
-        keep(context, envelope, f"{plan.record.id}-withdrawn")
+    notice = undo_notice(plan)
+    envelope = _signed_notice(notice, decision, undoing(plan), context) if notice else ""
     update = _write(undoing(plan), envelope, [], context)
     done = all(Result(**result).holds for result in update["results"])
     return update | {"standing": "undone" if done else "undoing"}
+
+
+def _withdraw(decision: Decision, plan: WritePlan, context: Context) -> Update:
+    if decision.action == "undo":
+        return _refused("a withdrawal cannot be taken back: run the goal again for a new warrant")
+    envelope = _signed_notice(plan.record, decision, plan.writes, context)
+    writes = [withdrawal_write(unseal(envelope).record) for _ in plan.writes]
+    approval = Approval(by=decision.by, at=decision.at, digest=plan.digest)
+    return _write(writes, envelope, [], context) | {
+        "standing": "approved",
+        "approval": approval.model_dump(mode="json"),
+        "warrant_in": "notice",
+    }
+
+
+def _signed_notice(
+    notice: Record, decision: Decision, writes: Sequence[Write], context: Context
+) -> str:
+    approval = Approval(by=decision.by, at=decision.at, digest=digest(writes))
+    envelope = sign(context, notice, run="", at=decision.at, approval=approval)
+    return keep_notice(context, envelope, notice.request["record"])
 
 
 def _write(writes: Sequence[Write], envelope: str, earlier: list[Json], context: Context) -> Update:

@@ -64,6 +64,22 @@ def keep(context: Context, envelope: str, run: str, out: str | None = None) -> s
     return context.exchanges.exchange("keep", sha256(envelope.encode()), save)
 
 
+def keep_notice(context: Context, envelope: str, record_id: str) -> str:
+    """Save the notice that withdraws a record, and return the one that stands: the first."""
+
+    def save() -> str:
+        path = notice_path(context.settings.home, record_id)
+        if not path.exists():
+            write_whole(path, envelope)
+        return path.read_text(encoding="utf-8")
+
+    return context.exchanges.exchange("keep", sha256(envelope.encode()), save)
+
+
+def notice_path(home: Path, record_id: str) -> Path:
+    return kept_path(home, f"{record_id}-withdrawn")
+
+
 def warrant_path(place: str, out: Path, home: Path, run: str) -> Path:
     """Where a person finds the warrant that `keep` saved in `place`."""
     return out / WARRANT_NAME if place == "out" else kept_path(home, run)

@@ -11,7 +11,7 @@ from agent_graph.datahub.reader import read_again
 from agent_graph.datahub.records import read_document, read_record
 from agent_graph.runtime.context import Context
 from agent_graph.runtime.warrants.keys import trusted_keys
-from agent_graph.runtime.warrants.signing import WARRANT_NAME, kept_path
+from agent_graph.runtime.warrants.signing import WARRANT_NAME, notice_path
 from agent_graph.views.report import Report
 from guards.core.errors import InputError, UnavailableError
 from guards.core.manifest import MANIFEST_NAME
@@ -96,6 +96,18 @@ def open_warrant(reference: str, context: Context) -> Issued:
     return issued
 
 
+def record_id_of(reference: str, context: Context) -> str:
+    def record_id() -> str:
+        try:
+            return open_warrant(reference, context).record.id
+        except InvalidWarrantError as error:
+            raise InputError(f"`{reference}` {error}: give the warrant as it was issued") from None
+
+    # Reading a document is an exchange already.
+    is_document = reference.startswith(DOCUMENT_PREFIX)
+    return record_id() if is_document else context.exchanges.exchange("file", reference, record_id)
+
+
 def _folder(reference: str, of_its_run: Path | None) -> Path | None:
     if reference.startswith(DOCUMENT_PREFIX):
         return of_its_run
@@ -104,7 +116,7 @@ def _folder(reference: str, of_its_run: Path | None) -> Path | None:
 
 
 def _withdrawal(record: Record, context: Context) -> list[Check]:
-    kept = kept_path(context.settings.home, f"{record.id}-withdrawn")
+    kept = notice_path(context.settings.home, record.id)
     envelope = read_text(kept) if kept.exists() else None
     if envelope is None and has_catalog(context):
         text = read_document(context.gms, withdrawal_urn(record.id))

@@ -36,7 +36,7 @@ class Routes:
 def repairs_of(stored: StoredRun, case: Case) -> tuple[Repair, ...]:
     texts = {
         sha256(exchange["reply"].encode()): exchange["reply"]
-        for step in stored.state["steps"]
+        for step in stored.log
         for exchange in exchanges_of(step, stored.evidence)
         if exchange["kind"] == "file" and "reply" in exchange
     }

@@ -41,11 +41,12 @@ class TimelineEntry:
 
 def timeline_of(stored: StoredRun) -> list[TimelineEntry]:
     """Nodes that had nothing to do are left out."""
-    steps = [s for s in stored.state.get("steps", ()) if s["result"] or s["exchanges"]]
+    steps = [s for s in stored.log if s["result"] or s["exchanges"] if s["node"] != "conclude"]
     timeline = [_step(step, stored.evidence) for step in steps]
     report = stored.report
     is_open = report.approval and report.approval.state == "pending"
-    if node := "clarify" if report.outcome == "clarify" else "approve" if is_open else "":
+    if report.outcome == "clarify" or is_open:
+        node = "approve" if is_open else "clarify"
         timeline.append(TimelineEntry(node, _WAITS[node], "pending"))
     return timeline
 
@@ -57,6 +58,8 @@ def exchanges_of(step: Json, evidence: EvidenceStore) -> list[Json]:
 
 def _step(step: Json, evidence: EvidenceStore) -> TimelineEntry:
     node, result = str(step["node"]), step["result"]
+    for decided in result.get("decided", {}).values():
+        result = {key: value for key, value in decided.items() if key != "decision"}
     calls: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for exchange in exchanges_of(step, evidence):
         failure = f" (failed: {exchange['error']['code']})" if "error" in exchange else ""

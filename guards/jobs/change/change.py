@@ -1,26 +1,64 @@
-"""One proposed change, with the facts that its rules share."""
+"""A change set, placed in the catalog: each change with the facts that its rules share."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from guards.core.case import Case
+from guards.core.changes import Change, Operation
 from guards.core.errors import InputError
-from guards.core.plan import Operation
-from guards.core.snapshot import Asset, Column
+from guards.core.field_paths import matching_names
+from guards.core.snapshot import Asset, Column, Snapshot
 from guards.impact import Impact, trace_impact
+from guards.jobs.change.step import ChangeStep
 from guards.jobs.change.widening import is_widening
 from guards.sql.column_types import dialect_of, parse_type
+
+_NO_COLUMN = Column("")
 
 
 @dataclass(frozen=True)
 class ResolvedChange:
     case: Case
+    """Without the tables that earlier changes of the set drop."""
+    stated: Change
     table: Asset
     column: Column
-    operation: Operation
-    to: str
-    walked: Impact | None = None
-    """The impact, when several columns change together and share one walk."""
+    """As the catalog has it, whatever earlier changes renamed it to. Nameless for a table."""
+    is_new: bool = False
+    """The set itself adds the column, so nothing reads it yet."""
+    names: tuple[str, ...] = ()
+    """The table's columns just before this change."""
+
+    @property
+    def operation(self) -> Operation:
+        return self.stated.operation
+
+    @property
+    def to(self) -> str:
+        return (self.stated.to or "").strip()
+
+    @property
+    def is_made(self) -> bool:
+        """A pull request has made it, so the table has the new name beside the old one."""
+        return ChangeStep.of(self.case.plan).head is not None
+
+    @property
+    def is_of_table(self) -> bool:
+        return self.stated.column is None
+
+    @property
+    def drops_table(self) -> bool:
+        return self.is_of_table and self.operation == "drop"
+
+    @property
+    def subject(self) -> str:
+        return self.column.name or self.table.name
+
+    @property
+    def columns(self) -> tuple[Column, ...]:
+        """The one column, or all of the table's."""
+        return self.table.columns if self.is_of_table else (self.column,)
 
     @cached_property
     def members(self) -> tuple[Asset, ...]:
@@ -31,42 +69,99 @@ class ResolvedChange:
         return dialect_of(*(member.platform for member in self.members))
 
     @cached_property
+    def stored_column(self) -> Column:
+        """dbt records a type without its size, and no nullability, so the warehouse's is best."""
+        stored = (m.column(self.column.name) for m in self.members if dialect_of(m.platform))
+        return next(filter(None, stored), self.column)
+
+    @cached_property
     def impact(self) -> Impact:
-        if self.walked:
-            return self.walked
-        case = self.case
-        return trace_impact(case.snapshot, self.table.urn, [self.column.name], case.policy.impact)
+        if self.is_new or self.operation == "require":
+            return Impact((), ())
+        columns = None if self.is_of_table else [self.column.name]
+        return trace_impact(self.case.snapshot, self.table.urn, columns, self.case.policy.impact)
 
     @cached_property
     def is_breaking(self) -> bool:
-        if self.operation != "retype":
-            return True
-        # dbt records a type's name without its size, so the warehouse's own type decides.
-        stored = (m.column(self.column.name) for m in self.members if dialect_of(m.platform))
-        column = next(filter(None, stored), self.column)
-        return not is_widening(column.native_type, self.to, self.dialect)
+        """Whether a reader of what changes can fail."""
+        if self.is_new or self.operation in ("require", "recompute"):
+            return False
+        if self.operation == "retype":
+            return not is_widening(self.stored_column.native_type, self.to, self.dialect)
+        return True
+
+
+def resolve_changes(case: Case) -> list[ResolvedChange]:
+    """Follow the set in order. Raises InputError for a change that could not be made."""
+    resolved: list[ResolvedChange] = []
+    for change in ChangeStep.of(case.plan).change_set:
+        try:
+            resolved.append(_resolved(change, case, resolved))
+        except InputError as error:
+            raise InputError(f"{change.place}: {error}" if change.place else str(error)) from None
+    return resolved
 
 
 def change_of(case: Case) -> ResolvedChange:
-    """Raises InputError for a plan that names no change to a column in the snapshot."""
-    plan = case.plan
-    if len(plan.datasets) != 1 or not plan.column or not plan.operation:
-        raise InputError("a change needs one dataset, a column and an operation")
-    members = case.snapshot.with_siblings(plan.datasets[0])
+    return resolve_changes(case)[0]
+
+
+def _resolved(change: Change, case: Case, earlier: Sequence[ResolvedChange]) -> ResolvedChange:
+    members = case.snapshot.with_siblings(change.dataset)
     table = members[0]
     if table.presence != "live":
         raise InputError(f"`{table.urn}` is not a live dataset: check the name or re-ingest")
-    column = next(filter(None, (member.column(plan.column) for member in members)), None)
-    if column is None:
-        raise InputError(
-            f"no column `{plan.column}` in `{table.name}`: check the name or re-ingest"
-        )
-    change = ResolvedChange(case, table, column, plan.operation, (plan.to or "").strip())
-    if change.operation != "drop" and not change.to:
-        needed = "name" if change.operation == "rename" else "type"
-        raise InputError(f"a {change.operation} needs the new {needed}")
-    if change.operation == "retype" and change.dialect:
-        parsed = parse_type(change.to, change.dialect)
-        if parsed is None:
-            raise InputError(f"`{change.to}` is not a {change.dialect} type: check its spelling")
-    return change
+    dropped = [each.table.urn for each in earlier if each.drops_table]
+    if any(member.urn in dropped for member in members):
+        raise InputError(f"an earlier change drops `{table.name}`: put this one before it")
+    case = replace(case, snapshot=_without(case.snapshot, dropped))
+    own = [each for each in earlier if each.table in members and not each.is_of_table]
+    columns = _columns_after(members, own)
+    resolved = ResolvedChange(case, change, table, _NO_COLUMN, names=tuple(columns))
+    if change.operation == "retype" and resolved.dialect and not change.path:
+        _require_type(resolved.to, resolved.dialect)
+    if change.column is None:
+        return resolved
+    if change.operation == "add":
+        return replace(resolved, column=Column(change.column, "", resolved.to), is_new=True)
+    found = matching_names(change.column, columns)
+    if len(found) != 1:
+        remedy = "check the name or re-ingest"
+        if table.column(change.column):
+            remedy = "an earlier change drops or renames it"
+        raise InputError(f"no column `{change.column}` in `{table.name}`: {remedy}")
+    column = columns[found[0]]
+    is_new = any(each.is_new and each.column is column for each in own)
+    return replace(resolved, column=column, is_new=is_new)
+
+
+def _columns_after(
+    members: Sequence[Asset], changes: Sequence[ResolvedChange]
+) -> dict[str, Column]:
+    """Return each column under the name that the changes leave it with."""
+    columns: dict[str, Column] = {}
+    for member in members:
+        # One sibling's `AMOUNT` and another's `amount` are one column.
+        known = {name.lower() for name in columns}
+        columns |= {each.name: each for each in member.columns if each.name.lower() not in known}
+    for change in changes:
+        if change.operation in ("drop", "rename"):
+            columns = {name: each for name, each in columns.items() if each is not change.column}
+        if change.operation == "rename":
+            columns[change.to] = change.column
+        if change.operation == "add":
+            columns[change.column.name] = change.column
+    return columns
+
+
+def _without(snapshot: Snapshot, urns: Sequence[str]) -> Snapshot:
+    """A view that the set has dropped by then is no longer a reader."""
+    members = (member for urn in urns for member in snapshot.with_siblings(urn))
+    gone = {member.urn: replace(member, presence="removed") for member in members}
+    return replace(snapshot, assets={**snapshot.assets, **gone}) if gone else snapshot
+
+
+def _require_type(name: str, dialect: str) -> None:
+    """A script may name a type of the user's own; in a command, an unknown one is a slip."""
+    if parse_type(name, dialect) is None:
+        raise InputError(f"`{name}` is not a {dialect} type: check its spelling")

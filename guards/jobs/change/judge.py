@@ -1,14 +1,18 @@
-"""The change verdict: rules, then points, then the words for it."""
+"""The verdict on a change set: each change's rules, then the points, then the words for it."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Final
 
 from guards.core.case import Case, Judgement, ReportTable
-from guards.core.rules import Rule, apply_rules
-from guards.core.verdict import Finding, Outcome, Verdict, decide, score_of
-from guards.core.words import counted, listed
-from guards.jobs.change.change import ResolvedChange, change_of
-from guards.jobs.change.rules import RULES
+from guards.core.rules import apply_rules
+from guards.core.verdict import Finding, Outcome, decide, score_of
+from guards.jobs.change import wording
+from guards.jobs.change.change import ResolvedChange, resolve_changes
+from guards.jobs.change.head import at_head, with_pull_request
+from guards.jobs.change.radius import label_of, radius_of
+from guards.jobs.change.rules import rules_for
+from guards.jobs.change.step import ChangeStep
 
 LABELS: Final[Mapping[Outcome, str]] = {
     "pass": "low_risk",
@@ -16,91 +20,67 @@ LABELS: Final[Mapping[Outcome, str]] = {
     "block": "blocked",
 }
 _READ_BY: Final = ("breaking-lineage", "observed-queries")
-_STAGED: Final = {
-    "rename": "Add {to} beside {column}, move {readers} over, then drop {column}.",
-    "retype": "Add a new {to} column beside {column}, move {readers} over, then drop the old one.",
-    "drop": "Deprecate {column}, take it out of {readers}, then drop it.",
-}
+_NOTHING_READ: Final = "No change could be judged."
+_CHANGE_HEADER: Final = ("change", "alone it is", "reaches")
 
 
 def judge_change(case: Case) -> Judgement:
-    change = change_of(case)
-    return judge_columns(change, [change], RULES)
+    step = ChangeStep.of(case.plan)
+    gaps = tuple(sorted({*case.snapshot.gaps, *step.unread}))
+    case = replace(case, snapshot=replace(case.snapshot, gaps=gaps))
+    if not step.change_set:
+        findings = (Finding("evidence-gap", g.subject, g.message, "review") for g in step.unread)
+        return Judgement(decide(findings, LABELS), _NOTHING_READ, gaps=case.snapshot.gaps)
+    if step.head:
+        judgement = _judged(replace(case, snapshot=at_head(case.snapshot, step, step.head)))
+        return with_pull_request(judgement, step, step.head)
+    return _judged(case)
 
 
-def judge_columns(
-    change: ResolvedChange, columns: Sequence[ResolvedChange], rules: Sequence[Rule[ResolvedChange]]
-) -> Judgement:
-    """One verdict on `change`, which stands for all of the columns that the rules are put to."""
-    case, today = change.case, change.case.now.date()
-    findings = [each for one in columns for each in apply_rules(rules, one, case.policy, today)]
+def _judged(case: Case) -> Judgement:
+    changes = resolve_changes(case)
+    found = [apply_rules(rules_for(each), each, case.policy, case.now.date()) for each in changes]
+    findings = [finding for own in found for finding in own]
     score = score_of(findings)
-    verdict = decide(findings, LABELS, at_least=_by_points(change, findings, score), score=score)
+    verdict = decide(findings, LABELS, at_least=_by_points(case, findings), score=score)
+    radius = radius_of(changes)
     absent = tuple(
         (asset.title, "soft-deleted" if asset.presence == "removed" else "not in the catalog")
-        for asset in (case.snapshot.assets[urn] for urn in change.impact.absent)
+        for asset in (case.snapshot.assets[urn] for urn in radius.absent)
+    )
+    tables = (
+        ReportTable("Changes, in order", _CHANGE_HEADER, _change_rows(changes, found)),
+        ReportTable("In the lineage, but not counted", (), absent),
     )
     return Judgement(
         verdict=verdict,
-        message=_summary(change),
-        next_step=_next_step(change, verdict),
-        sources=tuple(member.urn for member in change.members),
-        impact=change.impact.assets,
+        message=wording.summary(changes, radius, verdict),
+        next_step=wording.next_step(changes, verdict),
+        blind_spots=wording.blind_spots(changes) if verdict.outcome == "pass" else "",
+        sources=tuple(dict.fromkeys(member.urn for each in changes for member in each.members)),
+        impact=radius.assets,
         gaps=case.snapshot.gaps,
-        tables=(ReportTable("In the lineage, but not counted", (), absent),) if absent else (),
-        details={"absent": list(change.impact.absent)},
+        tables=tuple(table for table in tables if table.rows),
+        details={"absent": list(radius.absent)},
     )
 
 
-def _by_points(change: ResolvedChange, findings: Sequence[Finding], score: int) -> Outcome:
-    policy = change.case.policy.change
+def _change_rows(
+    changes: Sequence[ResolvedChange], found: Sequence[Sequence[Finding]]
+) -> tuple[tuple[str, ...], ...]:
+    if len(changes) == 1:
+        return ()
+    rows = []
+    for change, findings in zip(changes, found, strict=True):
+        alone = decide(findings, LABELS, at_least=_by_points(change.case, findings))
+        reach = wording.tally(change.impact, ("exposed", "unknown")) or "nothing"
+        rows.append((label_of(change, changes), alone.label.replace("_", " "), reach))
+    return tuple(rows)
+
+
+def _by_points(case: Case, findings: Sequence[Finding]) -> Outcome:
+    policy, score = case.policy.change, score_of(findings)
     is_read = any(finding.rule in _READ_BY and not finding.waiver for finding in findings)
     if score >= policy.block_at and is_read:
         return "block"
     return "review" if score >= policy.review_at else "pass"
-
-
-def _summary(change: ResolvedChange) -> str:
-    name, entries = change.column.name, change.impact.assets
-    counts = [
-        f"{count:,} {exposure}"
-        for exposure in ("exposed", "unknown", "clear")
-        if (count := sum(entry.exposure == exposure for entry in entries))
-    ]
-    cut_short = bool(change.case.snapshot.gaps)
-    if not entries:
-        reach = "No downstream asset " + ("could be found." if cut_short else "is in the catalog.")
-    else:
-        at_least = "At least " if cut_short else ""
-        reach = f"{at_least}{counted(len(entries), 'downstream asset')}: {listed(counts)}."
-    if not change.is_breaking:
-        return f"{change.to} holds every value of {name}, so no reader breaks. {reach}"
-    if not (cut_short or any(map(change.impact.consumers, ("exposed", "unknown")))):
-        twins = " The exposed are the table's own siblings." * ("exposed" in reach)
-        return f"No downstream asset reads {name}. {reach}{twins}" if entries else reach
-    return reach
-
-
-def _next_step(change: ResolvedChange, verdict: Verdict) -> str:
-    deciding = {finding.rule for finding in verdict.findings if finding.severity == verdict.outcome}
-    owners = [owner.name for owner in change.case.snapshot.owners(change.table.urn)]
-    ask = listed(owners, 2) or "whoever looks after the table"
-    if verdict.outcome == "pass":
-        return f"Go ahead, and tell {ask}."
-    if "guard-failed" in deciding:
-        return "Report the failed guard. Nothing is allowed until it runs."
-    if "name-taken" in deciding:
-        return "Choose a name that the table does not have."
-    if "open-incident" in deciding:
-        return "Resolve the open incident, then ask again."
-    if "breaking-lineage" in deciding:
-        direct = sum(entry.via == "direct" for entry in change.impact.consumers("exposed"))
-        readers = f"the {counted(direct, 'direct reader')}".replace("the 1 ", "the ")
-        return _STAGED[change.operation].format(
-            column=change.column.name, to=change.to, readers=readers
-        )
-    if "evidence-gap" in deciding:
-        return "Close the gaps in the evidence, then ask again."
-    if "unknown-consumer" in deciding:
-        return "Check the unknown assets with their owners, then add lineage or a waiver for each."
-    return f"Have {ask} review the findings before you go ahead."

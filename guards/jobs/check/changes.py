@@ -3,28 +3,16 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from typing import Final, Literal
+from typing import Final
 
 from sqlglot import exp
 
+from guards.core.changes import Change, Operation
 from guards.sql.column_types import declared_type
 from guards.sql.shape import Shape, Value
 
 _DECLARED: Final = re.compile(r"\bwarrant:\s*rename\s+(\w+)\s+to\s+(\w+)", re.IGNORECASE)
 _FAMILIES: Final = (exp.DataType.TEXT_TYPES, exp.DataType.NUMERIC_TYPES)
-
-
-@dataclass(frozen=True, slots=True)
-class Found:
-    model: str
-    kind: Literal["rename", "drop", "retype", "delete", "logic"]
-    path: str
-    """The file whose edit brought it about."""
-    columns: tuple[str, ...] = ()
-    """The one column; for `logic`, all that are computed anew. Empty for the whole table."""
-    to: str = ""
-    old_type: str = ""
 
 
 def declared_renames(template: str) -> dict[str, str]:
@@ -46,31 +34,34 @@ def renames_between(base: Shape, head: Shape, declared: Mapping[str, str]) -> di
 
 
 def changes_between(
-    model: str, path: str, base: Shape, head: Shape, stored: Mapping[str, str], dialect: str
-) -> Iterator[Found]:
-    """`stored` holds the catalog's types, for a base whose SQL does not show its own."""
+    model: str, path: str, base: Shape, head: Shape, old_types: Mapping[str, str], dialect: str
+) -> Iterator[Change]:
+    """A recomputed column is named, unless the set of rows changed too."""
+
+    def change(operation: Operation, column: str | None = None, to: str | None = None) -> Change:
+        return Change(operation=operation, dataset=model, column=column, to=to, path=path)
+
     new_names = {old: new for new, old in head.former_names.items()}
     recomputed = []
     for old, before in base.columns.items():
         name = new_names.get(old, old)
         if name not in head.columns:
-            yield Found(model, "drop", path, (old,))
+            yield change("drop", old)
             continue
         if name != old:
-            yield Found(model, "rename", path, (old,), name)
+            yield change("rename", old, name)
         after = head.columns[name]
         if (before.formula, before.casts) == (after.formula, after.casts):
             continue  # A type that changed upstream is judged there, with all that it reaches.
-        old_type = before.type or stored.get(old, "")
-        is_retyped = _is_retyped(old_type, before, after, dialect)
+        is_retyped = _is_retyped(old_types[old], before, after, dialect)
         if is_retyped:
-            yield Found(model, "retype", path, (name,), after.type, old_type)
+            yield change("retype", name, after.type)
         if before.formula != after.formula or not is_retyped:
             recomputed.append(name)
     if base.rows != head.rows:
-        yield Found(model, "logic", path)
-    elif recomputed:
-        yield Found(model, "logic", path, tuple(recomputed))
+        yield change("recompute")
+    else:
+        yield from (change("recompute", name) for name in recomputed)
 
 
 def _is_retyped(old_type: str, before: Value, after: Value, dialect: str) -> bool:

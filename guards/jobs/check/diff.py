@@ -5,10 +5,11 @@ from dataclasses import dataclass, field, replace
 from graphlib import CycleError, TopologicalSorter
 from typing import Final
 
+from guards.core.changes import Change
 from guards.core.errors import InputError
 from guards.dbt.project import Model, Project, ancestors, descendants, edited, key_of
-from guards.jobs.check.changes import Found, changes_between, declared_renames, renames_between
 from guards.sql.parsing import UnresolvedSqlError
+from guards.jobs.check.changes import changes_between, declared_renames, renames_between
 from guards.sql.shape import Shape, Value, normalised, shape_of
 
 _SNAPSHOT_COLUMNS: Final = ("dbt_scd_id", "dbt_updated_at", "dbt_valid_from", "dbt_valid_to")
@@ -29,7 +30,7 @@ class Comparison:
     """The catalog's columns and types, by model. It may describe any commit, so it comes last."""
     renames: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     """What the author declared, by the model's name."""
-    altered: Sequence[Found] = ()
+    altered: Sequence[Change] = ()
     """What migrations do to tables."""
     suspects: frozenset[str] = frozenset()
     """Models that may differ although their files do not, since a macro or a variable did."""
@@ -37,7 +38,10 @@ class Comparison:
 
 @dataclass(slots=True)
 class Diff:
-    changes: list[Found] = field(default_factory=list)
+    changes: list[Change] = field(default_factory=list)
+    """Each names its model by id."""
+    old_types: dict[str, dict[str, str]] = field(default_factory=dict)
+    """By a model's id and a column's name at the head."""
     gaps: dict[str, str] = field(default_factory=dict)
     """Why a model could not be compared, by its id."""
     base: dict[str, Shape] = field(default_factory=dict)
@@ -63,7 +67,7 @@ class _Differ:
 
     def run(self) -> Diff:
         given, diff = self._given, self._diff
-        touched = self._edited | {found.model for found in given.altered}
+        touched = self._edited | {change.dataset for change in given.altered}
         scope = scope_of(given.base, given.head, touched)
         problems = {}
         for id in _parents_first(given.base, scope):
@@ -71,7 +75,7 @@ class _Differ:
             diff.base[id] = self._unaltered(id, shape)
         for id in sorted(scope - given.head.keys()):
             if given.base[id].kind not in ("source", "external"):
-                diff.changes.append(Found(id, "delete", given.base[id].path))
+                diff.changes.append(Change(operation="drop", dataset=id, path=given.base[id].path))
         for id in _parents_first(given.head, scope):
             self._compare(given.head[id], problems.get(id, ""))
         diff.changes += given.altered
@@ -100,16 +104,19 @@ class _Differ:
         if not (old and before):
             return
         if model.kind != "source" and not old.ephemeral and (_lands(old) != _lands(model)):
-            diff.changes.append(Found(id, "delete", path))
+            diff.changes.append(Change(operation="drop", dataset=id, path=path))
         if problem or base_problem:
             return
         declared = declared_renames(model.template) | dict(given.renames.get(model.name, {}))
         renames = self._renames(model, before, after, declared)
         after = diff.head[id] = replace(after, former_names={n: o for o, n in renames.items()})
         stored = given.stored.get(id, {})
-        found = list(changes_between(id, path, before, after, stored, given.dialect))
+        # The catalog's types serve a base whose SQL does not show its own.
+        types = {name: each.type or stored.get(name, "") for name, each in before.columns.items()}
+        diff.old_types[id] = {renames.get(name, name): kind for name, kind in types.items()}
+        found = list(changes_between(id, path, before, after, types, given.dialect))
         diff.changes += found
-        explains_it = any(change.kind in ("rename", "drop") for change in found)
+        explains_it = any(change.operation in ("rename", "drop") for change in found)
         if old.branches != model.branches and not explains_it:
             diff.gaps[id] = "a conditional part of it changed, which only a run would show"
         if _signature(before) != _signature(after):
@@ -175,8 +182,8 @@ class _Differ:
         """The catalog may already describe the table as the migrations leave it."""
         columns = shape.columns
         for found in reversed(self._moves(id, shape)):
-            old = found.columns[0]
-            if found.kind == "drop":
+            old = found.column or ""
+            if found.operation == "drop":
                 columns = {**columns, old: columns.get(old, Value(old))}
             elif old not in columns:
                 columns = {old if name == found.to else name: v for name, v in columns.items()}
@@ -184,18 +191,19 @@ class _Differ:
 
     def _altered(self, id: str, shape: Shape) -> Shape:
         for found in self._moves(id, shape):
-            old, columns, former = found.columns[0], dict(shape.columns), dict(shape.former_names)
+            old, columns, former = found.column or "", dict(shape.columns), dict(shape.former_names)
             value = columns.pop(old, Value(old))
             if found.to:
                 columns[found.to], former[found.to] = value, old
             shape = replace(shape, columns=columns, former_names=former)
-            self._causes[id] = found.path
+            self._causes[id] = found.path or ""
         return shape
 
-    def _moves(self, id: str, shape: Shape) -> list[Found]:
+    def _moves(self, id: str, shape: Shape) -> list[Change]:
         """The columns that migrations rename or drop, in a table whose columns are known."""
         altered = self._given.altered if shape.columns else ()
-        return [each for each in altered if each.model == id and each.kind in ("rename", "drop")]
+        own = (each for each in altered if each.dataset == id and each.column)
+        return [each for each in own if each.operation in ("rename", "drop")]
 
 
 def _parents_first(project: Project, scope: set[str]) -> list[str]:

@@ -1,115 +1,135 @@
-"""Judges a change that a diff showed, against the catalog as the pull request would leave it."""
+"""Finds what a pull request must be judged on: its changes, its leases and past incidents."""
 
-from collections.abc import Iterator
-from dataclasses import replace
-from typing import Final
+import posixpath
+from collections.abc import Iterator, Mapping
+from typing import Any
 
-from guards.core.case import Case, Judgement, ReportTable
-from guards.core.rules import Hits, Rule
-from guards.core.snapshot import Asset, Column, Snapshot, Sql
-from guards.core.words import listed
-from guards.impact import trace_impact
-from guards.jobs.change.change import ResolvedChange
-from guards.jobs.change.judge import judge_columns
-from guards.jobs.change.rules import RULES
-from guards.jobs.check.proposed import DIFF, HeadTable, Proposed
+from pydantic import BaseModel
+
+from guards.core.canonical import plain
+from guards.core.case import Case, Judgement
+from guards.core.errors import InputError
+from guards.core.plan import Step
+from guards.core.snapshot import Gap
+from guards.core.verdict import Finding, decide
+from guards.jobs.change import LABELS
+from guards.jobs.check.diff import Comparison, Diff, find_changes
+from guards.jobs.check.matching import Match, match_models
+from guards.jobs.check.migrations import read_migrations
+from guards.jobs.check.pull_request import PullRequestFacts
+from guards.jobs.check.steps import ChangeSteps
 from guards.sql.column_types import dialect_of
 
 
-def changed_logic(change: ResolvedChange) -> Hits:
-    for consumer in (*change.impact.consumers("exposed"), *change.impact.consumers("unknown")):
-        yield consumer.urn, f"{consumer.name}: {consumer.reason}"
+class CheckStep(Step):
+    job: str = "check"
+    project_dir: str = "."
+    base: str | None = None
+    base_manifest: str | None = None
+    head_manifest: str | None = None
+    environment: str | None = None
+    renames: dict[str, dict[str, str]] = {}
+    """What the author declared: by a model's name, each old column's new name."""
 
 
-CHANGED_LOGIC: Final = Rule("changed-logic", changed_logic, "review")
-# The new name is taken by the rename itself; a true clash would not have parsed as one.
-_STRUCTURE_RULES: Final = tuple(rule for rule in RULES if rule.id != "name-taken")
-_LOGIC_RULES: Final = (CHANGED_LOGIC, *(rule for rule in RULES if rule.id == "evidence-gap"))
+class CheckFacts(BaseModel):
+    pull_request: PullRequestFacts
+    candidates: dict[str, list[str]]
+    """For each model that matters, the datasets that bear its name."""
+    protections: list[tuple[str, str]] = []
+    """Each table at or before what changed that has a certified incident, with the certificate."""
 
 
-def judge_proposed(case: Case) -> Judgement:
-    proposed = Proposed.model_validate(case.facts[DIFF])
-    found, (urn,) = proposed.found, case.plan.datasets
-    case = replace(case, snapshot=_at_head(case.snapshot, urn, proposed))
-    members = case.snapshot.with_siblings(urn)
-    table, name = members[0], proposed.tables[urn].name
-    impact = trace_impact(case.snapshot, urn, found.columns or None, case.policy.impact)
+def judge_check(case: Case) -> Judgement:
+    step, facts = CheckStep.of(case.plan), CheckFacts.model_validate(case.facts)
+    request = facts.pull_request
+    models = {**request.replayed(), **request.compared()}
+    matches = match_models(models, facts.candidates, case.snapshot.assets, step.environment)
+    changes, unread = _changes(step, request, matches)
+    unread += [(gap, "") for gap in case.snapshot.gaps]
+    for path in request.unleased:
+        # Otherwise, deleting a broken lease would be the quietest way to merge.
+        shown = _from_top(path, request)
+        remedy = f"its lease was deleted: run `warrant lease take {shown}`"
+        unread.append((Gap(shown, remedy), path))
+    leases = [{"job": "lease", "leases": request.leases}] if request.leases else []
+    findings = (Finding("evidence-gap", gap.subject, gap.message, "review") for gap, _ in unread)
+    return Judgement(
+        verdict=decide(findings, LABELS),
+        message=f"Compared with {request.compared_with}.",
+        gaps=tuple(gap for gap, _ in unread),
+        details={
+            "compared_with": request.compared_with,
+            "has_project": bool(request.base or request.head),
+            "paths": [path and _from_top(path, request) for _, path in unread],
+        },
+        follow_ups=tuple(plain([*changes, *leases, *_replays(facts, matches)])),
+    )
 
-    def change_to(column: str) -> ResolvedChange:
-        known = next(filter(None, (member.column(column) for member in members)), Column(column))
-        return ResolvedChange(case, table, known, case.plan.operation or "drop", found.to, impact)
 
-    subject = change_to(listed(found.columns) or name)
-    if found.kind == "logic":
-        judgement = judge_columns(subject, [subject], _LOGIC_RULES)
-        what = "How it computes " + listed(found.columns) if found.columns else "Its set of rows"
-        reached = judgement.verdict.outcome != "pass"
-        judgement = replace(
-            judgement,
-            message=f"{what} changed. {judgement.message}",
-            next_step="Check the new values with the owners of what they reach." * reached,
-        )
-    else:
-        every = [change_to(column.name) for column in table.columns if not found.columns]
-        judgement = judge_columns(subject, every or [subject], _STRUCTURE_RULES)
-    if proposed.moved:
-        message = f"The model stays, but no longer builds this table. {judgement.message}"
-        judgement = replace(judgement, message=message)
-    affected = {entry.urn for entry in impact.assets if entry.exposure != "clear"}
-    fixed = [each for each in proposed.edited_readers if each not in affected]
-    lists = {
-        "Fixed in this pull request": fixed,
-        "It passes through * into these, which are judged apart": proposed.passes_into,
+def _changes(
+    step: CheckStep, request: PullRequestFacts, matches: Mapping[str, Match]
+) -> tuple[list[dict[str, Any]], list[tuple[Gap, str]]]:
+    """Return a step for each change, and each thing that could not be compared with its file."""
+
+    def dialect_of_model(id: str) -> str | None:
+        members = matches.get(id, Match()).members
+        return dialect_of(*(each.platform for each in members)) if members else None
+
+    migrations = read_migrations(request.scripts, request.base, dialect_of_model)
+    platforms = (member.platform for match in matches.values() for member in match.members)
+    base, head = request.sides()
+    comparison = Comparison(
+        base=base,
+        head=head,
+        dialect=dialect_of(request.platform, *platforms),
+        stored={id: match.columns for id, match in matches.items()},
+        renames=step.renames,
+        altered=migrations.changes,
+        suspects=frozenset(request.suspects),
+    )
+    diff = find_changes(comparison)
+    _require_declared(comparison, diff)
+    diff.changes = [
+        each.model_copy(update={"path": _from_top(each.path or "", request)})
+        for each in diff.changes
+    ]
+    steps = ChangeSteps(comparison, diff, matches)
+    unread = [
+        (Gap(steps.urn(id), f"{head[id].name} could not be compared: {reason}"), head[id].path)
+        for id, reason in sorted(diff.gaps.items())
+    ]
+    unread += ((gap, gap.subject) for gap in migrations.gaps)
+    return [each.as_json() for each in steps.all()], unread
+
+
+def _replays(facts: CheckFacts, matches: Mapping[str, Match]) -> Iterator[dict[str, Any]]:
+    request = facts.pull_request
+    scope = request.replayed() if facts.protections else {}
+    shared = {
+        "base": {id: request.base[id] for id in scope if id in request.base},
+        "head": {id: request.head[id] for id in scope if id in request.head},
+        "assets": {id: matches[id].members[0].urn for id in scope if matches[id].members},
+        "settings_changed": request.configures_tests,
     }
-    tables = (
-        ReportTable(title, (), tuple((proposed.tables[each].name,) for each in urns))
-        for title, urns in lists.items()
-        if urns
-    )
-    details = {"path": found.path, "model": found.model, "change": found.kind, "fixed": fixed}
-    return replace(
-        judgement, tables=(*tables, *judgement.tables), details={**judgement.details, **details}
-    )
+    for urn, certificate in facts.protections:
+        own = shared | {"certificate": certificate}
+        yield {"job": "prevention", "datasets": [urn], "scope": own}
 
 
-def _at_head(snapshot: Snapshot, target: str, proposed: Proposed) -> Snapshot:
-    """The project speaks for its own models, whichever commit the catalog last saw."""
-    assets = dict(snapshot.assets)
-    twins = snapshot.with_siblings(target) if target in assets else ()
-    platform = next((twin.platform for twin in twins if dialect_of(twin.platform)), "dbt")
-    for urn, table in proposed.tables.items():
-        if urn not in assets or assets[urn].presence == "missing":
-            assets[urn] = Asset(urn, name=table.name, platform=platform)
-    own = {each for urn in proposed.tables for each in (urn, *assets[urn].siblings)}
-    for urn, table in proposed.tables.items():
-        for member in (assets[each] for each in (urn, *assets[urn].siblings) if each in assets):
-            columns = tuple(_columns(member, table, proposed if urn == target else None))
-            assets[member.urn] = replace(_rebuilt(member, urn, table, own), columns=columns)
-    return replace(snapshot, assets=assets, gaps=tuple(sorted({*snapshot.gaps, *proposed.gaps})))
+def _require_declared(comparison: Comparison, diff: Diff) -> None:
+    found = {
+        (comparison.head[change.dataset].name, change.column, change.to)
+        for change in diff.changes
+        if change.operation == "rename"
+    }
+    for name, columns in comparison.renames.items():
+        for old, new in columns.items():
+            if (name, old, new) not in found:
+                raise InputError(
+                    f"`{name}` does not lose `{old}` and gain `{new}` here: correct --rename"
+                )
 
 
-def _rebuilt(member: Asset, urn: str, table: HeadTable, own: set[str]) -> Asset:
-    if table.inputs is None:
-        return member
-    inputs = table.inputs if member.urn == urn else ()
-    if table.sql is None:
-        return replace(member, inputs=tuple(sorted({*member.inputs, *inputs})))
-    return replace(
-        member,
-        inputs=tuple(sorted({*inputs, *(each for each in member.inputs if each not in own)})),
-        edges=tuple(edge for edge in member.edges if edge.source not in own),
-        sql=(Sql(table.sql),) if table.sql and member.urn == urn else (),
-    )
-
-
-def _columns(member: Asset, table: HeadTable, proposed: Proposed | None) -> Iterator[Column]:
-    changed = proposed.found.columns if proposed else ()
-    names = dict.fromkeys((*table.columns, *changed))
-    new = (Column(name) for name in names if not member.column(name))
-    for column in (*member.columns, *new):
-        is_retyped = proposed and proposed.found.old_type and column.name.lower() in changed
-        yield (
-            replace(column, native_type=proposed.found.old_type)
-            if proposed and is_retyped
-            else column
-        )
+def _from_top(path: str, request: PullRequestFacts) -> str:
+    return posixpath.normpath(posixpath.join(request.prefix, path))

@@ -35,6 +35,18 @@ class Match:
         }
 
 
+def match_models(
+    models: Mapping[str, Model],
+    candidates: Mapping[str, Sequence[str]],
+    assets: Mapping[str, Asset],
+    environment: str | None,
+) -> dict[str, Match]:
+    """Only the models that were looked up are matched."""
+    return one_owner_each(
+        {id: match_model(models[id], urns, assets, environment) for id, urns in candidates.items()}
+    )
+
+
 def match_model(
     model: Model, candidates: Sequence[str], assets: Mapping[str, Asset], environment: str | None
 ) -> Match:
@@ -58,6 +70,12 @@ def match_model(
     if ids and model.id not in ids and model.kind in ("model", "seed", "snapshot"):
         return Match(members, f"only its name matches: the catalog knows it as `{min(ids)}`")
     return Match(members)
+
+
+def is_certain(match: Match, environment: str | None) -> bool:
+    """Whether no further namesake could be a better match."""
+    wanted = (environment or DEFAULT_ENVIRONMENT).upper()
+    return not match.doubt and dataset_key(match.members[0].urn).environment == wanted
 
 
 def one_owner_each(matches: Mapping[str, Match]) -> dict[str, Match]:

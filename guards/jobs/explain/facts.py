@@ -12,6 +12,9 @@ from guards.core.case import AssetImpact, Case
 from guards.core.snapshot import Asset, Snapshot
 from guards.core.urns import name_of
 from guards.core.words import counted, listed
+from guards.jobs.change.step import ChangeStep
+
+_LISTS = ("edges", "sql", "texts", "labels", "incidents", "queries", "owners", "assertions")
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -27,11 +30,17 @@ def targets_of(case: Case) -> set[str]:
     return {member.urn for urn in case.plan.datasets for member in case.snapshot.with_siblings(urn)}
 
 
+def columns_of(case: Case) -> set[str]:
+    """The columns that the step names, in lower case."""
+    step = ChangeStep.of(case.plan)
+    return {name.lower() for name in (step.column, *(c.column for c in step.changes)) if name}
+
+
 def facts_of(case: Case, impact: Sequence[AssetImpact]) -> list[Fact]:
     """`impact` has the columns that the decision found affected, whose edges are told apart."""
     snapshot, targets = case.snapshot, targets_of(case)
     affected = {entry.urn: {column.lower() for column in entry.columns} for entry in impact}
-    affected |= {urn: {(case.plan.column or "").lower()} for urn in targets}
+    affected |= dict.fromkeys(targets, columns_of(case))
     facts = [Fact(gap.subject, "gaps", (gap,), gap.message) for gap in snapshot.gaps]
     for urn, asset in snapshot.assets.items():
         facts += _lineage_facts(asset, affected, is_target=urn in targets)
@@ -90,6 +99,7 @@ def _lineage_facts(
         yield Fact(
             asset.urn, "sql", (sql,), "has this SQL: " + " ".join(sql.text.split())[:60] + "…"
         )
+    yield from (Fact(asset.urn, "texts", (each,), f"has {each.place}") for each in asset.texts)
     if asset.columns and not is_target:
         yield Fact(
             asset.urn,
@@ -134,10 +144,7 @@ def _governance_facts(asset: Asset) -> Iterator[Fact]:
 def _asset_with(asset: Asset, held: Mapping[str, tuple[Any, ...]], *, is_target: bool) -> Asset:
     columns = asset.columns if is_target else held.get("columns", ())
     labels = held.get("column_labels", ())
-    lists: dict[str, Any] = {
-        name: held.get(name, ())
-        for name in ("edges", "sql", "labels", "incidents", "queries", "owners", "assertions")
-    }
+    lists: dict[str, Any] = {name: held.get(name, ()) for name in _LISTS}
     return replace(
         asset,
         description="".join(held.get("description", ())),

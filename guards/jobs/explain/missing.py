@@ -36,7 +36,9 @@ def rank_missing(case: Case, impact: Sequence[AssetImpact]) -> list[MissingEvide
 
 def _weight(urn: str, case: Case) -> int:
     weights = case.policy.explain
-    is_dashboard = case.snapshot.assets[urn].kind == "dashboard"
-    return (
-        weights.asset + weights.dashboard * is_dashboard + weights.critical * is_critical(urn, case)
-    )
+    weight = weights.asset
+    if case.snapshot.assets[urn].kind == "dashboard":
+        weight += weights.dashboard
+    if is_critical(urn, case):
+        weight += weights.critical
+    return weight

@@ -8,6 +8,7 @@ from guards.core.labels import matching_labels
 from guards.core.snapshot import Asset, Label
 from guards.core.words import counted, listed
 from guards.jobs.question.answer import Answer, logical_tables, owner_names, table_of, urns_of
+from guards.jobs.question.step import QuestionStep
 
 
 def owner(case: Case) -> Answer:
@@ -25,7 +26,10 @@ def owner(case: Case) -> Answer:
 
 
 def meaning(case: Case) -> Answer:
-    members, name = case.snapshot.with_siblings(case.plan.datasets[0]), case.plan.column
+    members, name = (
+        case.snapshot.with_siblings(case.plan.datasets[0]),
+        QuestionStep.of(case.plan).column,
+    )
     if name is None:
         return _table_meaning(case, members)
     columns = [column for member in members if (column := member.column(name))]
@@ -45,7 +49,7 @@ def meaning(case: Case) -> Answer:
 
 
 def pii(case: Case) -> Answer:
-    patterns, wanted = case.policy.sensitive.labels, case.plan.column
+    patterns, wanted = case.policy.sensitive.labels, QuestionStep.of(case.plan).column
     tables = _scope(case)
     rows: list[tuple[str, ...]] = []
     marked: list[Asset] = []

@@ -9,6 +9,7 @@ from guards.core.plan import Topic
 from guards.core.verdict import Outcome, decide
 from guards.jobs.question import facts, lineage
 from guards.jobs.question.answer import Answer
+from guards.jobs.question.step import QuestionStep
 
 LABELS: Final[Mapping[Outcome, str]] = {
     "pass": "answered",
@@ -26,9 +27,9 @@ _ANSWERS: Final[Mapping[Topic, Callable[[Case], Answer]]] = {
 
 
 def answer_question(case: Case) -> Judgement:
-    if case.plan.topic is None:
+    if (topic := QuestionStep.of(case.plan).topic) is None:
         raise InputError(f"the question has no topic: give one of {', '.join(_ANSWERS)}")
-    answer, gaps = _ANSWERS[case.plan.topic](case), case.snapshot.gaps
+    answer, gaps = _ANSWERS[topic](case), case.snapshot.gaps
     subjects = [case.snapshot.assets[urn] for urn in case.plan.datasets]
     deleted = "".join(f" {a.title} is soft-deleted." for a in subjects if a.presence == "removed")
     return Judgement(

@@ -8,16 +8,17 @@ from guards.core.snapshot import Asset, Snapshot
 from guards.core.words import counted, listed
 from guards.impact import trace_impact
 from guards.jobs.question.answer import Answer, logical_tables, owner_names, table_of, urns_of
+from guards.jobs.question.step import QuestionStep
 
 
 def upstream(case: Case) -> Answer:
     inputs = {urn: asset.inputs for urn, asset in case.snapshot.assets.items()}
     whole = _table_answer(case, inputs, "upstream")
-    if case.plan.column is None:
+    if (column := QuestionStep.of(case.plan).column) is None:
         return whole
     snapshot, target = case.snapshot, case.plan.datasets[0]
-    subject = f"{case.plan.column} in {snapshot.assets[target].title}"
-    origins = _column_origins(snapshot, target, case.plan.column)
+    subject = f"{column} in {snapshot.assets[target].title}"
+    origins = _column_origins(snapshot, target, column)
     if not origins:
         message = f"No column lineage was found for {subject}, so this is for the whole table."
         return Answer(f"{message} {whole.message}", whole.sources, whole.tables)
@@ -31,8 +32,8 @@ def upstream(case: Case) -> Answer:
 
 
 def downstream(case: Case) -> Answer:
-    if case.plan.column is not None:
-        return _column_readers(case, case.plan.column)
+    if (column := QuestionStep.of(case.plan).column) is not None:
+        return _column_readers(case, column)
     consumers: defaultdict[str, list[str]] = defaultdict(list)
     for urn, asset in case.snapshot.assets.items():
         for source in asset.inputs:

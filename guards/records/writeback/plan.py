@@ -55,6 +55,15 @@ class Tag:
 
 
 @dataclass(frozen=True, slots=True)
+class Note:
+    """A block in an asset's description. It replaces an earlier one about the same thing."""
+
+    asset: str
+    about: str
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
 class NewIncident:
     asset: str
     key: str
@@ -74,12 +83,12 @@ class Proposal:
     title: str
     summary: tuple[str, ...]
     assets: tuple[str, ...]
-    """The document is attached to these. The status and the note go on the first."""
+    """The document is attached to these. The status goes on the first, or on every one."""
     valid_hours: int | None = None
     details: Mapping[str, Any] = field(default_factory=dict)
     status: str | None = None
-    note: tuple[str, str] | None = None
-    """What the description block is about, and what it says."""
+    marks_every_asset: bool = False
+    notes: tuple[Note, ...] = ()
     tags: tuple[Tag, ...] = ()
     incidents: tuple[NewIncident, ...] = ()
     untags: tuple[tuple[str, str], ...] = ()
@@ -93,6 +102,19 @@ class Proposal:
     """An orchestrator's address, and what it must acknowledge before the catalog is written."""
     signed_at_once: bool = False
     """The record permits nothing, so it is signed without waiting for an approval."""
+
+
+@dataclass(frozen=True, slots=True)
+class Notice:
+    """In place of a proposal: the withdrawal of an earlier record."""
+
+    record: Record
+    is_published: bool
+
+    @property
+    def plan(self) -> WritePlan:
+        writes = (withdrawal_write(self.record),) if self.is_published else ()
+        return WritePlan(self.record, None, writes)
 
 
 def plan_writes(
@@ -179,13 +201,14 @@ def _marks(proposal: Proposal, record: Record, judgement: Judgement) -> Iterator
         summary = f"status {proposal.status}, score {score}, passport {record.id}"
         if proposal.valid_hours:
             summary += f", valid until {proposal.valid_hours} hours after approval"
-        yield Write("properties", proposal.assets[0], summary, values)
+        for asset in proposal.assets if proposal.marks_every_asset else proposal.assets[:1]:
+            yield Write("properties", asset, summary, values)
     if proposal.protects:
         summary = "replay this incident against later pull requests"
         yield Write("properties", proposal.assets[0], summary, {marks.PROTECTIONS: record.id})
-    if proposal.note:
-        block = marks.description_block(*proposal.note, record.id)
-        yield Write("description", proposal.assets[0], f"add: {proposal.note[1]}", {"block": block})
+    for note in proposal.notes:
+        block = marks.description_block(note.about, note.text, record.id)
+        yield Write("description", note.asset, f"add: {note.text}", {"block": block})
     for tag in sorted(proposal.tags, key=lambda tag: (tag.name, tag.asset)):
         urn = marks.TAG_PREFIX + tag.name
         yield Write("tag", tag.asset, f"add {name_of(urn)}", {"tag": urn})

@@ -9,6 +9,7 @@ import pytest
 from agent_graph.jobs import change as change_job
 from agent_graph.local_catalog import serve_catalog
 from agent_graph.runtime.request import Request
+from agent_graph.runtime.threads import config_of
 from guards.core.errors import InputError, WarrantError
 from tests.support.faults import failing, intercepted
 from tests.support.metadata import SHOWCASE, needs_shared
@@ -54,7 +55,7 @@ def test_a_question_is_answered_once_and_from_another_process(open_warrant):
 def test_checkpoints_hold_only_small_plain_json(open_warrant):
     warrant = open_warrant("demo")
     run = warrant.run(change("orders", "order_total")).run
-    history = list(warrant._engine.graph.get_state_history({"configurable": {"thread_id": run}}))
+    history = list(warrant._engine.threads.graph.get_state_history(config_of(run)))
     assert len(history) > 5
     for checkpoint in history:
         text = json.dumps(checkpoint.values)

@@ -3,11 +3,9 @@ from guards.jobs.change.change import ResolvedChange
 
 
 def key_column(change: ResolvedChange) -> Hits:
-    """Foreign keys are not lineage, so no walk finds the tables that refer to a key."""
-    name = change.column.name.lower()
-    declared = (key.lower() for member in change.members for key in member.primary_key)
-    if change.is_breaking and (change.column.is_key or name in declared):
-        message = (
-            f"{change.column.name} is part of the primary key, which other tables may refer to"
-        )
-        yield change.table.urn, message
+    """A catalog may lack the foreign keys of other tables, and applications have their own."""
+    declared = {key.lower() for member in change.members for key in member.primary_key}
+    for column in change.columns if change.is_breaking else ():
+        if column.is_key or column.name.lower() in declared:
+            message = f"{column.name} is part of the primary key, which other tables may refer to"
+            yield change.table.urn, message

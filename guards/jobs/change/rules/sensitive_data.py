@@ -5,10 +5,14 @@ from guards.jobs.change.change import ResolvedChange
 
 
 def sensitive_data(change: ResolvedChange) -> Hits:
-    case, name = change.case, change.column.name
-    patterns = case.policy.sensitive.labels
-    labels, are_its_own = column_sensitivity(change.members, name, patterns)
-    holder = name if are_its_own else "the table"
-    if labels:
-        names = sorted({label.name for label in labels})
-        yield change.table.urn, f"{holder} is marked {listed(names)}"
+    patterns = change.case.policy.sensitive.labels
+    holders: dict[str, list[str]] = {}
+    for column in change.columns:
+        labels, are_its_own = column_sensitivity(change.members, column.name, patterns)
+        if labels:
+            marks = listed(sorted({label.name for label in labels}))
+            holders.setdefault(marks, []).append(column.name if are_its_own else "the table")
+    for marks, names in holders.items():
+        distinct = list(dict.fromkeys(names))
+        verb = "is" if len(distinct) == 1 else "are"
+        yield change.table.urn, f"{listed(distinct)} {verb} marked {marks}"

@@ -6,6 +6,7 @@ from xml.etree import ElementTree
 
 import httpx
 import pytest
+from agent_graph.gate import check
 from filelock import FileLock
 
 from agent_graph.adapters import dbt_compile
@@ -13,7 +14,6 @@ from agent_graph.adapters.output import write_texts
 from agent_graph.adapters.pull_request import from_git, from_manifests
 from agent_graph.config.settings import Settings
 from agent_graph.datahub.transport import GmsTransport
-from agent_graph.gate import check
 from agent_graph.runtime.request import Request
 from agent_graph.runtime.service import Warrant
 from agent_graph.views.gate import exit_status

@@ -1,11 +1,13 @@
+from itertools import groupby
+
 import pytest
 
 from guards.core.errors import InputError
 from guards.dbt.files import read_projects
 from guards.dbt.project import DbtTest, aligned
-from guards.jobs.check.changes import Found
 from guards.jobs.check.diff import Comparison, find_changes
-from guards.jobs.check.migrations import Migrations
+from guards.jobs.check.migrations import read_migrations
+from tests.support.changes import made
 
 RAW = "{{ source('raw', 'orders') }}"
 STORED = {"source.shop.raw.orders": {"id": "INT", "amount": "DECIMAL(10, 2)", "note": "TEXT"}}
@@ -28,8 +30,20 @@ def diff(before, after, **given):
 
 
 def said(changes):
-    words = ((c.model.split(".", 2)[-1], c.kind, *c.columns, c.to) for c in changes)
-    return [" ".join(each).strip() for each in words]
+    lines = []
+    for (id, operation), group in groupby(changes, lambda c: (c.dataset, c.operation)):
+        name, own = id.split(".", 2)[-1], list(group)
+        if operation == "recompute":
+            lines.append([name, "logic", *(each.column for each in own)])
+        else:
+            lines += (
+                [name, operation, c.column, c.to] if c.column else [name, "delete"] for c in own
+            )
+    return [" ".join(filter(None, words)) for words in lines]
+
+
+def migrated(sql, project=(), dialect="snowflake", path="db/2.sql", before=""):
+    return read_migrations({path: (before, sql)}, dict(project), lambda _: dialect)
 
 
 def changes(before, after, **given):
@@ -496,6 +510,9 @@ def test_broken_yaml_names_its_file(depth, remedy):
         read_projects({}, files({"models/a.yml": "models: " + "[" * depth}))
 
 
+SPELLINGS = {"`t`": "mysql", "change": "mysql", "[a]": "tsql", "[]": "postgres", "`p": "bigquery"}
+
+
 @pytest.mark.parametrize(
     ("sql", "expected"),
     [
@@ -504,17 +521,20 @@ def test_broken_yaml_names_its_file(depth, remedy):
         ("alter table s.t drop column a, b", ["t drop a", "t drop b"]),
         ("alter table s.t alter column a type varchar(9)", ["t retype a VARCHAR(9)"]),
         ("alter table s.`t` modify column a bigint", ["t retype a BIGINT"]),
-        ("alter table s.t change column a b bigint", ["t rename a b", "t retype a BIGINT"]),
+        ("alter table s.t change column a b bigint", ["t rename a b", "t retype b BIGINT"]),
         ("alter table s.t rename to u; drop table s.v", ["t delete", "v delete"]),
         ("alter table raw.orders drop column note", ["raw.orders drop note"]),
-        ("alter table s.t add column a int; -- alter table s.t drop column b", []),
+        ("alter table s.t add column a int; -- alter table s.t drop column b", ["t add a INT"]),
         ("alter table s.t alter column a drop not null", []),
-        ("alter table s.t add a int;\n-- +goose Down\nalter table s.t drop column a", []),
+        (
+            "alter table s.t add a int;\n-- +goose Down\nalter table s.t drop column a",
+            ["t add a INT"],
+        ),
         ("alter table s.t drop column earlier", []),
         ("alter table s.t rename constraint a to b", []),
         ("alter table s.t drop constraint a", []),
         ("alter table s.t drop column [a], [b]", ["t drop a", "t drop b"]),
-        ("alter table s.t add a int[] default array[1], drop b", ["t drop b"]),
+        ("alter table s.t add a int[] default array[1], drop b", ["t add a INT[]", "t drop b"]),
         ("alter table `project.raw.orders` drop column note", ["raw.orders drop note"]),
         ("alter table s.t drop column a, b, c", ["t drop a", "t drop b", "t drop c"]),
         ("create temp table x (a int); drop table x, s.t", ["t delete"]),
@@ -526,9 +546,9 @@ def test_broken_yaml_names_its_file(depth, remedy):
     ],
 )
 def test_migrations(sql, expected):
-    migrations = Migrations()
+    dialect = next((name for mark, name in SPELLINGS.items() if mark in sql), "snowflake")
     project = read_projects({}, PROJECT)[1]
-    migrations.read("db/2.sql", "alter table s.t drop column earlier;", sql, project)
+    migrations = migrated(sql, project, dialect, before="alter table s.t drop column earlier;")
     assert (said(migrations.changes), migrations.gaps) == (expected, [])
 
 
@@ -544,24 +564,20 @@ def test_migrations(sql, expected):
     ],
 )
 def test_a_migration_that_cannot_be_read_is_a_gap(sql):
-    migrations = Migrations()
-    migrations.read("db/2.sql", "", sql, {})
-    assert [path for path, _ in migrations.gaps] == ["db/2.sql"]
+    [gap] = migrated(f"-- A comment.\n\n{sql}").gaps
+    assert (gap.subject, gap.message[:7]) == ("db/2.sql", "line 3:")
 
 
 @pytest.mark.parametrize(("path", "count"), [("db/2.down.sql", 0), ("db/2.countdown.sql", 1)])
 def test_only_a_file_that_undoes_a_migration_is_passed_over(path, count):
-    migrations = Migrations()
-    migrations.read(path, "", "drop table s.t", {})
-    assert len(migrations.changes) == count
+    assert len(migrated("drop table s.t", path=path).changes) == count
 
 
 def test_a_migration_is_not_pinned_on_one_of_two_sources_or_on_a_model():
     two = "sources: [{name: a, tables: [{name: t}]}, {name: b, tables: [{name: t}]}]"
     project = read_projects({}, files({"models/sources.yml": two, "m": "select 1"}))[1]
-    migrations = Migrations()
-    migrations.read("db/2.sql", "", "drop table t; drop table m", project)
-    assert [each.model for each in migrations.changes] == ["table.t", "table.m"]
+    migrations = migrated("drop table t; drop table m", project)
+    assert [each.dataset for each in migrations.changes] == ["table.t", "table.m"]
 
 
 SOURCE = "source.shop.raw.orders"
@@ -570,24 +586,24 @@ SOURCE = "source.shop.raw.orders"
 @pytest.mark.parametrize(
     ("altered", "stored", "expected"),
     [
-        (Found(SOURCE, "drop", "1.sql", ("note",)), "id note", ["star drop note"]),
-        (Found(SOURCE, "drop", "1.sql", ("note",)), "id", ["star drop note"]),
-        (Found(SOURCE, "rename", "1.sql", ("note",), "t"), "id note", ["star rename note t"]),
-        (Found(SOURCE, "rename", "1.sql", ("note",), "t"), "id t", ["star rename note t"]),
-        (Found(SOURCE, "retype", "1.sql", ("note",), "INT"), "id note", []),
-        (Found(SOURCE, "delete", "1.sql"), "id note", []),
-        (Found("table.other", "drop", "1.sql", ("note",)), "id note", []),
+        (made(SOURCE, "drop", "note"), "id note", ["star drop note"]),
+        (made(SOURCE, "drop", "note"), "id", ["star drop note"]),
+        (made(SOURCE, "rename", "note", "t"), "id note", ["star rename note t"]),
+        (made(SOURCE, "rename", "note", "t"), "id t", ["star rename note t"]),
+        (made(SOURCE, "retype", "note", "INT"), "id note", []),
+        (made(SOURCE, "drop"), "id note", []),
+        (made("table.other", "drop", "note"), "id note", []),
     ],
 )
 def test_a_migration_passes_through_star_whichever_state_the_catalog_saw(altered, stored, expected):
     known = {SOURCE: dict.fromkeys(stored.split(), "TEXT")}
-    both = [Found(SOURCE, "retype", "1.sql", ("id",), "INT"), altered]
+    both = [made(SOURCE, "retype", "id", "INT"), altered]
     found = changes({"star": f"select * from {RAW}"}, {}, altered=both, stored=known)
     assert found == [*expected, *said(both)]
 
 
 def test_a_rename_that_the_catalog_already_saw_hides_no_loss_of_another_column():
-    altered = [Found(SOURCE, "rename", "1.sql", ("note",), "t")]
+    altered = [made(SOURCE, "rename", "note", "t")]
     before, after = ({"m": f"select {each} from {RAW}"} for each in ("*", "t as note"))
     found = changes(before, after, altered=altered, stored={SOURCE: {"id": "INT", "t": "TEXT"}})
     assert found == ["m drop id", *said(altered)]
@@ -595,7 +611,7 @@ def test_a_rename_that_the_catalog_already_saw_hides_no_loss_of_another_column()
 
 @pytest.mark.parametrize("to", ["", "t"])
 def test_a_migration_does_not_make_a_tables_columns_known(to):
-    altered = [Found(SOURCE, "rename" if to else "drop", "1.sql", ("note",), to)]
+    altered = [made(SOURCE, "rename" if to else "drop", "note", to)]
     assert changes({"m": f"select id from {RAW}"}, {}, altered=altered, stored={}) == said(altered)
 
 
@@ -606,8 +622,11 @@ def test_a_type_that_changes_upstream_is_judged_there_alone():
 
 def test_the_catalog_gives_the_old_type_that_the_sql_does_not_show():
     before, after = ({"m": f"select f(id){cast} as n from {RAW}"} for cast in ("", "::int"))
-    [found] = diff(before, after, stored=STORED | {"model.shop.m": {"n": "BIGINT"}}).changes
-    assert (found.kind, found.old_type, found.to) == ("retype", "BIGINT", "INT")
+    found = diff(before, after, stored=STORED | {"model.shop.m": {"n": "BIGINT"}})
+    assert (said(found.changes), found.old_types["model.shop.m"]) == (
+        ["m retype n INT"],
+        {"n": "BIGINT"},
+    )
 
 
 @pytest.mark.parametrize(
@@ -723,8 +742,8 @@ def test_models_in_a_cycle_are_refused():
 @pytest.mark.parametrize("stored", ["id note", "note"])
 def test_a_column_that_takes_a_dropped_ones_name_is_not_taken_for_it(stored):
     altered = [
-        Found(SOURCE, "drop", "1.sql", ("note",)),
-        Found(SOURCE, "rename", "1.sql", ("id",), "note"),
+        made(SOURCE, "drop", "note"),
+        made(SOURCE, "rename", "id", "note"),
     ]
     known = {SOURCE: dict.fromkeys(stored.split(), "TEXT")}
     found = changes({"star": f"select * from {RAW}"}, {}, altered=altered, stored=known)

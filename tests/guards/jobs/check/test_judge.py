@@ -8,11 +8,11 @@ from guards.core.case import Case
 from guards.core.policy import Policy
 from guards.core.snapshot import Assertion, Column, Label, Owner, Query
 from guards.dbt.files import read_projects
-from guards.jobs.check.changes import Found
+from guards.jobs.change import judge_change
 from guards.jobs.check.diff import Comparison, Diff, find_changes
-from guards.jobs.check.judge import judge_proposed
 from guards.jobs.check.matching import match_model
-from guards.jobs.check.proposed import DIFF, Proposer
+from guards.jobs.check.steps import ChangeSteps
+from tests.support.changes import made
 from tests.support.snapshots import NOW, asset, snapshot, urn
 
 A, B, CHART = urn("a"), urn("b"), "urn:li:chart:(looker,sales)"
@@ -44,10 +44,10 @@ def judged(before, after, *others, table=TABLE, altered=None):
         id: match_model(m, datasets, evidence.assets, None) for id, m in (head | base).items()
     }
     comparison = Comparison(base, head, "snowflake", altered=[altered] if altered else [])
-    proposer = Proposer(comparison, find_changes(comparison), matches)
-    found = altered or next(each for each in proposer.diff.changes if each.model == "model.shop.a")
-    facts = {DIFF: proposer.proposed(found).model_dump(mode="json")}
-    return judge_proposed(Case(proposer.plan(found), evidence, Policy(), NOW, facts))
+    steps = ChangeSteps(comparison, find_changes(comparison), matches)
+    own = (each for each in steps.all() if each.head.model == "model.shop.a")
+    step = steps.step((altered,)) if altered else next(own)
+    return judge_change(Case(step.model_validate(step.as_json()), evidence, Policy(), NOW))
 
 
 def result(judgement):
@@ -122,12 +122,12 @@ def test_a_deleted_table_whose_columns_are_not_known_is_still_used_by_its_querie
 @pytest.mark.parametrize(
     ("found", "expected"),
     [
-        (Found("model.shop.a", "rename", "a.sql", ("note",), "title"), ("rename", "note", "title")),
-        (Found("model.shop.a", "delete", "a.sql"), ("drop", None, None)),
+        (made("model.shop.a", "rename", "note", "title"), ("rename", "note", "title")),
+        (made("model.shop.a", "drop"), ("drop", None, None)),
     ],
 )
 def test_the_plan_names_the_change_that_is_judged(found, expected):
-    plan = Proposer(Comparison({}, {}), Diff(), {}).plan(found)
+    plan = ChangeSteps(Comparison({}, {}), Diff(), {}).step((found,))
     assert (plan.operation, plan.column, plan.to) == expected
 
 
@@ -246,7 +246,7 @@ def test_a_source_that_a_migration_drops_is_lost_to_the_projects_models_too():
         "models/raw.yml": "sources: [{name: shop, tables: [{name: raw}]}]",
         "a": "select id from {{ source('shop', 'raw') }}",
     }
-    dropped, raw = Found("source.shop.shop.raw", "delete", "1.sql"), replace(TABLE, urn=urn("raw"))
+    dropped, raw = made("source.shop.shop.raw", "drop"), replace(TABLE, urn=urn("raw"))
     assert result(judged(before, {}, raw, altered=dropped)) == BREAKS
 
 

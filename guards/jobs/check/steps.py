@@ -1,4 +1,4 @@
-"""What the diff showed about one change: the input of its run, and so part of its trace."""
+"""The changes that a diff showed, as steps of the run."""
 
 import re
 from collections.abc import Mapping
@@ -6,54 +6,25 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Final
 
-from pydantic import BaseModel, ConfigDict
 from sqlglot import exp
 
-from guards.core.plan import Plan
+from guards.core.changes import Change, ChangeSet
 from guards.core.snapshot import Gap
 from guards.core.urns import dataset_urn
 from guards.dbt.project import DbtTest, descendants, edited, key_of
 from guards.impact.tables import name_parts
-from guards.jobs.check.changes import Found
+from guards.jobs.change.step import ChangeStep, Head, HeadTable
 from guards.jobs.check.diff import Comparison, Diff
 from guards.jobs.check.matching import Match
 from guards.sql.parsing import UnresolvedSqlError
 from guards.sql.shape import normalised
 
-DIFF: Final = "diff"
-"""The key of a `Proposed` among a request's inputs, and then among the facts."""
 _BUILT: Final = ("model", "seed", "snapshot")
 _CALL: Final = re.compile(r"\b(?:ref|source)\s*\(")
 
 
-class HeadTable(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
-    name: str
-    columns: tuple[str, ...] = ()
-    """Those of the base too, so that SQL which still names a lost one can be read."""
-    inputs: tuple[str, ...] | None = None
-    """None for a table that is listed only for its columns."""
-    sql: str | None = None
-    """None leaves the catalog's evidence in force."""
-
-
-class Proposed(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
-    found: Found
-    tables: dict[str, HeadTable]
-    """By URN: the changed table, the project's models behind it, and what those also read."""
-    edited_readers: tuple[str, ...] = ()
-    """The models that named the column in the base, and that the pull request also edits."""
-    passes_into: tuple[str, ...] = ()
-    gaps: tuple[Gap, ...] = ()
-    moved: bool = False
-    """The model is still there, although its table is not."""
-
-
 @dataclass(frozen=True)
-class Proposer:
+class ChangeSteps:
     comparison: Comparison
     diff: Diff
     matches: Mapping[str, Match]
@@ -62,36 +33,36 @@ class Proposer:
         members = self.matches.get(id, Match()).members
         return members[0].urn if members else dataset_urn("dbt", id.partition(".")[2])
 
-    def plan(self, found: Found) -> Plan:
-        kind = found.kind
-        return Plan(
-            job="change",
-            datasets=(self.urn(found.model),),
-            column=", ".join(found.columns) or None,
-            operation=None if kind == "logic" else "drop" if kind == "delete" else kind,
-            to=found.to or None,
-        )
+    def all(self) -> list[ChangeStep]:
+        """One step a change, except that a model's recomputed columns share one."""
+        sets: dict[object, list[Change]] = {}
+        for change in self.diff.changes:
+            key = change.dataset if change.operation == "recompute" else change
+            sets.setdefault(key, []).append(change)
+        return [self.step(tuple(changes)) for changes in sets.values()]
 
-    def proposed(self, found: Found) -> Proposed:
-        base, head, target = self.comparison.base, self.comparison.head, found.model
+    def step(self, changes: ChangeSet) -> ChangeStep:
+        found, columns = changes[0], [each.column for each in changes if each.column]
+        base, head, target = self.comparison.base, self.comparison.head, found.dataset
         behind = sorted(descendants([target], base, head) - {target})
         read = {parent for id in behind if id in head for parent in head[id].parents}
         tables = {self.urn(id): self._listed(id) for id in sorted({target, *read})}
         # `ref` follows a model to its new table, so only readers outside the project lose it.
-        moved = found.kind == "delete" and target in head and head[target].kind in _BUILT
+        is_lost = found.operation in ("drop", "rename")
+        moved = is_lost and not columns and target in head and head[target].kind in _BUILT
         for id in behind:
             table = self._consumer(id)
             inputs = tuple(u for u in table.inputs or () if not (moved and u == self.urn(target)))
             sql = "" if moved else table.sql
             tables[self.urn(id)] = table.model_copy(update={"inputs": inputs, "sql": sql})
-        named = re.compile(rf"\b(?:{'|'.join(map(re.escape, found.columns))})\b", re.IGNORECASE)
+        named = re.compile(rf"\b(?:{'|'.join(map(re.escape, columns))})\b", re.IGNORECASE)
         gaps = [
             Gap(self.urn(id), "a conditional part of its SQL names the column")
             for id in behind
-            if id in head and found.columns and named.search(head[id].branches)
+            if id in head and columns and named.search(head[id].branches)
         ]
-        if found.kind in ("drop", "rename") and target in head:
-            lost = found.columns[0]
+        if is_lost and columns and target in head:
+            lost = columns[0]
             gaps += (
                 Gap(self.urn(target), f"the dbt test {test.name} still reads {lost}: update it")
                 for test in head[target].tests
@@ -102,18 +73,23 @@ class Proposer:
         children = [id for id in behind if id in base and target in base[id].parents]
         readers = (id for id in children if named.search(base[id].sql or base[id].template))
         heirs = (
-            each.model
+            each.dataset
             for each in self.diff.changes
-            if each.model in children and each.model not in self._edited
-            if found.columns and (each.kind, each.columns) == (found.kind, found.columns)
+            if each.dataset in children and each.dataset not in self._edited
+            if each.operation == found.operation and each.column in columns
         )
-        return Proposed(
-            found=found,
+        old_types = self.diff.old_types.get(target, {}) if found.operation == "retype" else {}
+        at_head = Head(
+            model=target,
             tables=tables,
+            old_type=old_types.get(found.column or "", ""),
             edited_readers=tuple(self.urn(id) for id in readers if id in self._edited),
-            passes_into=tuple(map(self.urn, heirs)),
-            gaps=tuple(gaps),
+            passes_into=tuple(dict.fromkeys(map(self.urn, heirs))),
             moved=moved,
+        )
+        placed = tuple(each.model_copy(update={"dataset": self.urn(target)}) for each in changes)
+        return ChangeStep.stating(placed).model_copy(
+            update={"head": at_head, "unread": tuple(gaps)}
         )
 
     @cached_property
