@@ -5,14 +5,12 @@ import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from agent_graph.gate import check
-
 from agent_graph.adapters.dbt import run_dbt
-from agent_graph.adapters.pull_request import from_git
 from agent_graph.config.settings import Settings
 from agent_graph.runtime.service import Warrant
 from tests.benchmarks.measure import WARRANT, medians, ratio, run_command
 from tests.support.dbt_shop import new_repository
+from tests.support.runs import check
 
 COLUMNS = ", ".join(f"value_{number}" for number in range(10))
 
@@ -51,7 +49,7 @@ def command(folder, manifest):
 def in_process(folder, manifest):
     manifest.touch()  # So that the catalog is loaded afresh.
     with Warrant(Settings(home=folder.parent, catalog=(str(manifest),))) as warrant:
-        assert len(check(warrant, from_git(folder, "main")).results) == 10
+        assert len(check(warrant, folder, "main").results) == 10
 
 
 def measure():

@@ -5,13 +5,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from agent_graph import Request, Warrant
-from agent_graph.adapters.lease_files import verify_request
 from agent_graph.config.settings import Settings
 from guards.core.plan import Plan
 from guards.core.urns import dataset_urn
 from tests.benchmarks.measure import Result, medians, ratio
 from tests.support.faults import intercepted
 from tests.support.metadata import dataset, write_catalog
+from tests.support.runs import verify_request
 
 LEASES, TABLES = 200, 20
 

@@ -12,7 +12,7 @@ from guards.builders.fixtures.reading.catalog import FixtureTables
 from guards.builders.fixtures.settings import FixtureSettings
 from guards.builders.fixtures.specification import Constraint
 from guards.builders.migration.project import Project
-from guards.core.plan import Operation
+from guards.core.changes import Operation
 from guards.core.snapshot import Asset, Column, Snapshot
 from guards.core.urns import name_of
 from guards.dbt.template import CALL_MARKS

@@ -76,14 +76,22 @@ class ResolvedChange:
 
     @cached_property
     def impact(self) -> Impact:
-        if self.is_new or self.operation == "require":
+        if self.operation == "require" or (self.is_new and self.operation != "add"):
             return Impact((), ())
-        columns = None if self.is_of_table else [self.column.name]
-        return trace_impact(self.case.snapshot, self.table.urn, columns, self.case.policy.impact)
+        name = None if self.is_of_table else self.column.name
+        change: Change | None = self.stated.model_copy(update={"column": name})
+        if self.operation == "recompute" or (self.is_made and self.operation == "rename"):
+            change = None  # No reader will bind otherwise than it does now.
+        snapshot, policy = self.case.snapshot, self.case.policy.impact
+        return trace_impact(
+            snapshot, self.table.urn, [name] if name else None, policy, change=change
+        )
 
     @cached_property
     def is_breaking(self) -> bool:
         """Whether a reader of what changes can fail."""
+        if self.operation == "add":
+            return bool(self.impact.consumers("exposed"))
         if self.is_new or self.operation in ("require", "recompute"):
             return False
         if self.operation == "retype":

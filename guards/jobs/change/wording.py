@@ -13,6 +13,7 @@ _REMEDIES: Final = {
     "name-taken": "Choose a name that is not taken.",
     "open-incident": "Resolve the open incident, then ask again.",
     "breaking-lineage": "",
+    "named-in-dbt": "Update each dbt setting and test that names it, in the same commit.",
     "retype-under-view": "In one transaction, drop the views, retype, and create them again.",
     "changed-logic": "Check the new values with the owners of what they reach.",
     "evidence-gap": "Close the gaps in the evidence, then ask again.",

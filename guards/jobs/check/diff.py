@@ -8,8 +8,8 @@ from typing import Final
 from guards.core.changes import Change
 from guards.core.errors import InputError
 from guards.dbt.project import Model, Project, ancestors, descendants, edited, key_of
-from guards.sql.parsing import UnresolvedSqlError
 from guards.jobs.check.changes import changes_between, declared_renames, renames_between
+from guards.sql.parsing import UnresolvedSqlError
 from guards.sql.shape import Shape, Value, normalised, shape_of
 
 _SNAPSHOT_COLUMNS: Final = ("dbt_scd_id", "dbt_updated_at", "dbt_valid_from", "dbt_valid_to")

@@ -8,14 +8,14 @@ from pathlib import Path
 import httpx
 import pytest
 
-from agent_graph.adapters.lease_files import find_leases, verify_request
+from agent_graph.adapters.lease_files import find_leases
 from agent_graph.runtime.replay import replay
 from agent_graph.runtime.request import Request
 from guards.core.plan import Plan
 from guards.core.urns import dataset_urn, field_urn
 from tests.support import metadata as m
 from tests.support.faults import failing, intercepted
-from tests.support.runs import rules
+from tests.support.runs import rules, verify_request
 
 PEOPLE, REFUNDS = dataset_urn("postgres", "shop.people"), dataset_urn("postgres", "shop.refunds")
 SHOP = m.dataset(PEOPLE, {"id": "INT", "phone": "TEXT", "note": "TEXT"}, owners=["crm"])

@@ -9,7 +9,6 @@ import pytest
 import respx
 import yaml
 
-from agent_graph.adapters.lease_files import verify_request
 from agent_graph.jobs import model
 from agent_graph.planner.model.ollama import DEFAULT_MODEL, MAX_PROMPT_BYTES
 from agent_graph.runtime.replay import replay
@@ -17,7 +16,7 @@ from agent_graph.runtime.request import Request
 from guards.core.plan import Plan
 from guards.core.urns import dataset_urn
 from tests.support.metadata import dataset
-from tests.support.runs import rules
+from tests.support.runs import rules, verify_request
 
 HOST = "http://ollama.test:11434"
 REAL_HOST, REAL_MODEL = (os.getenv(f"WARRANT_TEST_OLLAMA_{name}") for name in ("HOST", "MODEL"))

@@ -4,7 +4,6 @@ from pathlib import Path
 
 import pytest
 
-from agent_graph.adapters.lease_files import verify_request
 from agent_graph.datahub.gms import Gms
 from agent_graph.demo.services import WORKFLOWS, serve
 from agent_graph.jobs import change_package
@@ -17,7 +16,7 @@ from guards.core.verdict import Check
 from tests.benchmarks.impact import NAMES, lineage
 from tests.support import metadata as m
 from tests.support.incidents import contain
-from tests.support.runs import change, exposures
+from tests.support.runs import change, exposures, verify_request
 
 MARKUP = '</title></svg><i id=x onclick="\'">&amp;'
 

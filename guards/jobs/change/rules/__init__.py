@@ -10,6 +10,7 @@ from guards.jobs.change.rules.evidence_gap import evidence_gap
 from guards.jobs.change.rules.key_column import key_column
 from guards.jobs.change.rules.missing_owner import missing_owner
 from guards.jobs.change.rules.name_taken import name_taken
+from guards.jobs.change.rules.named_in_dbt import named_in_dbt
 from guards.jobs.change.rules.no_assertion import no_assertion
 from guards.jobs.change.rules.observed_queries import observed_queries
 from guards.jobs.change.rules.open_incident import open_incident
@@ -23,6 +24,7 @@ RULES: Final[tuple[Rule[ResolvedChange], ...]] = (
     Rule("name-taken", name_taken, "block", fixed=True),
     Rule("open-incident", open_incident, "block", 50),
     Rule("breaking-lineage", breaking_lineage, "block", 35),
+    Rule("named-in-dbt", named_in_dbt, "block"),
     Rule("retype-under-view", retype_under_view, "block"),
     Rule("changed-logic", changed_logic, "review"),
     Rule("unknown-consumer", unknown_consumer, "review", floor="review"),

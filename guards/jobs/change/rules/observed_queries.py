@@ -17,11 +17,11 @@ def observed_queries(change: ResolvedChange) -> Hits:
     if not change.is_breaking:
         return
     queries = sorted({query for member in change.members for query in member.queries})
-    if using := [query for query in queries if _uses_column(query, change)]:
+    if using := [query for query in queries if change.is_of_table or _uses_column(query, change)]:
         names = [query.name for query in using if query.name]
         examples = f" ({listed(names, 2)})" if names else ""
         count = counted(len(using), "observed query", "observed queries")
-        yield change.table.urn, f"{change.column.name} is used in {count}{examples}"
+        yield change.table.urn, f"{change.subject} is used in {count}{examples}"
 
 
 def _uses_column(query: Query, change: ResolvedChange) -> bool:

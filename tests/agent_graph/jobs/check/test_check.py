@@ -6,12 +6,10 @@ from xml.etree import ElementTree
 
 import httpx
 import pytest
-from agent_graph.gate import check
 from filelock import FileLock
 
 from agent_graph.adapters import dbt_compile
 from agent_graph.adapters.output import write_texts
-from agent_graph.adapters.pull_request import from_git, from_manifests
 from agent_graph.config.settings import Settings
 from agent_graph.datahub.transport import GmsTransport
 from agent_graph.runtime.request import Request
@@ -22,6 +20,7 @@ from guards.core.urns import dataset_urn, name_of
 from tests.support import metadata
 from tests.support.dbt_shop import build_shop, commit_all, git, new_repository
 from tests.support.faults import failing, intercepted
+from tests.support.runs import check
 
 RENAME = ("stg_orders", "note, day", "note as remark, day")
 FIX = ("notes", "id, note", "id, remark as note")
@@ -132,7 +131,7 @@ SCENARIOS = {
 def test_a_committed_change(shop, warrant, edits, status, results, hurt):
     edit(*edits)
     commit_all(shop)
-    report = check(warrant, from_git(shop, "main"))
+    report = check(warrant, shop, "main")
     assert (report.exit_status, judged(report), broken(report)) == (status, results, hurt)
 
 
@@ -169,16 +168,14 @@ def test_an_unreachable_catalog_is_an_error_whatever_fail_on_says(shop, cli, mon
     assert ElementTree.parse("../junit.xml").find("testsuite").get("errors") == "1"
 
 
-@pytest.mark.parametrize("failing_in", ["gate.PARTS", "gate.check"])
+@pytest.mark.parametrize("failing_in", ["jobs.check.from_git", "runtime.service.Warrant.run"])
 @pytest.mark.parametrize("before", [0, 270], ids=["whole", "cut short"])
 def test_an_unforeseen_error_shows_no_secret(shop, cli, monkeypatch, failing_in, before):
     def quoting(*_):
         raise RuntimeError("x" * before + "planted-" * 5)
 
     monkeypatch.setenv("GITHUB_TOKEN", "planted-" * 5)
-    monkeypatch.setattr(
-        f"agent_graph.{failing_in}", [quoting] if "PARTS" in failing_in else quoting
-    )
+    monkeypatch.setattr(f"agent_graph.{failing_in}", quoting)
     done = cli("check", "--json", "--junit", "../junit.xml")
     assert (done.status, done.json["error"]["code"]) == (2, "internal")
     assert "planted" not in done.stdout + Path("../junit.xml").read_text()
@@ -193,7 +190,7 @@ def test_an_outage_in_the_middle_of_a_run_is_an_error_too(shop, warrant, monkeyp
     send = GmsTransport.send
     monkeypatch.setattr(GmsTransport, "send", without_graphql)
     edit(("stg_orders", ", day", ""))
-    report = check(warrant, from_git(shop, "main"))
+    report = check(warrant, shop, "main")
     assert (report.exit_status, judged(report)[-1]) == (2, ("review", "drop", "day"))
 
 
@@ -204,7 +201,7 @@ def test_an_outage_in_the_middle_of_a_run_is_an_error_too(shop, warrant, monkeyp
 def test_a_failed_read_is_an_error_whatever_fail_on_says(shop, warrant, operation, reply):
     edit(("stg_orders", ", day", ""))
     with intercepted(failing(operation, reply)):
-        report = check(warrant, from_git(shop, "main"))
+        report = check(warrant, shop, "main")
     assert (exit_status(report, "never"), report.error["code"]) == (2, "catalog_failed")
 
 
@@ -221,13 +218,13 @@ def test_a_failed_read_is_an_error_whatever_fail_on_says(shop, warrant, operatio
 def test_a_dbt_test_left_on_a_dropped_column_is_a_gap(shop, warrant, test):
     write_texts(shop, test)
     edit(("stg_orders", ", day", ""))
-    report = check(warrant, from_git(shop, "main"))
+    report = check(warrant, shop, "main")
     assert (report.outcome, "still reads day" in report.gaps[0].message) == ("review", True)
 
 
 def test_a_new_schema_is_a_lost_table_that_ref_follows(shop, warrant):
     edit(("notes", "select", "{{ config(schema='archive') }} select"))
-    (result,) = check(warrant, from_git(shop, "main")).results
+    (result,) = check(warrant, shop, "main").results
     assert (result.outcome, result.details["change"]) == ("pass", "delete")
     assert result.message.startswith("The model stays")
 
@@ -236,7 +233,7 @@ def test_a_lease_cannot_be_deleted_quietly(shop, warrant):
     write_texts(shop, {"models/notes.sql.lease.json": "{}"})
     commit_all(shop)
     Path("models/notes.sql.lease.json").unlink()
-    (result,) = check(warrant, from_git(shop, "HEAD")).results
+    (result,) = check(warrant, shop, "HEAD").results
     assert (result.outcome, result.details["path"]) == ("review", "models/notes.sql")
 
 
@@ -269,13 +266,13 @@ def test_what_main_gained_after_the_branch_left_it_is_not_a_change(shop, warrant
     edit(("notes", "id, note", "id, note, day"))
     commit_all(shop)
     git(shop, "switch", "--quiet", "feature")
-    assert check(warrant, from_git(shop / "models", None)).results == ()
+    assert check(warrant, shop / "models", None).results == ()
 
 
 def test_real_dbt_renders_a_consumer_that_uses_a_macro(shop, warrant):
     edit(("stg_rates", "cents", "cents as minor"), ("rates", "'cents'", "'minor'"))
     write_texts(shop, {"models/asks.sql": "{% do run_query('select 1') %} select 1 as a"})
-    report = check(warrant, from_git(shop, "main"))
+    report = check(warrant, shop, "main")
     assert judged(report) == [("review", None, None), ("pass", "rename", "cents")]
     assert report.results[0].details["path"] == "models/asks.sql"
     assert report.results[1].details["fixed"] == [dataset_urn("dbt", "wh.main.rates")]
@@ -284,7 +281,7 @@ def test_real_dbt_renders_a_consumer_that_uses_a_macro(shop, warrant):
 def test_without_dbt_a_changed_macro_is_a_gap(shop, warrant, monkeypatch):
     monkeypatch.setattr(dbt_compile, "has_dbt", lambda: False)
     edit(("macros/units.sql", "100", "1000"))
-    assert judged(check(warrant, from_git(shop, "main"))) == [("review", None, None)]
+    assert judged(check(warrant, shop, "main")) == [("review", None, None)]
 
 
 def test_manifests_compare_and_the_catalog_may_describe_the_head(built, cli, tmp_path):
@@ -307,8 +304,11 @@ def test_an_uncompiled_manifest_is_a_gap_only_if_a_macro_changed(built, warrant,
     macro = manifest["macros"]["macro.shop.units"]
     macro["macro_sql"] = macro["macro_sql"].replace("100", divisor)
     Path("head.json").write_text(json.dumps(manifest))
-    pull_request = from_manifests(Path.cwd(), built / "target" / "manifest.json", Path("head.json"))
-    assert judged(check(warrant, pull_request)) == results
+    manifests = {
+        "base_manifest": str(built / "target" / "manifest.json"),
+        "head_manifest": "head.json",
+    }
+    assert judged(check(warrant, ".", **manifests)) == results
 
 
 def test_a_reader_outside_the_project_is_found_through_star(shop, built, catalog, open_warrant):
@@ -318,14 +318,14 @@ def test_a_reader_outside_the_project_is_found_through_star(shop, built, catalog
     )
     warrant = open_warrant(built / "target", catalog(export))
     edit(("notes", "id, note", "id"))
-    report = check(warrant, from_git(shop, "main"))
+    report = check(warrant, shop, "main")
     assert judged(report) == [("block", "drop", "note"), ("pass", "drop", "note")]
     assert (broken(report), report.results[0].details["path"]) == ({"export"}, "models/notes.sql")
 
 
 def test_a_model_that_the_catalog_lacks_is_never_a_pass(shop, open_warrant):
     edit(("all_notes", "*", "id"))
-    report = check(open_warrant("local"), from_git(shop, "main"))
+    report = check(open_warrant("local"), shop, "main")
     assert judged(report) == [("review", "drop", "note")]
     assert "is not in the catalog" in report.gaps[0].message
 
@@ -337,7 +337,7 @@ def test_columns_of_one_model_share_their_reads(shop, warrant, monkeypatch):
     for dropped in (", day", ", note"):
         edit(("stg_orders", dropped, ""))
         sent.clear()
-        counts.append((len(check(warrant, from_git(shop, "main")).results), len(sent)))
+        counts.append((len(check(warrant, shop, "main").results), len(sent)))
     assert counts == [(1, len(sent)), (2, len(sent))]
 
 
@@ -345,7 +345,7 @@ def test_a_migration_is_judged_with_no_dbt_project(tmp_path, open_warrant):
     folder = tmp_path / "service"
     new_repository(folder, {"db/1.sql": "alter table shop.orders drop column status;"})
     write_texts(folder, {"db/2.sql": "alter table shop.orders drop coupon, drop gift_message;"})
-    report = check(open_warrant("demo"), from_git(folder, "main"))
+    report = check(open_warrant("demo"), folder, "main")
     assert judged(report) == [("block", "drop", "coupon"), ("pass", "drop", "gift_message")]
 
 
@@ -361,16 +361,16 @@ def test_a_source_that_a_migration_alters_is_fixed_by_its_models(
     write_texts(shop, project)
     commit_all(shop)
     write_texts(shop, {"db/1.sql": "alter table app.users rename column mail to email"})
-    assert broken(check(warrant, from_git(shop, "HEAD"))) == {"users"}
+    assert broken(check(warrant, shop, "HEAD")) == {"users"}
     edit(("users", "mail", "email as mail"))
-    assert judged(check(warrant, from_git(shop, "HEAD"))) == [("pass", "rename", "mail")]
+    assert judged(check(warrant, shop, "HEAD")) == [("pass", "rename", "mail")]
 
 
 def test_a_lost_column_is_not_taken_for_one_of_an_unknown_table(shop, warrant):
     sql = "select day from {{ ref('stg_orders') }} o join other.table_ t on t.id = o.id"
     write_texts(shop, {"models/joined.sql": sql})
     edit(("stg_orders", ", day", ""))
-    assert broken(check(warrant, from_git(shop, "main"))) == {"joined"}
+    assert broken(check(warrant, shop, "main")) == {"joined"}
 
 
 def test_a_manifest_serves_as_a_catalog(warrant):

@@ -14,10 +14,11 @@ from markdown_it import MarkdownIt
 from agent_graph.adapters.output import write_texts
 from agent_graph.cli.github_actions import comment
 from agent_graph.config.settings import Settings
-from agent_graph.views.gate import exit_status, gate_report
+from agent_graph.views.gate import exit_status
 from agent_graph.views.github import annotations, markdown
 from agent_graph.views.junit import junit
 from agent_graph.views.report import Report
+from agent_graph.views.several import gate_report
 from guards.core.verdict import Finding
 
 ROOT = Path(__file__).parents[4]
@@ -33,7 +34,8 @@ def result(outcome="block", consumers=("orders",), path="models/a.sql"):
 
 
 def gate(*results):
-    return gate_report(results, "main")
+    details = {"compared_with": "main", "has_project": True, "paths": []}
+    return gate_report(Report(outcome="pass", details=details), results, None)
 
 
 @pytest.mark.parametrize(
@@ -43,7 +45,6 @@ def gate(*results):
         (("pass", "review"), (3, 0, 0)),
         (("review", "block", "pass"), (1, 1, 0)),
         (("block", "error"), (2, 2, 2)),
-        (("clarify",), (2, 2, 2)),
     ],
 )
 def test_the_worst_outcome_is_softened_but_never_an_error(outcomes, statuses):
@@ -130,7 +131,7 @@ def test_the_action_and_the_hook_call_the_command_as_it_is(cli, tmp_path):
     assert "--catalog=a b; c" in called.splitlines()
     (hook,) = yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_text())
     for arguments in (called.splitlines(), hook["entry"].split()[1:]):
-        assert cli(*arguments, "--json").json["error"]["code"] in ("git", "bad_input")
+        assert cli(*arguments, "--json").json["error"]["code"] == "no_catalog"
 
 
 @pytest.mark.skipif(not shutil.which("actionlint"), reason="actionlint is not on the PATH")

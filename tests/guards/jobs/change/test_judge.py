@@ -178,14 +178,19 @@ def test_no_message_says_that_nothing_reads_a_column_when_evidence_is_missing():
 
 
 ALONE, EXPOSED = "No downstream asset is in the catalog.", "1 downstream asset: 1 exposed."
-GO, CUT = "Go ahead, and tell Shop.", (Gap(ORDERS, "cut"),)
+GO, CUT = "Ask Shop about what was not looked at, then go ahead.", (Gap(ORDERS, "cut"),)
 
 
 @pytest.mark.parametrize(
     ("others", "facts", "summary", "next_step"),
     [
         ([], {}, ALONE, GO),
-        ([], {"owners": ()}, ALONE, "Go ahead, and tell whoever looks after the table."),
+        (
+            [],
+            {"owners": ()},
+            ALONE,
+            "Ask whoever looks after the table about what was not looked at, then go ahead.",
+        ),
         ([CLEAR], {}, "No downstream asset reads note. 1 downstream asset: 1 clear.", GO),
         (
             [READER],
@@ -215,7 +220,7 @@ GO, CUT = "Go ahead, and tell Shop.", (Gap(ORDERS, "cut"),)
             [READER],
             {"operation": "rename", "to": "id"},
             EXPOSED,
-            "Choose a name that the table does not have.",
+            "Choose a name that is not taken.",
         ),
         (
             [READER],

@@ -510,7 +510,14 @@ def test_broken_yaml_names_its_file(depth, remedy):
         read_projects({}, files({"models/a.yml": "models: " + "[" * depth}))
 
 
-SPELLINGS = {"`t`": "mysql", "change": "mysql", "[a]": "tsql", "[]": "postgres", "`p": "bigquery"}
+SPELLINGS = {
+    "exists a": "postgres",
+    "`t`": "mysql",
+    "change": "mysql",
+    "[a]": "tsql",
+    "[]": "postgres",
+    "`p": "bigquery",
+}
 
 
 @pytest.mark.parametrize(
