@@ -11,6 +11,7 @@ MAX_TEMPLATE_CHARACTERS: Final = 1_000_000
 _JINJA: Final = Environment(
     extensions=["jinja2.ext.do", "jinja2.ext.loopcontrols"], keep_trailing_newline=True
 )
+_RENDERED: Final = {"ref", "source", "config", "if", "else", "endif"}
 _IS_INCREMENTAL: Final = nodes.Call(nodes.Name("is_incremental", "load"), [], [], None, None)
 _IS_WAREHOUSE: Final = nodes.Compare(
     nodes.Getattr(nodes.Name("target", "load"), "type", "load"),
@@ -46,7 +47,7 @@ def has_jinja(text: str) -> bool:
     return "{{" in text or "{%" in text
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=2048)
 def tags_in(text: str) -> Sequence[Tag]:
     if len(text) > MAX_TEMPLATE_CHARACTERS or "{" not in text:
         return [Tag("open", 0, len(text))]
@@ -96,9 +97,13 @@ def parsed(text: str) -> nodes.Template | None:
 
 
 def calls_in(text: str, *functions: str) -> Iterator[nodes.Call]:
-    tree = parsed(text) if has_jinja(text) else None
-    calls = tree.find_all(nodes.Call) if tree else ()
-    return (call for call in calls if _callee(call) in functions)
+    """Each tag is parsed apart where it can be, which is quicker than parsing the whole."""
+    tags = [tag for tag in tags_in(text) if any(word in functions for word in tag.words)]
+    sources = [text] if any(tag.kind != "variable" for tag in tags) else []
+    # The line feeds keep each node's line.
+    apart = ("\n" * text.count("\n", 0, tag.start) + text[tag.start : tag.end] for tag in tags)
+    for tree in filter(None, map(parsed, sources or apart)):
+        yield from (call for call in tree.find_all(nodes.Call) if _callee(call) in functions)
 
 
 def relations_in(text: str) -> list[RelationCall]:
@@ -153,6 +158,9 @@ def render(text: str, relation: Callable[[RelationCall], str], *, full_refresh: 
             return None if node.elif_ else joined(node.else_)
         return None
 
+    openings = {tag.words[0] for tag in tags_in(text) if tag.tokens and tag.tokens[0][0] == "name"}
+    if openings - _RENDERED:
+        return None
     if tree := "{" in text and parsed(text):
         return joined(tree.body)
     return None if has_jinja(text) else text

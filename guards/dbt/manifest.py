@@ -17,7 +17,7 @@ from guards.dbt.nodes import (
     entries_of,
     nodes_of,
 )
-from guards.dbt.project import DbtTest, Model, Project
+from guards.dbt.project import DbtReader, DbtTest, Model, Project
 from guards.dbt.readers import NameReaders, tables_tested_by
 from guards.dbt.semantic import SemanticLayer
 
@@ -48,12 +48,22 @@ def project_of(manifest: Node, targets: RefTargets | None = None) -> Project:
             sql=_sql(model, nodes, models, targets) if model.is_query else None,
             parents=targets.parents_of(nodes[id]),
             tests=tuple(tests[id]),
-            readers=tuple(readers[id]),
+            readers=_gathered(readers[id]),
             macros=macros.texts(nodes[id]),
         )
         for id, model in models.items()
     }
     return targets.unknown | project
+
+
+def _gathered(readers: list[DbtReader]) -> tuple[DbtReader, ...]:
+    """Forty `not_null` tests of one table are one reader of forty columns."""
+    found: dict[tuple[str, str], DbtReader] = {}
+    for reader in readers:
+        first = found.setdefault((reader.name, reader.path), reader)
+        columns, through = {**reader.columns, **first.columns}, first.through or reader.through
+        found[reader.name, reader.path] = replace(first, columns=columns, through=through)
+    return tuple(found.values())
 
 
 def _model(id: str, node: Node) -> Model:

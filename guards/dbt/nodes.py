@@ -1,5 +1,6 @@
 """dbt's nodes, as a manifest holds them, and what the names in them refer to."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any, Final, Self
@@ -13,6 +14,7 @@ Node = Mapping[str, Any]
 PROJECT_FILE: Final = "dbt_project.yml"
 TABLE_KINDS: Final = ("model", "seed", "snapshot", "source")
 READER_KINDS: Final = ("semantic_model", "metric", "saved_query", "exposure")
+_PYTHON_CALL: Final = re.compile(r"\bdbt\.((?:ref|source)\([^()]*\))")
 _SECTIONS: Final = (
     *("nodes", "sources", "unit_tests"),
     *("semantic_models", "metrics", "saved_queries", "exposures"),
@@ -110,7 +112,10 @@ class RefTargets:
     def parents_of(self, node: Node) -> tuple[str, ...]:
         if "depends_on" in node:
             return tuple(dict.fromkeys(node["depends_on"].get("nodes") or ()))
-        return tuple(sorted(self.ids_in(code_of(node))))
+        code = code_of(node)
+        if node.get("language") == "python":
+            code = "".join(f"{{{{ {call} }}}}" for call in _PYTHON_CALL.findall(code))
+        return tuple(sorted(self.ids_in(code)))
 
 
 class Macros:

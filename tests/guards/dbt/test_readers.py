@@ -156,3 +156,16 @@ def test_a_project_comes_back_from_json_with_its_readers():
 def test_yaml_that_dbt_would_refuse_is_an_error_with_a_remedy(text):
     with pytest.raises(InputError, match="run `dbt parse`"):
         read({"models/a.yml": text})
+
+
+@pytest.mark.parametrize(
+    ("path", "code"),
+    [
+        ("models/c.py", "def model(dbt, session):\n    return {1: {2: dbt.ref('a')}}"),
+        ("models/c.sql", "{% set t = ref('a') %} select 1 from {{ t }}"),
+        ("models/c.sql", "select 1 from {{ ref('a') }} {% if %}"),
+    ],
+)
+def test_a_parent_is_found_in_code_that_cannot_be_rendered(path, code):
+    model = read({path: code})["model.shop.c"]
+    assert (model.parents, model.sql) == ((A,), None)
