@@ -51,7 +51,7 @@ def try_repairs(
                 measures = measure(executor, scope, sql)
             candidates.append(Candidate(name, sha256(sql.encode()), measures))
     digests = {table: file_sha256(folder / path) for table, path in files.items()}
-    return {"files": digests, "candidates": plain(candidates)}
+    return {"engine": executor.engine, "files": digests, "candidates": plain(candidates)}
 
 
 def _scope(

@@ -16,9 +16,8 @@ from agent_graph.runtime.request import Request
 from guards.builders.migration import (
     Migration,
     PackageDraft,
-    Project,
     build_package,
-    draft_of,
+    drafts_of,
     has_safe_way,
     names_in_project,
     tables_to_generate,
@@ -31,7 +30,8 @@ from guards.core.plan import Step
 from guards.core.policy import Policy
 from guards.core.snapshot import Asset, Snapshot
 from guards.core.verdict import Check
-from guards.jobs.change.change import change_of
+from guards.dbt.files import ProjectFiles
+from guards.jobs.change.change import resolve_changes
 from guards.jobs.change.proof.checks import IN_WAREHOUSE, prove_package
 
 SANDBOX_SECONDS: Final = 120
@@ -50,16 +50,17 @@ def observe_package(
     folder = request.inputs.get("project_dir")
     if not isinstance(folder, str | None):
         raise InputError("`project_dir` must be the path of a dbt project")
-    migration = Migration(change_of(Case(plan, snapshot, policy, context.now())), snapshot)
+    changes = resolve_changes(Case(plan, snapshot, policy, context.now()))
+    migrations = [Migration(change, snapshot) for change in changes]
     try:
-        joined = tables_to_generate(migration)
+        joined = sorted({urn for each in migrations for urn in tables_to_generate(each)})
     except Exception:
         return {}  # The same fault stops a guard, which blocks and says why.
     reader.read_health(joined)
     further = {u: asset for u, asset in reader.assets.items() if asset != snapshot.assets.get(u)}
     facts = {"tables": _ASSETS.dump_python(further, mode="json", exclude_defaults=True)}
     if folder:
-        names = names_in_project(migration)
+        names = sorted({name for each in migrations for name in names_in_project(each)})
         path = context.workdir / Path(folder).expanduser()
         facts["project"] = context.exchanges.exchange(
             "dbt project", [folder, *names], lambda: read_project(path, names)
@@ -71,13 +72,22 @@ def build_files(case: Case, judgement: Judgement, context: Context) -> Package |
     if not has_safe_way(judgement):
         return None
     with open_duckdb(SANDBOX_SECONDS) as executor:
-        texts, package = build_package(executor, _draft(case), judgement)
+        texts, package = build_package(executor, drafts_in(case), judgement)
     write_texts(context.staging, texts)
     return package
 
 
 def prove_files(case: Case, context: Context) -> list[Check]:
-    draft, folder = _draft(case), context.staging
+    checks = []
+    for draft in drafts_in(case):
+        for check in _checks(draft, context):
+            name = f"{draft.folder.rstrip('/')}: {check.name}" if draft.folder else check.name
+            checks.append(replace(check, name=name))
+    return [*checks, IN_WAREHOUSE]
+
+
+def _checks(draft: PackageDraft, context: Context) -> list[Check]:
+    folder = context.staging / draft.folder
     paths = sorted(path for path in folder.rglob("*") if path.is_file())
     files = {path.relative_to(folder).as_posix(): path.read_bytes().decode() for path in paths}
     with open_duckdb(SANDBOX_SECONDS) as executor:
@@ -88,19 +98,19 @@ def prove_files(case: Case, context: Context) -> list[Check]:
             "git", "apply", lambda: plain(check_patches(project.files, patches))
         )
         checks.append(Check(**applied))
-    return [*checks, _dbt_check(context, has_project="dbt_project.yml" in files), IN_WAREHOUSE]
+    if "dbt_project.yml" in files:
+        context.progress("Running dbt")
+        result = context.exchanges.exchange("dbt", "build", lambda: plain(dbt_build(folder)))
+        checks.append(Check("dbt build", **result))
+    elif draft.migration.is_staged:
+        checks.append(
+            Check("dbt build", "not_run", "the package has no generated rows to build on")
+        )
+    return checks
 
 
-def _dbt_check(context: Context, *, has_project: bool) -> Check:
-    if not has_project:
-        return Check("dbt build", "not_run", "the package has no generated rows to build on")
-    context.progress("Running dbt")
-    result = context.exchanges.exchange("dbt", "build", lambda: plain(dbt_build(context.staging)))
-    return Check("dbt build", **result)
-
-
-def _draft(case: Case) -> PackageDraft:
+def drafts_in(case: Case) -> list[PackageDraft]:
     further = _ASSETS.validate_python(case.facts.get("tables", {}))
     assets = dict(sorted({**case.snapshot.assets, **further}.items()))
-    project = Project(**case.facts["project"]) if "project" in case.facts else None
-    return draft_of(Migration(change_of(case), replace(case.snapshot, assets=assets), project))
+    project = ProjectFiles(**case.facts["project"]) if "project" in case.facts else None
+    return drafts_of(resolve_changes(case), replace(case.snapshot, assets=assets), project)

@@ -3,7 +3,6 @@
 from typing import Any, Literal, NamedTuple, Protocol
 
 Cause = Literal["statement", "values", "time", "memory", "storage", "unsupported"]
-"""The first two are faults of the SQL or of the rows. The rest are limits of the engine."""
 
 
 class QueryError(Exception):
@@ -13,6 +12,11 @@ class QueryError(Exception):
         super().__init__(message)
         self.cause = cause
         self.kind = kind
+
+    @property
+    def is_of_sql(self) -> bool:
+        """If not, the engine fell short, and the SQL may be sound."""
+        return self.cause in ("statement", "values")
 
 
 class DescribedColumn(NamedTuple):

@@ -56,4 +56,6 @@ def check_of(executor: Executor, name: str, faults: Iterable[str], otherwise: st
     except QueryError as error:
         if not found:
             return Check(name, "not_run", f"it cannot be run in {executor.engine}: {error}")
-    return Check(name, "fail", listed(found)) if found else Check(name, "pass", otherwise)
+    if found:
+        return Check(name, "fail", listed(found), executor.engine)
+    return Check(name, "pass", otherwise, executor.engine)

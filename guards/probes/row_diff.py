@@ -21,7 +21,6 @@ _TOTALS: Final = {
     "repeated_before": "sum(CASE WHEN was > 1 THEN was - 1 END)",
     "repeated_after": "sum(CASE WHEN stays > 1 THEN stays - 1 END)",
 }
-_SURPLUS: Final = "CASE WHEN {0} > {1} THEN {0} - {1} ELSE 0 END"
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,12 +61,15 @@ def _groups(before: str, after: str, key: Sequence[str], values: Sequence[str]) 
     keys, cells = [f"k{n}" for n in range(len(key))], [f"v{n}" for n in range(len(values))]
     aliases = zip([*key, *values], [*keys, *cells], strict=True)
     named = "".join(f", {identifier(name)} AS {alias}" for name, alias in aliases)
-    sides = f"SELECT 1 AS a, 0 AS b{named} FROM {before} UNION ALL SELECT 0, 1{named} FROM {after}"
+    sides = (
+        f"SELECT 1 AS a, NULL AS b{named} FROM {before} "
+        f"UNION ALL SELECT NULL, 1{named} FROM {after}"
+    )
     counts = [
-        "sum(a) AS was",
-        "sum(b) AS stays",
-        f"{_SURPLUS.format('sum(a)', 'sum(b)')} AS removed",
-        f"{_SURPLUS.format('sum(b)', 'sum(a)')} AS added",
+        "count(a) AS was",
+        "count(b) AS stays",
+        "CASE WHEN count(a) > count(b) THEN count(a) - count(b) ELSE 0 END AS removed",
+        "CASE WHEN count(b) > count(a) THEN count(b) - count(a) ELSE 0 END AS added",
     ]
     rows = _grouped(f"({sides}) AS sides", counts, [*keys, *cells])
     if not values:

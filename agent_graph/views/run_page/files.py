@@ -63,13 +63,9 @@ def _read(folder: Path, artifact: Artifact) -> tuple[Standing, bytes]:
 
 def _originals(case: Case) -> dict[str, str]:
     """The SQL that each rewritten consumer had."""
-    from guards.builders.migration import Migration, Project  # DuckDB is slow to import.
-    from guards.builders.migration.consumers import consumers_of
-    from guards.jobs.change.change import change_of
+    from agent_graph.jobs.change_package import drafts_in  # DuckDB is slow to import.
 
-    project = Project(**case.facts["project"]) if "project" in case.facts else None
-    consumers = consumers_of(Migration(change_of(case), case.snapshot, project))
-    return {consumer.path: consumer.source.text for consumer in consumers}
+    return {d.folder + each.path: each.source.text for d in drafts_in(case) for each in d.consumers}
 
 
 def _with_text(artifact: Artifact, text: str, original: str | None) -> File:

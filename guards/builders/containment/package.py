@@ -16,8 +16,13 @@ from guards.core.snapshot import Snapshot
 from guards.core.urns import name_of
 from guards.core.words import listed
 from guards.jobs.incident.actions import MAY_RUN, RANK
-from guards.jobs.incident.failure import Failure, failure_fields, failures_of, table_dialect
-from guards.jobs.incident.judge import describe_failure
+from guards.jobs.incident.failure import (
+    Failure,
+    describe_failure,
+    failure_fields,
+    failures_of,
+    table_dialect,
+)
 from guards.sql.spelling import in_jinja, jinja_string, sql_name
 
 Files = dict[str, tuple[str, tuple[str, ...]]]

@@ -19,14 +19,22 @@ class PackageDraft:
     migration: Migration
     route: Route
     consumers: tuple[Consumer, ...]
+    folder: str = ""
+    """In a set of changes, where this one's files are, with a closing slash."""
 
     @property
     def first_stage(self) -> str:
+        if not self.migration.is_staged:
+            return "apply"
         return "deprecate" if self.migration.operation == "drop" else "expand"
 
     @property
     def expand_path(self) -> str:
         return f"1_{self.first_stage}/{self.migration.name}.sql"
+
+    @property
+    def undo_path(self) -> str:
+        return UNDO_EXPAND if self.migration.is_staged else "rollback/undo.sql"
 
     @property
     def contract_path(self) -> str:
@@ -54,7 +62,8 @@ def has_safe_way(judgement: Judgement) -> bool:
 
 
 def draft_of(migration: Migration) -> PackageDraft:
-    return PackageDraft(migration, route_of(migration), tuple(consumers_of(migration)))
+    consumers = consumers_of(migration) if migration.is_staged else []
+    return PackageDraft(migration, route_of(migration), tuple(consumers))
 
 
 def tables_to_generate(migration: Migration) -> list[str]:

@@ -11,10 +11,10 @@ from guards.builders.fixtures.names import safe_name, short_name
 from guards.builders.fixtures.reading.catalog import FixtureTables
 from guards.builders.fixtures.settings import FixtureSettings
 from guards.builders.fixtures.specification import Constraint
-from guards.builders.migration.project import Project
 from guards.core.changes import Operation
 from guards.core.snapshot import Asset, Column, Snapshot
 from guards.core.urns import name_of
+from guards.dbt.files import ProjectFiles
 from guards.dbt.template import CALL_MARKS
 from guards.impact.tables import Tables, name_fits, top_level_names
 from guards.jobs.change.change import ResolvedChange
@@ -41,11 +41,18 @@ class Migration:
     change: ResolvedChange
     snapshot: Snapshot
     """The verdict's own, with the tables that were read only to build the package."""
-    project: Project | None = None
+    project: ProjectFiles | None = None
+    is_renamed: bool = False
+    """An earlier change of the set renames the table."""
 
     @property
     def operation(self) -> Operation:
         return self.change.operation
+
+    @property
+    def is_staged(self) -> bool:
+        """Whether it takes a column away from its readers. Any other change is one script."""
+        return self.operation in ("drop", "rename", "retype") and not self.change.is_of_table
 
     @cached_property
     def tables(self) -> Tables:
@@ -94,9 +101,11 @@ class Migration:
 
     @cached_property
     def new(self) -> str:
-        """The column that the expand stage adds; "" for a drop."""
-        if self.operation != "retype":
-            return self.change.to if self.operation == "rename" else ""
+        """The column that the expand stage adds beside the old one, or ""."""
+        if not self.is_staged or self.operation == "drop":
+            return ""
+        if self.operation == "rename":
+            return self.change.to
         word = safe_name(re.split(r"[(<]", self.change.to)[0], "typed")
         stem = f"{self.old}_{word.upper() if self.old.isupper() else word}"
         taken = {name.lower() for name in self.columns}
@@ -167,11 +176,13 @@ class Migration:
     @cached_property
     def obstacle(self) -> str:
         """Why no SQL can be written for it at all, or ""."""
-        names = [name for name in (*self.columns, *self.relation_parts, self.new) if name]
+        names = [name for name in (*self.columns, *self.relation_parts, self.old, self.new) if name]
         folded = [name.lower() for name in (*self.columns, self.new)]
         if not (dialect_of(self.stored.platform) or self.dbt_node):
             return f"{self.stored.platform} does not keep it in a SQL table"
-        if self.old not in self.columns:
+        if self.is_renamed:
+            return "an earlier change renames the table, and SQL is written only for its old name"
+        if self.operation != "add" and self.old and self.old not in self.columns:
             return (
                 "it is a field inside another column, and each warehouse alters those its own way"
             )
@@ -181,7 +192,7 @@ class Migration:
             return "a name has characters that cannot be quoted safely"
         if self.operation == "retype" and not (self.old_type and self.new_type):
             return "the old or the new type is not one that can be read as SQL"
-        if self.operation == "drop" and len(self.columns) == 1:
+        if self.operation == "drop" and self.columns == (self.old,):
             return "it is the table's only column"
         return ""
 

@@ -24,19 +24,36 @@ def route_of(migration: Migration) -> Route:
     if migration.obstacle:
         return Route("by_hand", reason=migration.obstacle)
     kinds = {subtype.lower() for member in migration.members for subtype in member.subtypes}
+    is_view = any("view" in kind for kind in kinds) or _creates_view(migration)
+    if not migration.is_staged and (reason := _why_no_script(migration, is_view=is_view)):
+        return Route("by_hand", reason=reason)
     try:
         if migration.dbt_call[0] == "ref":
             return _model(migration, kinds)
-        if any("view" in kind for kind in kinds) or _creates_view(migration):
+        if is_view:
             return _view(migration, kinds)
     except UnresolvedSqlError as error:
         return Route("by_hand", reason=f"the table's own SQL {error}")
     if not migration.facts.can_alter or any("external" in kind for kind in kinds):
         reason = "whether its columns can be filled and dropped in place depends on its storage"
         return Route("by_hand", reason=reason)
-    if not migration.old_type:
-        return Route("by_hand", reason="the catalog's type for the column cannot be read as SQL")
+    if not migration.old_type and (migration.is_staged or migration.operation == "add"):
+        return Route("by_hand", reason="the column's type cannot be read as SQL")
     return Route("table", alter_stages(migration))
+
+
+def _why_no_script(migration: Migration, *, is_view: bool) -> str:
+    if migration.dbt_call[0] == "ref":
+        return "dbt builds it, so the change is an edit of the dbt project"
+    if is_view or migration.operation == "recompute":
+        return "the change is an edit of the SQL that defines it"
+    if migration.operation == "rename":
+        return "its readers and writers must switch with it, and Warrant rewrites no table's name"
+    if migration.operation == "require" and migration.is_required:
+        return "the catalog has the column as NOT NULL already, so there may be nothing to do"
+    if migration.operation == "require" and not migration.facts.has_set_not_null:
+        return "this warehouse has no SET NOT NULL"
+    return ""
 
 
 def _model(migration: Migration, kinds: set[str]) -> Route:

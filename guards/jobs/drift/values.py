@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from guards.builders.fixtures import create_tables, specify
+from guards.builders.fixtures import rows_sql, specify
 from guards.core.errors import InputError
 from guards.core.snapshot import Snapshot
 from guards.probes.sandbox import identifier, open_sandbox
@@ -26,7 +26,8 @@ def generated_values(snapshot: Snapshot, wanted: Mapping[str, tuple[str, str]]) 
                 raise InputError(
                     f"`{snapshot.assets[urn].name}` has no column `{lacking[0]}`: mend `fixtures`"
                 )
-            create_tables(connection, specification, {urn: f"t{number}"})
+            rows = rows_sql(specification, specification.table_for(urn))
+            connection.execute(f"create table t{number} as {rows}")
             names = list(map(identifier, columns.values()))
             nulls = " + ".join(f"({name} is null)::int" for name in names)
             cells = ", ".join(f"to_json({name})" for name in names)

@@ -11,6 +11,8 @@ from guards.core.errors import InputError
 from guards.core.field_paths import matching_names
 from guards.core.policy import IncidentPolicy
 from guards.core.snapshot import Snapshot
+from guards.core.urns import name_of
+from guards.core.words import listed
 from guards.impact.tables import top_level_names
 from guards.jobs.incident.event import Signal, State
 from guards.jobs.incident.rule import RowRule, parse_rule, rule_of, tested_columns
@@ -107,6 +109,12 @@ def _if_it_fits(text: str, dialect: str, names: list[str]) -> RowRule | None:
         return parse_rule(text, dialect, names)
     except InputError:
         return None
+
+
+def describe_failure(failure: Failure) -> str:
+    columns = listed(failure.columns) or "any column"
+    rule = f" breaks {failure.rule}" if failure.rule else " has bad values"
+    return f"{columns} of {name_of(failure.dataset)}{rule}"
 
 
 def failure_fields(failure: Failure) -> dict[str, Any]:

@@ -11,7 +11,14 @@ from guards.core.urns import name_of
 from guards.core.verdict import Finding, Outcome, decide
 from guards.core.words import counted, listed
 from guards.jobs.incident.actions import OUTCOMES, RANK, contain
-from guards.jobs.incident.failure import Failure, failure_fields, failures_of, signals_of, state_of
+from guards.jobs.incident.failure import (
+    Failure,
+    describe_failure,
+    failure_fields,
+    failures_of,
+    signals_of,
+    state_of,
+)
 
 LABELS: Final[Mapping[Outcome, str]] = {
     "pass": "continue",
@@ -50,12 +57,6 @@ def judge_incident(case: Case) -> Judgement:
             "dbt_held": held_nodes(case.snapshot, entries),
         },
     )
-
-
-def describe_failure(failure: Failure) -> str:
-    columns = listed(failure.columns) or "any column"
-    rule = f" breaks {failure.rule}" if failure.rule else " has bad values"
-    return f"{columns} of {name_of(failure.dataset)}{rule}"
 
 
 def _findings(case: Case, failures: Sequence[Failure]) -> Iterator[Finding]:

@@ -7,8 +7,7 @@ from guards.builders.containment.package import hold_plan
 from guards.core.canonical import digest
 from guards.core.case import AssetImpact, Case, Judgement
 from guards.core.words import listed
-from guards.jobs.incident.failure import Failure, failures_of
-from guards.jobs.incident.judge import describe_failure
+from guards.jobs.incident.failure import Failure, describe_failure, failures_of
 from guards.records.writeback.marks import HOLD, QUARANTINE
 from guards.records.writeback.plan import NewIncident, Proposal, Tag
 

@@ -10,8 +10,7 @@ from guards.core.case import Case, Judgement
 from guards.core.verdict import Finding, Outcome, decide
 from guards.core.words import listed
 from guards.jobs.incident.actions import contain
-from guards.jobs.incident.failure import Failure, column_types
-from guards.jobs.incident.judge import describe_failure
+from guards.jobs.incident.failure import Failure, column_types, describe_failure
 from guards.jobs.prevention.replay import Replay, Replays, ReplayScope
 from guards.records.warrants.record import Record, document_urn
 from guards.records.writeback.plan import Proposal

@@ -1,7 +1,7 @@
 """The recovery verdict, and whether the hold may be lifted."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Final
 
 from pydantic import TypeAdapter
@@ -62,6 +62,7 @@ def judge_recovery(case: Case) -> Judgement:
             f"{chosen.name} is a real repair of {counted(chosen.measures.failing, 'bad key')}."
         )
         next_step = "Apply the repair to the table, and only then approve the release."
+    engine = case.facts.get("engine", "DuckDB")  # Older evidence names none.
     rows = tuple(
         (
             each.name,
@@ -76,7 +77,7 @@ def judge_recovery(case: Case) -> Judgement:
         next_step=next_step,
         sources=case.plan.datasets,
         gaps=case.snapshot.gaps,
-        checks=checks,
+        checks=tuple(c if c.state == "not_run" else replace(c, engine=engine) for c in checks),
         tables=(ReportTable("Repairs", (), rows),) if len(rows) > 1 else (),
         details={
             "repair": None if faults else {"name": chosen.name, "sha256": chosen.sha256},

@@ -11,6 +11,7 @@ from guards.probes import (
     Executor,
     Probe,
     QueryError,
+    count_rows,
     count_where,
     diff_rows,
     measured,
@@ -71,12 +72,13 @@ class Measures:
 
 def prepare(executor: Executor, scope: Scope) -> None:
     """Raises InputError when the key does not identify rows, since nothing can then be compared."""
-    found = diff_rows(executor, "bad", _trusted(scope), (), scope.key)
-    repeated = {"bad": found.repeated_before, "trusted": found.repeated_after}
-    if scope.allows_duplicates:
-        del repeated["bad"]
-    for table, repeats in repeated.items():
-        if repeats:
+    tables = [] if scope.allows_duplicates else ["bad"]
+    if scope.trusted is not None:
+        tables.append("trusted")
+    key = ", ".join(map(identifier, scope.key))
+    for table in tables:
+        keys = count_rows(executor, f"(select distinct {key} from {table})")
+        if repeats := count_rows(executor, table) - keys:
             raise InputError(
                 f"{counted(repeats, 'row')} of `{table}` repeat a key ({listed(scope.key)}): "
                 "give a --key that tells rows apart"
@@ -111,10 +113,6 @@ def _run(executor: Executor, scope: Scope, sql: str) -> str | None:
     return None
 
 
-def _trusted(scope: Scope) -> str:
-    return "trusted" if scope.trusted is not None else "(from bad limit 0) as none"
-
-
 def _compare(executor: Executor, scope: Scope) -> Measures:
     compared = [name for name in scope.suspects if name in (scope.trusted or ())]
     numbers = [name for name in compared if _is_number(scope.columns[name])]
@@ -128,7 +126,8 @@ def _compare(executor: Executor, scope: Scope) -> Measures:
         for n, name in enumerate(numbers)
     )
     repaired = "(select *, 1 as warrant_row from warrant_repaired)"
-    trusted = f"(select *, 1 as warrant_row from {_trusted(scope)})"
+    vouching = "trusted" if scope.trusted is not None else "(from bad limit 0)"
+    trusted = f"(select *, 1 as warrant_row from {vouching})"
     by_key = f"""
         select bool_or({is_bad}) as bad, bool_or(r.warrant_row is not null) as present,
             bool_or({_same("b", "r", scope.columns)}) as kept,
@@ -142,7 +141,9 @@ def _compare(executor: Executor, scope: Scope) -> Measures:
         left join {trusted} t on {_same("b", "t", scope.key)}
         group by {", ".join(f"b.{identifier(name)}" for name in scope.key)}"""
     conditions = {
+        "keys": "true",
         "failing": "bad",
+        "lost": "not present",
         "good_changed": "present and not bad and not kept and not matches",
         "others_changed": "present and not others_kept",
         "changed": "present and not unchanged",
@@ -170,13 +171,15 @@ def _compare(executor: Executor, scope: Scope) -> Measures:
         if found["summed"] >= _FEWEST_IN_A_TOTAL:
             total = replace(total, repaired=f"{found[f'r{n}']:,}", trusted=f"{found[f't{n}']:,}")
         totals.append(total)
-    keys = diff_rows(executor, "bad", "warrant_repaired", (), scope.key)
+    repeated = invented = 0
+    # Only rows beyond one for each kept key can be either, and a real repair has none.
+    if count_rows(executor, "warrant_repaired") > found["keys"] - found["lost"]:
+        surplus = diff_rows(executor, "bad", "warrant_repaired", (), scope.key)
+        repeated, invented = surplus.repeated_after, surplus.keys_added
     return Measures(
         still_failing=found["breaking" if scope.rules else "mismatched"],
-        repeated=keys.repeated_after,
-        keys=keys.keys_before,
-        lost=keys.keys_removed,
-        invented=keys.keys_added,
+        repeated=repeated,
+        invented=invented,
         totals=tuple(totals),
         **{name: found[name] for name in conditions if name != "summed"},
     )

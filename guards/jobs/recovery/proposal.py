@@ -4,8 +4,7 @@ from dataclasses import replace
 
 from guards.core.case import Case, Judgement
 from guards.core.words import listed
-from guards.jobs.incident.failure import column_types, failure_fields
-from guards.jobs.incident.judge import describe_failure
+from guards.jobs.incident.failure import column_types, describe_failure, failure_fields
 from guards.jobs.recovery.judge import containment_of
 from guards.jobs.recovery.regression import regression_case
 from guards.records.writeback.plan import Proposal

@@ -1,6 +1,7 @@
 """The fixtures job, from a goal or a command to files on disk."""
 
 import json
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -129,3 +130,16 @@ def test_the_showcase_gives_linked_tables_that_dbt_builds(open_warrant):
     assert {mode for (mode,) in modes} - {None} == {"online", "phone", "direct"}
     if find_spec("dbt"):
         assert dbt_build(Path("fixtures/dbt")).state == "pass"
+
+
+def test_fixtures_are_not_verified_when_the_search_for_parents_is_cut_short(cli, shop, monkeypatch):
+    search = fixtures.Discovery.search
+
+    def cut_short(*arguments, **options):
+        return replace(search(*arguments, **options), total=501)
+
+    monkeypatch.setattr(fixtures.Discovery, "search", cut_short)
+    report = cli("fixtures", ORDERS, "--catalog", shop, "--json").json
+    assert (report["verdict"], report["artifacts"], report["warrant"]) == ("rejected", [], None)
+    assert "of 501 possible parent tables were seen" in report["message"]
+    assert not Path("fixtures").exists()

@@ -98,7 +98,8 @@ def test_a_probe_that_cannot_run_is_not_passed_and_hides_no_fault(executor):
         for table in tables:
             yield from failing(executor, {f"{table} has rows": Probe(table)})
 
-    assert check_of(executor, "x", faults("range(0)"), "fine").state == "pass"
+    passed = check_of(executor, "x", faults("range(0)"), "fine")
+    assert (passed.state, passed.engine) == ("pass", "DuckDB")
     unrun = check_of(executor, "x", faults("range(0)", "absent"), "fine")
     assert (unrun.state, unrun.detail[:27]) == ("not_run", "it cannot be run in DuckDB:")
     failed = check_of(executor, "x", faults("range(1)", "absent"), "fine")

@@ -40,15 +40,21 @@ def brief(draft: PackageDraft) -> str:
         ],
     }
     for title, items in sections.items():
-        lines += ["", f"## {title}", "", *items] if items else []
+        if items:
+            lines += ["", f"## {title}", "", *items]
     return "\n".join(lines) + "\n"
 
 
 def headline(draft: PackageDraft) -> str:
     migration = draft.migration
-    target = f" to {as_code(migration.change.to)}" if migration.operation != "drop" else ""
     table = as_code(".".join(migration.relation_parts))
-    return f"{migration.operation} {as_code(migration.old)}{target} in {table}"
+    subject = table if migration.change.is_of_table else as_code(migration.old)
+    words = [migration.operation, subject]
+    if migration.change.to:
+        words += ["as" if migration.operation == "add" else "to", as_code(migration.change.to)]
+    if not migration.change.is_of_table:
+        words += ["in", table]
+    return " ".join(words)
 
 
 def _owner_sections(by_owner: Mapping[str, Mapping[str, list[str]]]) -> Iterator[str]:
@@ -68,10 +74,12 @@ def _opening(draft: PackageDraft) -> Iterator[str]:
     exposed, unknown = (len(impact.consumers(kind)) for kind in ("exposed", "unknown"))
     owners = [in_markdown(o.name) for o in migration.snapshot.owners(migration.change.table.urn)]
     perhaps = f", and may reach {unknown:,} more" if unknown else ""
+    front_page = "../README.md" if draft.folder else "README.md"
     yield (
         f"{_named(draft, migration.urn)} is owned by {listed(owners, 10) or 'no one known'}"
-        f". Downstream, the column reaches {counted(exposed, 'asset')}{perhaps}. An asset with "
-        "several owners is listed under each. The stages are in [README.md](README.md)."
+        f". Downstream, the {_subject(draft)} reaches {counted(exposed, 'asset')}{perhaps}. "
+        "An asset with several owners is listed under each. "
+        f"The stages are in [README.md]({front_page})."
     )
 
 
@@ -82,7 +90,9 @@ def _task(
     if consumers:
         return _EDIT, " ".join(map(_edit, consumers))
     if entry.exposure == "unknown":
-        return _CHECK, f"find out whether it uses the column, since {reason}."
+        return _CHECK, f"find out whether it uses the {_subject(draft)}, since {reason}."
+    if not migration.is_staged:
+        return _EDIT if entry.via == "direct" else _CHECK, f"it {reason}."
     if entry.via == "direct":
         action = f"read {as_code(migration.new)}" if migration.new else "stop reading it"
         return _EDIT, f"it {reason}, and Warrant has no SQL to edit. Have it {action}."
@@ -111,7 +121,12 @@ def _queries(draft: PackageDraft) -> Iterator[str]:
     migration = draft.migration
     for query in sorted({query for member in migration.members for query in member.queries}):
         if migration.old.lower() in query.sql.lower():
-            yield f"- {as_code(query.name or query.urn)} names the column, and is not rewritten."
+            name = as_code(query.name or query.urn)
+            yield f"- {name} names the {_subject(draft)}, and is not rewritten."
+
+
+def _subject(draft: PackageDraft) -> str:
+    return "table" if draft.migration.change.is_of_table else "column"
 
 
 def _named(draft: PackageDraft, urn: str) -> str:

@@ -18,6 +18,17 @@ Changes = dict[str, str | None]
 
 
 def patch_files(draft: PackageDraft, parity_test: str) -> dict[str, str]:
+    project = draft.migration.project
+    files: Changes = dict(project.files) if project else {}
+    patches = {}
+    for stage, changes in project_stages(draft, parity_test).items():
+        if patch := "".join(_diff(p, files.get(p), text) for p, text in sorted(changes.items())):
+            patches[f"patches/{stage}.patch"] = patch
+        files |= changes
+    return patches
+
+
+def project_stages(draft: PackageDraft, parity_test: str) -> dict[str, Changes]:
     migration, route, project = draft.migration, draft.route, draft.migration.project
     if project is None:
         return {}
@@ -35,14 +46,7 @@ def patch_files(draft: PackageDraft, parity_test: str) -> dict[str, str]:
         for each in draft.consumers
         if each.project_path and each.rewrite
     }
-    files: Changes = dict(project.files)
-    patches = {}
-    stages = {f"1_{draft.first_stage}": expand, "2_migrate": migrate, "3_contract": contract}
-    for stage, changes in stages.items():
-        if patch := "".join(_diff(p, files.get(p), text) for p, text in sorted(changes.items())):
-            patches[f"patches/{stage}.patch"] = patch
-        files |= changes
-    return patches
+    return {f"1_{draft.first_stage}": expand, "2_migrate": migrate, "3_contract": contract}
 
 
 def _documented_columns(project: ProjectFiles, migration: Migration) -> Mapping[str, str]:

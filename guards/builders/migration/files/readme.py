@@ -1,6 +1,6 @@
 """The package's front page: the stages in order, the way back, and what ran where."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 
 from guards.builders.migration.draft import UNDO_CONTRACT, UNDO_EXPAND, PackageDraft
 from guards.builders.migration.files.brief import headline
@@ -11,15 +11,39 @@ from guards.core.markdown import as_code, in_markdown
 from guards.core.words import counted, listed
 
 
-def readme(draft: PackageDraft, judgement: Judgement, paths: Collection[str]) -> str:
-    title = headline(draft)
-    verdict = as_code(judgement.verdict.label)
+def readme(drafts: Sequence[PackageDraft], judgement: Judgement, paths: Collection[str]) -> str:
+    verdict = f"{as_code(judgement.verdict.label)}. {in_markdown(judgement.message)}"
+    if len(drafts) == 1:
+        [draft] = drafts
+        how = "This package makes it in stages, and " if draft.migration.is_staged else ""
+        opening = (
+            f"Made in one step, this change is {verdict} {how}[brief.md](brief.md) says what "
+            "each owner must do."
+        )
+        lines = [f"# {_title(draft)}", "", opening, *_sections(draft, paths, "##")]
+        return "\n".join(lines) + "\n"
     lines = [
-        f"# {title[0].upper()}{title[1:]}",
+        f"# {len(drafts)} changes, in order",
         "",
-        f"Made in one step, this change is {verdict}. {in_markdown(judgement.message)} This "
-        "package makes it in stages, and [brief.md](brief.md) says what each owner must do.",
+        f"Made in one step, this set is {verdict} **Finish each change before you start the "
+        "next**, since its SQL holds the edits of those before it. Roll back in reverse order.",
+        "",
     ]
+    for number, draft in enumerate(drafts, 1):
+        brief = _link(draft, "brief.md")
+        lines.append(f"{number}. {_title(draft)}. {brief} says what each owner must do.")
+    for number, draft in enumerate(drafts, 1):
+        own = [path.removeprefix(draft.folder) for path in paths if path.startswith(draft.folder)]
+        lines += ["", f"## {number}. {_title(draft)}", *_sections(draft, own, "###")]
+    return "\n".join(lines) + "\n"
+
+
+def _title(draft: PackageDraft) -> str:
+    title = headline(draft)
+    return title[0].upper() + title[1:]
+
+
+def _sections(draft: PackageDraft, paths: Collection[str], level: str) -> Iterator[str]:
     sections = {
         "Stages": [
             f"{number}. **{name.title()}.** {text}"
@@ -31,12 +55,17 @@ def readme(draft: PackageDraft, judgement: Judgement, paths: Collection[str]) ->
         "What runs where": list(_where(draft, paths)),
     }
     for heading, body in sections.items():
-        lines += ["", f"## {heading}", "", *body] if body else []
-    return "\n".join(lines) + "\n"
+        if body:
+            yield from ("", f"{level} {heading}", "", *body)
 
 
 def stages_in_words(draft: PackageDraft) -> dict[str, str]:
     migration, route = draft.migration, draft.route
+    if not migration.is_staged:
+        how = f"Run {_link(draft, draft.expand_path)}."
+        if route.kind == "by_hand":
+            how = f"Make the change by hand, since {in_markdown(route.reason)}."
+        return {draft.first_stage: f"See to whatever the brief lists. {how}"}
     old, new = as_code(migration.old), as_code(migration.new)
     if migration.operation == "drop":
         first, move = f"Mark {old} as deprecated.", f"Take {old} out of its readers."
@@ -50,19 +79,22 @@ def stages_in_words(draft: PackageDraft) -> dict[str, str]:
         first += f" The table is changed by hand, since {in_markdown(route.reason)}."
     else:
         verb = "Replace the model's SQL with" if route.kind == "model" else "Run"
-        first += f" {verb} {_link(draft.expand_path)}."
-        last += f" {verb} {_link(draft.contract_path)}."
+        first += f" {verb} {_link(draft, draft.expand_path)}."
+        last += f" {verb} {_link(draft, draft.contract_path)}."
     if draft.rewritten:
-        move += f" `2_migrate/` has the new SQL of {counted(len(draft.rewritten), 'consumer')}."
+        consumers = counted(len(draft.rewritten), "consumer")
+        move += f" `{draft.folder}2_migrate/` has the new SQL of {consumers}."
     move += " The brief lists what is left to people."
     if migration.new and not migration.obstacle:
-        first += f" From then on, {_link(draft.parity_path)} must pass."
+        first += f" From then on, {_link(draft, draft.parity_path)} must pass."
         last += " Delete the parity test."
     return {draft.first_stage: first, "migrate": move, "contract": last}
 
 
 def _cautions(draft: PackageDraft) -> Iterator[str]:
     migration, change = draft.migration, draft.migration.change
+    if not migration.is_staged:
+        return
     old, new = as_code(migration.old), as_code(migration.new)
     snapshot, table = migration.snapshot, migration.tables.of(migration.urn)
     if draft.route.kind == "table":
@@ -106,15 +138,15 @@ def _project(draft: PackageDraft, paths: Collection[str]) -> Iterator[str]:
     if patches := sorted(path for path in paths if path.startswith("patches/")):
         yield "From the project's own folder, apply each patch at its stage with `git apply`:"
         yield ""
-        yield from (f"- {_link(path)}" for path in patches)
+        yield from (f"- {_link(draft, path)}" for path in patches)
         yield ""
     elif draft.migration.project:
         yield "No file in the project needs an edit that Warrant can make."
         yield ""
     if draft.model_path in paths:
         yield (
-            f"{_link(draft.model_path)} and its tests, in `models/` and `tests/`, can be copied "
-            "into your project after the first stage."
+            f"{_link(draft, draft.model_path)} and its tests, in `models/` and `tests/`, "
+            "can be copied into your project after the first stage."
         )
         if "models/sources.yml" in paths:
             yield "Leave out `sources.yml` if you declare the source already."
@@ -123,16 +155,19 @@ def _project(draft: PackageDraft, paths: Collection[str]) -> Iterator[str]:
 def _rollback(draft: PackageDraft) -> Iterator[str]:
     if draft.route.kind == "by_hand":
         return
+    if not draft.migration.is_staged:
+        yield f"Run {_link(draft, draft.undo_path)}. Its first lines say what it cannot bring back."
+        return
     verb = "use" if draft.route.kind == "model" else "run"
-    yield f"1. If the contract stage is done, {verb} {_link(UNDO_CONTRACT)}."
+    yield f"1. If the contract stage is done, {verb} {_link(draft, UNDO_CONTRACT)}."
     yield "2. Put back the consumers' earlier SQL."
-    yield f"3. Then {verb} {_link(UNDO_EXPAND)}."
+    yield f"3. Then {verb} {_link(draft, UNDO_EXPAND)}."
 
 
 def _where(draft: PackageDraft, paths: Collection[str]) -> Iterator[str]:
     migration = draft.migration
-    if migration.obstacle:
-        yield "Nothing was run, since the package has no SQL."
+    if not any(path.endswith(".sql") for path in paths):
+        yield "Nothing was run, since there is no SQL for this change."
         return
     dialect = f"{migration.dialect}'s dialect" if migration.dialect else "standard SQL"
     yield (
@@ -142,13 +177,14 @@ def _where(draft: PackageDraft, paths: Collection[str]) -> Iterator[str]:
     )
     if any(path.startswith("rehearsal/") for path in paths):
         yield ""
+        folder = f"`{draft.folder}`" if draft.folder else "This folder"
         yield (
-            "This folder is also a dbt project: `dbt build` runs here with dbt-duckdb. It builds "
+            f"{folder} is also a dbt project: `dbt build` runs in it with dbt-duckdb. It builds "
             "`models/` and `tests/` as they are. `rehearsal/` is for DuckDB alone: generated "
             "seeds, the table after the first stage, and translations of the consumers before and "
             "after their edits, with tests that the rows are the same."
         )
 
 
-def _link(path: str) -> str:
-    return f"[{in_markdown(path)}]({path})"
+def _link(draft: PackageDraft, path: str) -> str:
+    return f"[{in_markdown(draft.folder + path)}]({draft.folder}{path})"

@@ -44,10 +44,8 @@ def create_sample(
         raise NoSampleError(str(error)) from None
     if specification.refusals:
         raise NoSampleError(specification.refusals[0].message)
-    generated = specification.tables.values()
-    by_urn = {urn: table for table in generated for urn in table.siblings}
-    by_urn.update(specification.tables)
-    sample = Sample({migration.urn: by_urn[migration.stored.urn]} | {u: by_urn[u] for u in others})
+    tables = {migration.urn: specification.table_for(migration.stored.urn)}
+    sample = Sample(tables | {urn: specification.table_for(urn) for urn in others})
     for urn, name in sample.names.items():
         table = sample.tables[urn]
         executor.execute(f"CREATE OR REPLACE TABLE {name} AS {rows_sql(specification, table)}")

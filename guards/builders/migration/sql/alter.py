@@ -9,17 +9,48 @@ from guards.sql.spelling import in_comment, sql_text
 
 def alter_stages(migration: Migration) -> Stages:
     table = _Table(migration)
+    if not migration.is_staged:
+        script, undo = _one_step(migration, table)
+        return Stages(expand=script, contract="", undo_contract="", undo_expand=undo)
     return _drop(migration, table) if migration.operation == "drop" else _replace(migration, table)
 
 
 def backup_parts(migration: Migration) -> tuple[str, ...]:
     *namespace, name = migration.relation_parts
-    return (*namespace, f"{name}_before_drop_{in_comment(migration.old).lower()}")
+    column = f"_{in_comment(migration.old).lower()}" if migration.old else ""
+    return (*namespace, f"{name}_before_drop{column}")
 
 
 def restores_not_null(migration: Migration) -> bool:
     has_values = migration.operation != "drop" or bool(migration.key)
     return migration.is_required and has_values and migration.facts.has_set_not_null
+
+
+def _one_step(migration: Migration, table: "_Table") -> tuple[str, str]:
+    """Return the script, and the one that undoes it."""
+    name, column, said = migration.relation, migration.old, in_comment(migration.old)
+    if migration.operation == "add":
+        purpose = f"Add {said} as the last column. It takes NULL, and has no default."
+        return (
+            _script(purpose, table.add(column, migration.old_type)),
+            _script(f"Drop {said}, and all that was written to it.", table.drop(column)),
+        )
+    if migration.operation == "require":
+        alter = f"ALTER TABLE {name} ALTER COLUMN {migration.spelt(column)}"
+        return (
+            _script(f"Require {said}. This fails if a row holds NULL.", f"{alter} SET NOT NULL"),
+            _script(f"Let {said} take NULL again.", f"{alter} DROP NOT NULL"),
+        )
+    backup = ".".join(map(migration.spelt, backup_parts(migration)))
+    purpose = (
+        "Keep a copy of the rows, then drop the table. Run this only when nothing reads or writes "
+        "it any more. Stop if the copy fails. Drop the copy once no rollback is wanted."
+    )
+    undo = "Bring the rows back. Keys, indexes, defaults, NOT NULL and grants do not return."
+    return (
+        _script(purpose, table.copy("*", name, backup), f"DROP TABLE {name}"),
+        _script(undo, table.copy("*", backup, name)),
+    )
 
 
 def _replace(migration: Migration, table: "_Table") -> Stages:
@@ -64,9 +95,6 @@ def _drop(migration: Migration, table: "_Table") -> Stages:
     old, said = migration.old, in_comment(migration.old)
     backup = ".".join(map(migration.spelt, backup_parts(migration)))
     kept = ", ".join(map(migration.spelt, (*migration.key, old))) if migration.key else "*"
-    copy = f"CREATE TABLE {backup} AS\nSELECT {kept} FROM {migration.relation}"
-    if migration.facts.copies_with_select_into:
-        copy = f"SELECT {kept} INTO {backup} FROM {migration.relation}"
     description = migration.column.description
     values = (
         "Rows written since then have no value."
@@ -82,7 +110,7 @@ def _drop(migration: Migration, table: "_Table") -> Stages:
         contract=_script(
             f"Contract: keep a copy of {said}, then drop it. Run this only when nothing reads or "
             "writes it any more. Stop if the copy fails. Drop it once no rollback is wanted.",
-            copy,
+            table.copy(kept, migration.relation, backup),
             table.drop(old),
         ),
         undo_contract=_script(
@@ -112,6 +140,11 @@ class _Table:
 
     def drop(self, column: str) -> str:
         return f"ALTER TABLE {self._name} DROP COLUMN {self._spelt(column)}"
+
+    def copy(self, columns: str, source: str, target: str) -> str:
+        if self._facts.copies_with_select_into:
+            return f"SELECT {columns} INTO {target} FROM {source}"
+        return f"CREATE TABLE {target} AS\nSELECT {columns} FROM {source}"
 
     def fill(self, column: str, value: str) -> str:
         everywhere = " WHERE TRUE" if self._facts.update_needs_where else ""

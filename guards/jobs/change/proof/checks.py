@@ -12,6 +12,7 @@ from guards.builders.migration.sample.tables import NoSampleError, create_sample
 from guards.builders.migration.sample.trials import ConsumerTrial, definition_query, trial_of
 from guards.core.verdict import Check
 from guards.core.words import counted, listed
+from guards.jobs.change.proof.one_step import prove_one_step
 from guards.jobs.change.proof.sabotage import SABOTAGE, sabotage
 from guards.jobs.change.proof.walkthrough import (
     BUILDS,
@@ -39,18 +40,25 @@ _MODEL: Final = "compat"
 
 def prove_package(executor: Executor, draft: PackageDraft, files: Mapping[str, str]) -> list[Check]:
     names = [BUILDS, PARITY, *map(_check_name, draft.consumers), ROLLBACK, SABOTAGE]
+    if not draft.migration.is_staged:
+        names = [BUILDS, ROLLBACK]
     proof = _Proof(executor, draft, files)
     unreached = "the migration does not build"
     try:
         if draft.migration.obstacle:
             unreached = f"the package has no SQL, since {draft.migration.obstacle}"
-        else:
+        elif draft.migration.is_staged:
             proof.run()
+        elif draft.route.stages:
+            proof.checks = {check.name: check for check in prove_one_step(executor, draft, files)}
+        else:
+            unreached = f"the table is changed by hand, since {draft.route.reason}"
     except NoSampleError as error:
         unreached = f"no rows could be generated: {error}"
     except (UnresolvedSqlError, QueryError) as error:
         unreached = f"the package cannot be run in {executor.engine}: {error}"
-    return [proof.checks.get(name, Check(name, "not_run", unreached)) for name in names]
+    checks = (proof.checks.get(name, Check(name, "not_run", unreached)) for name in names)
+    return [c if c.state == "not_run" else replace(c, engine=executor.engine) for c in checks]
 
 
 class _Proof:

@@ -149,8 +149,8 @@ class Walkthrough:
         try:
             yield
         except QueryError as error:
-            if error.cause not in ("statement", "values"):
-                raise  # The engine falls short here, and the package may not.
+            if not error.is_of_sql:
+                raise
             self._note(check, f"{what} fails: {error}")
 
     def _keep(self, check: str, what: str, sql: str, table: str) -> bool:

@@ -7,8 +7,8 @@ from guards.builders.migration import (
     Migration,
     PackageDraft,
     build_package,
-    draft_of,
 )
+from guards.builders.migration.draft import draft_of
 from guards.core.case import Case
 from guards.core.plan import Plan
 from guards.core.policy import Policy
@@ -71,5 +71,5 @@ class Built:
 def built(*assets, **change):
     draft = drafted(*assets, **change)
     with open_duckdb(600) as executor:
-        files, _ = build_package(executor, draft, judge_change(draft.migration.change.case))
+        files, _ = build_package(executor, [draft], judge_change(draft.migration.change.case))
     return Built(draft, dict(files))

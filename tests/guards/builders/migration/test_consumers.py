@@ -10,9 +10,9 @@ from guards.builders.migration.files.dbt_models import dbt_files
 from guards.builders.migration.files.patches import patch_files
 from guards.builders.migration.files.rehearsal import rehearsal_files
 from guards.builders.migration.migration import dbt_call_of
-from guards.builders.migration.project import Project
 from guards.core.snapshot import Sql
-from guards.probes.sandbox import open_sandbox
+from guards.dbt.files import ProjectFiles
+from agent_graph.executors.duckdb_executor import open_duckdb
 from tests.guards.builders.migration.packages import LEADS, USERS, drafted, model, table, view
 
 SOURCE = "{{ source('shop', 'users') }}"
@@ -37,7 +37,7 @@ SOURCES = {"models/sources.yml": "sources: [{name: shop, tables: [{name: users}]
 def test_a_compiled_form_stands_in_only_for_the_template_that_it_came_from(
     recorded, in_project, edited, compiled
 ):
-    project = in_project and Project({"models/reader.sql": in_project})
+    project = in_project and ProjectFiles({"models/reader.sql": in_project})
     [consumer] = drafted(USERS, replace(READER, sql=(recorded,)), project=project).consumers
     assert consumer.source.text == edited
     assert (consumer.compiled and consumer.compiled.text) == compiled
@@ -51,7 +51,7 @@ def test_a_file_that_the_catalog_has_not_seen_is_edited_or_left_to_a_person():
         "models/other.sql": "select id from ((",
         "models/schema.yml": "email: ((",
     }
-    consumers = drafted(USERS, project=Project(files)).consumers
+    consumers = drafted(USERS, project=ProjectFiles(files)).consumers
     found = {each.name: each.rewrite is not None for each in consumers}
     assert found == {"broken": False, "new": True, "starred": False}
 
@@ -64,7 +64,7 @@ def test_a_consumer_in_the_catalog_whose_sql_cannot_be_read_is_not_lost():
 def test_a_models_own_file_is_changed_as_it_is_in_the_project():
     people = model("people", f"select id, email from {SOURCE}", USERS, id="INT", email="TEXT")
     text = f"select id, lower(email) as email from {SOURCE}"
-    draft = drafted(people, USERS, project=Project({"models/people.sql": text}))
+    draft = drafted(people, USERS, project=ProjectFiles({"models/people.sql": text}))
     assert (draft.route.stages.undo_expand, draft.consumers) == (text, ())
 
 
@@ -89,15 +89,17 @@ def test_a_retype_takes_a_name_that_is_free_and_tests_the_new_length():
     ],
 )
 def test_the_parity_test_goes_into_a_project_that_can_run_it(files, operation, is_added):
-    patches = patch_files(drafted(USERS, project=Project(files), operation=operation), "parity\n")
+    patches = patch_files(
+        drafted(USERS, project=ProjectFiles(files), operation=operation), "parity\n"
+    )
     assert any("+parity" in patch for patch in patches.values()) is is_added
 
 
 def test_the_rehearsal_compares_each_consumer_that_can_be_run():
     good = view("good", "select email from users", USERS)
     foreign = view("foreign", "select our_udf(email) as e from users", USERS)
-    with open_sandbox() as connection:
-        files = rehearsal_files(connection, drafted(USERS, good, foreign))
+    with open_duckdb(60) as executor:
+        files = rehearsal_files(executor, drafted(USERS, good, foreign))
     [urns] = (urns for text, urns in files.values() if "except all" in text)
     assert urns == [good.urn]
 
@@ -130,21 +132,21 @@ def test_what_dbt_builds_is_edited_in_dbt_if_its_source_is_known(
 ):
     stored = view("reader", STORED, USERS)
     node = replace(model("reader", recorded, USERS), siblings=(stored.urn,))
-    [consumer] = drafted(USERS, stored, node, project=Project(files)).consumers
+    [consumer] = drafted(USERS, stored, node, project=ProjectFiles(files)).consumers
     assert (consumer.source.text, consumer.source.is_template) == (edited, is_template)
 
 
 @pytest.mark.parametrize("operation", ["rename", "drop"])
 def test_a_model_named_like_the_tables_source_is_still_a_consumer(operation):
     reader = view("reader", "select email from users", USERS)
-    project = Project({"models/shop.sql": PLAIN})
+    project = ProjectFiles({"models/shop.sql": PLAIN})
     consumers = drafted(USERS, reader, project=project, operation=operation).consumers
     assert [each.name for each in consumers if each.rewrite] == ["reader", "shop"]
 
 
 def test_a_model_that_reads_its_earlier_rows_is_not_its_own_consumer():
     people = model("people", PLAIN, USERS, email="TEXT")
-    project = Project({"models/people.sql": f"{PLAIN} union select email from shop.people"})
+    project = ProjectFiles({"models/people.sql": f"{PLAIN} union select email from shop.people"})
     assert drafted(people, USERS, project=project).consumers == ()
 
 

@@ -7,13 +7,13 @@ import pytest
 import yaml
 from jinja2 import Template
 
+from agent_graph.executors.duckdb_executor import open_duckdb
 from guards.builders.migration import build_package
 from guards.builders.migration.files.dbt_models import dbt_files
-from guards.builders.migration.project import Project
 from guards.core.markdown import as_code, as_link, in_markdown
 from guards.core.snapshot import Assertion, Owner
+from guards.dbt.files import ProjectFiles
 from guards.jobs.change import judge_change
-from guards.probes.sandbox import open_sandbox
 from tests.guards.builders.fixtures.shop import asserted
 from tests.guards.builders.migration.packages import USERS, built, drafted, table, view
 from tests.support.snapshots import asset
@@ -123,10 +123,10 @@ def test_the_package_lists_every_file_with_the_evidence_behind_it():
     rules = asserted("email", "NOT_NULL"), asserted("email", "NOT_IN", value='["x"]')
     users = replace(USERS, assertions=rules)
     chart = asset("urn:li:chart:(looker,sales)", inputs=[users.urn])
-    project = Project({"models/reader.sql": "select email from shop.users"})
+    project = ProjectFiles({"models/reader.sql": "select email from shop.users"})
     draft = drafted(users, chart, project=project)
-    with open_sandbox() as connection:
-        texts, package = build_package(connection, draft, judge_change(draft.migration.change.case))
+    with open_duckdb(60) as executor:
+        texts, package = build_package(executor, [draft], judge_change(draft.migration.change.case))
     assert list(package.files) == list(texts)
     assert {"dbt_project.yml", "patches/2_migrate.patch"} <= set(texts)
     assert any(path.startswith("rehearsal/seeds/") for path in texts)
@@ -146,7 +146,7 @@ def test_the_package_lists_every_file_with_the_evidence_behind_it():
     ],
 )
 def test_a_source_is_found_by_where_it_is_stored(source, call):
-    project = Project({"broken.yml": "[", "sources.yml": f"sources: [{source}]"})
+    project = ProjectFiles({"broken.yml": "[", "sources.yml": f"sources: [{source}]"})
     assert project.source_call("shop", "users") == call
 
 

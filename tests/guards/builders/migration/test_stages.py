@@ -5,11 +5,11 @@ from dataclasses import replace
 import pytest
 
 from guards.builders.migration.draft import has_safe_way
-from guards.builders.migration.project import Project
 from guards.builders.migration.sql.alter import restores_not_null
 from guards.core.case import Judgement
 from guards.core.snapshot import Sql
 from guards.core.verdict import Finding, Verdict
+from guards.dbt.files import ProjectFiles
 from tests.guards.builders.fixtures.shop import asserted
 from tests.guards.builders.migration.packages import USERS, built, drafted, model, table, view
 
@@ -169,7 +169,7 @@ def test_a_view_loses_the_column_and_nothing_else(platform, sql, contract):
 
 def test_a_model_is_changed_in_its_template_and_not_in_its_compiled_form():
     compiled = replace(PEOPLE, sql=(Sql(QUERY, PEOPLE.sql[0].text),))
-    stages = drafted(compiled, USERS, project=Project({})).route.stages
+    stages = drafted(compiled, USERS, project=ProjectFiles({})).route.stages
     assert stages.undo_expand == PEOPLE.sql[0].text
 
 
