@@ -16,8 +16,8 @@ from guards.builders.migration.sql.rewrite import rewrite
 from guards.builders.migration.stages import Route
 from guards.core.snapshot import Asset, Column, Snapshot, Sql
 from guards.dbt.files import ProjectFiles
-from guards.sql.parsing import UnresolvedSqlError
 from guards.jobs.change.change import ResolvedChange
+from guards.sql.parsing import UnresolvedSqlError
 from guards.sql.statement import Source
 
 _EDITED_BY_HAND = "an earlier change needs an edit of its SQL by hand, so make this one there too"

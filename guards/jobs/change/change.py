@@ -110,10 +110,6 @@ def resolve_changes(case: Case) -> list[ResolvedChange]:
     return resolved
 
 
-def change_of(case: Case) -> ResolvedChange:
-    return resolve_changes(case)[0]
-
-
 def _resolved(change: Change, case: Case, earlier: Sequence[ResolvedChange]) -> ResolvedChange:
     members = case.snapshot.with_siblings(change.dataset)
     table = members[0]

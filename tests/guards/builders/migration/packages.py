@@ -4,17 +4,16 @@ from dataclasses import dataclass, replace
 
 from agent_graph.executors.duckdb_executor import open_duckdb
 from guards.builders.migration import (
-    Migration,
     PackageDraft,
     build_package,
+    drafts_of,
 )
-from guards.builders.migration.draft import draft_of
 from guards.core.case import Case
 from guards.core.plan import Plan
 from guards.core.policy import Policy
 from guards.core.snapshot import Column
 from guards.jobs.change import judge_change
-from guards.jobs.change.change import change_of
+from guards.jobs.change.change import resolve_changes
 from guards.jobs.change.proof.checks import prove_package
 from tests.support.snapshots import NOW, asset, snapshot, urn
 
@@ -51,7 +50,7 @@ def case_for(target, *others, column="email", operation="rename", to="address"):
 
 def drafted(*assets, project=None, **change):
     case = case_for(*assets, **change)
-    return draft_of(Migration(change_of(case), case.snapshot, project))
+    return drafts_of(resolve_changes(case), case.snapshot, project)[0]
 
 
 @dataclass

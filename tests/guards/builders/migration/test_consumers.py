@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 
+from agent_graph.executors.duckdb_executor import open_duckdb
 from guards.builders.migration.consumers import tables_that_read
 from guards.builders.migration.draft import tables_to_generate
 from guards.builders.migration.files.dbt_models import dbt_files
@@ -12,7 +13,6 @@ from guards.builders.migration.files.rehearsal import rehearsal_files
 from guards.builders.migration.migration import dbt_call_of
 from guards.core.snapshot import Sql
 from guards.dbt.files import ProjectFiles
-from agent_graph.executors.duckdb_executor import open_duckdb
 from tests.guards.builders.migration.packages import LEADS, USERS, drafted, model, table, view
 
 SOURCE = "{{ source('shop', 'users') }}"

@@ -6,7 +6,6 @@ from dataclasses import replace
 
 import duckdb
 import pytest
-from guards.jobs.change.step import ChangeStep
 
 from agent_graph.executors.duckdb_executor import open_duckdb
 from guards.builders.migration import build_package, drafts_of
@@ -16,6 +15,7 @@ from guards.core.policy import Policy
 from guards.dbt.files import ProjectFiles
 from guards.jobs.change import judge_change
 from guards.jobs.change.change import resolve_changes
+from guards.jobs.change.step import ChangeStep
 from tests.guards.builders.migration.packages import USERS, Built, model, table, view
 from tests.support.snapshots import NOW, snapshot
 

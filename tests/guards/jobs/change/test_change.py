@@ -8,7 +8,7 @@ from guards.core.plan import Plan
 from guards.core.policy import Policy
 from guards.core.snapshot import Column, Gap
 from guards.core.verdict import Finding, decide
-from guards.jobs.change.change import change_of
+from guards.jobs.change.change import resolve_changes
 from guards.jobs.change.proposal import propose_change
 from tests.support.snapshots import NOW, asset, snapshot, urn
 
@@ -17,7 +17,7 @@ def change(operation, to=None, platform="snowflake", presence="live", **named):
     table = asset(urn("orders", platform), [Column("id", native_type="INT")], presence=presence)
     named = {"datasets": (table.urn,), "column": "id"} | named
     plan = Plan(job="change", operation=operation, to=to, **named)
-    return change_of(Case(plan, snapshot(table), Policy(), NOW))
+    return resolve_changes(Case(plan, snapshot(table), Policy(), NOW))[0]
 
 
 @pytest.mark.parametrize(
