@@ -36,7 +36,7 @@ from guards.jobs.lease.lease import open_lease
 from guards.jobs.lease.proposal import propose_lease
 from guards.jobs.lease.rules import RULES
 from guards.jobs.lease.terms import LeaseIndex
-from guards.jobs.lease.usage import Use, as_written, find_uses, table_names, unknown_columns
+from guards.jobs.lease.usage import Use, as_written, find_uses, unknown_columns
 from guards.records.warrants.envelope import InvalidWarrantError
 from guards.records.warrants.record import LEASE_SUFFIX, withdrawal_urn
 from guards.records.writeback.plan import Proposal
@@ -186,12 +186,11 @@ def _tables_in(
 ) -> tuple[dict[Name, str], bool]:
     """Return the file's tables, and whether its SQL alone accounts for what it reads."""
     try:
-        names, problem = table_names(text), "names no table in SQL"
+        (names, bound), problem = find_tables(text, given, discovery), "names no table in SQL"
     except UnresolvedSqlError as error:
-        names, problem = [], str(error)
+        names, bound, problem = [], {}, str(error)
     if not (names or given):
         raise InputError(f"`{path}` {problem}: say what it relies on with --dataset")
-    bound = find_tables(names, given, discovery)
     missing = [f"`{as_written(name)}`" for name in names if name not in bound]
     if missing and set(given) <= set(bound.values()):
         message = f"`{path}` reads {listed(missing)}, which no live dataset matches"

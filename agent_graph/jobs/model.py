@@ -11,7 +11,7 @@ from agent_graph.adapters.inputs import validated
 from agent_graph.adapters.output import read_manifest, write_texts
 from agent_graph.datahub.discovery import Discovery
 from agent_graph.datahub.reader import Reader
-from agent_graph.executors.time_limit import time_limit
+from agent_graph.executors.duckdb_executor import open_duckdb
 from agent_graph.jobs.job import Job
 from agent_graph.jobs.lease_tables import find_tables, read_leased, signed_lease
 from agent_graph.jobs.model_drafting import REPLY_TOKENS, ask_for_draft, offered_tables
@@ -26,12 +26,11 @@ from guards.core.manifest import MANIFEST_NAME, Artifact, Package
 from guards.core.plan import Step
 from guards.core.policy import Policy, Section, Text
 from guards.jobs.lease.terms import LeaseIndex
-from guards.jobs.lease.usage import find_uses, table_names
+from guards.jobs.lease.usage import find_uses
 from guards.jobs.model.draft import Attempt, DraftTrial, ModelDraft
 from guards.jobs.model.judge import LABELS, draft_of, judge_model
 from guards.jobs.model.rules import RULES
 from guards.jobs.model.trial import run_trial
-from guards.probes.sandbox import open_sandbox
 from guards.records.warrants.readable import text_sha256
 from guards.records.warrants.record import LEASE_SUFFIX
 from guards.sql.parsing import UnresolvedSqlError
@@ -105,7 +104,7 @@ class _DraftObserver:
 
     def examine(self, name: str, sql: str, given: Sequence[str]) -> Evidence:
         try:
-            bound = find_tables(table_names(sql), given, self.discovery)
+            bound = find_tables(sql, given, self.discovery)[1]
         except UnresolvedSqlError:  # The guards say so.
             bound = {}
         read_leased(self._reader, bound.values())
@@ -119,8 +118,8 @@ class _DraftObserver:
 
     def _try(self, draft: ModelDraft) -> DraftTrial:
         def run() -> object:
-            with open_sandbox() as connection, time_limit(connection, TRIAL_SECONDS):
-                return plain(run_trial(connection, draft))
+            with open_duckdb(TRIAL_SECONDS) as executor:
+                return plain(run_trial(executor, draft))
 
         self._context.progress("Running the draft on fixtures")
         # Recorded, since whether it ends in time depends on the machine.

@@ -9,11 +9,11 @@ from guards.core.snapshot import Asset
 from guards.core.words import listed
 from guards.impact.mentions import passages, quoted
 from guards.impact.reach import CLEAR, EXPOSED, UNKNOWN, Reach, Reaches, case_variants
-from guards.impact.rebinding import Shift, passed_on, reshaped, shift_between
+from guards.impact.rebinding import rebind
 from guards.impact.tables import Tables
 from guards.sql.parsing import UnresolvedSqlError
-from guards.sql.reads import SqlReads, read_with_faults
-from guards.sql.relations import KnownTable, Ref
+from guards.sql.reads import SqlReads
+from guards.sql.relations import Ref, Refs
 
 _RANK: Final[dict[Via, int]] = {"direct": 0, "derived": 1, "rows": 2}
 
@@ -110,6 +110,7 @@ class Assessor:
             used = reads.columns.union(ref for ref in reads.written if ref[0] == self._origin.urn)
             if self._retypes:  # Both sides of a UNION must have one type, used or not.
                 used = used.union(*(side for pair in reads.pairs for side in pair))
+            used -= self._rebind(reach, sql.text, reads, inputs)
             levels = {ref: level for ref in used if (level := self._level(ref, reads))}
             for (source, column), level in sorted(levels.items()):
                 decides_rows = (source, column) in reads.rows
@@ -124,39 +125,24 @@ class Assessor:
                     self._raise(reach, rows, cause, "rows", _ROW_REASONS[rows])
             if levels:
                 self._mark_outputs(reach, reads, levels)
-            self._rebind(reach, sql.text, reads, inputs)
         return explained
 
-    def _rebind(self, reach: Reach, text: str, before: SqlReads, inputs: Sequence[str]) -> None:
-        """Bind a statement again, to its tables as the change leaves them."""
-        table, tables = reach.table, self._tables
-        keys = before.tables | {key for key, _ in before.written if key != table.urn}
-        moved = {key: s for key in sorted(keys) if (s := self._reaches.get(key)) and s.layout}
-        new_names = {name for source in moved.values() for name in self._gained(source)}
-        words = before.strays.union(name.lower() for name in before.spellings)
-        if not (moved and (before.takes_unnamed or new_names & words)):
-            return
-
-        def resolve(parts: Sequence[str]) -> KnownTable | None:
-            known = tables.resolve(table, parts)
-            is_moved = known and known.key in moved and known.key != table.urn
-            return reshaped(known, moved[known.key].layout) if known and is_moved else known
-
-        try:
-            after = read_with_faults(text, tables.dialect(table), resolve)
-        except UnresolvedSqlError as error:
-            shift: Shift | None = Shift(f"after the change its SQL {error}", moves_rows=True)
-        else:
-            shift = shift_between(before, after)
-            reach.layout = passed_on(tables.layout(table), before, after) or reach.layout
-        if shift:
-            if reach.level < EXPOSED or reach.basis != "sql":
-                cause = self._declared(next(iter(moved)), inputs)
-                self._raise(reach, EXPOSED, cause, "derived", shift.reason, "sql")
-            for output in shift.outputs:
-                reach.mark(output, EXPOSED)
-            if shift.moves_rows:
-                reach.rows = EXPOSED
+    def _rebind(self, reach: Reach, text: str, reads: SqlReads, inputs: Sequence[str]) -> Refs:
+        """Bind a statement to its tables as the change leaves them. Return the unharmed reads."""
+        keys = sorted(reads.tables.union(key for key, _ in reads.written) - {reach.table.urn})
+        layouts = {key: s.layout for key in keys if (s := self._reaches.get(key)) and s.layout}
+        if not layouts:
+            return frozenset()
+        found = rebind(self._tables, reach.table, text, reads, layouts)
+        reach.layout = found.layout or reach.layout
+        if found.harm and not any(self._level(ref, reads) == EXPOSED for ref in reads.columns):
+            cause = self._declared(next(iter(layouts)), inputs)
+            self._raise(reach, EXPOSED, cause, "derived", found.harm, "sql")
+        for output in found.outputs:
+            reach.mark(output, EXPOSED)
+        if found.moves_rows:
+            reach.rows = EXPOSED
+        return found.survivors
 
     def _gained(self, source: Reach) -> set[str]:
         if not source.layout:

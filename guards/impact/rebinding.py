@@ -1,69 +1,101 @@
 """A reader's SQL bound before a change and after it, and what differs."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from guards.core.changes import Change
-from guards.sql.reads import SqlReads
-from guards.sql.relations import KnownTable
+from guards.core.snapshot import Asset
+from guards.impact.tables import Tables
+from guards.sql.parsing import UnresolvedSqlError
+from guards.sql.reads import SqlReads, read_with_faults
+from guards.sql.relations import KnownTable, Refs
+
+Layout = tuple[str, ...]
+"""A table's top-level names, in lower case and in order."""
 
 
 @dataclass(frozen=True, slots=True)
-class Shift:
-    reason: str
+class Rebinding:
+    harm: str = ""
+    """Why the reader would fail or give other values; empty if binding shows no reason."""
     outputs: tuple[str, ...] = ()
     """The reader's columns that would hold other values."""
     moves_rows: bool = False
+    layout: Layout = ()
+    """The reader's own layout afterwards, if that differs."""
+    survivors: Refs = frozenset()
+    """Renamed columns that it reads without using their names."""
 
 
-def layout_after(names: Sequence[str], change: Change) -> tuple[str, ...]:
-    """Return a table's top-level names, in lower case and in order, once a change is made."""
+def layout_after(before: Layout, change: Change) -> Layout:
     column, new = (change.column or "").lower(), (change.to or "").lower()
-    before = [name.lower() for name in names]
     if change.operation == "add" and before:
         return (*before, column)
     if change.operation == "drop":
         return tuple(name for name in before if name != column)
     if change.operation == "rename" and new not in before:
         return tuple(new if name == column else name for name in before)
-    return tuple(before)
+    return before
 
 
-def reshaped(table: KnownTable, layout: Sequence[str]) -> KnownTable:
-    """A new name in the place of a lost one is the same column."""
-    before = [name.lower() for name in table.columns]
-    places = zip(layout, before, strict=True) if len(layout) == len(before) else ()
-    renamed = tuple((new, old) for new, old in places if new not in before and old not in layout)
-    return KnownTable(table.key, layout, renamed)
+def rebind(
+    tables: Tables, reader: Asset, text: str, before: SqlReads, layouts: Mapping[str, Layout]
+) -> Rebinding:
+    """`layouts` are those of the tables that the change alters, by their keys."""
+    changed = {key: _reshaped(key, tables.layout(tables.of(key)), layouts[key]) for key in layouts}
+    words = before.strays.union(name.lower() for name in before.spellings)
+    gained = (set(layouts[key]) - set(tables.layout(tables.of(key))) for key in layouts)
+    if not (before.takes_unnamed or any(names & words for names in gained)):
+        return Rebinding()
 
+    def resolve(parts: Sequence[str]) -> KnownTable | None:
+        known = tables.resolve(reader, parts)
+        return known and changed.get(known.key, known)
 
-def passed_on(stored: Sequence[str], before: SqlReads, after: SqlReads) -> tuple[str, ...]:
-    """Return a view's own layout after the change. The catalog may list more than its SQL gives."""
-    if before.layout == after.layout:
-        return ()
-    return (*after.layout, *(name for name in map(str.lower, stored) if name not in before.layout))
-
-
-def shift_between(before: SqlReads, after: SqlReads) -> Shift | None:
-    """A lost column that is simply named is no shift: it is found as a read."""
-    if broken := [fault for fault in after.faults if fault.kind != "missing"]:
-        return Shift(f"after the change its SQL {broken[0]}", moves_rows=True)
-    if _repeats(after.layout) > _repeats(before.layout):
-        return Shift("after the change two of its columns have one name", moves_rows=True)
+    try:
+        after = read_with_faults(text, tables.dialect(reader), resolve)
+    except UnresolvedSqlError as error:
+        return Rebinding(f"after the change its SQL {error}", moves_rows=True)
     outputs = tuple(n for n, refs in before.outputs.items() if after.outputs.get(n, refs) - refs)
-    moves_rows = bool(after.rows - before.rows)
+    moves_rows, breakage = bool(after.rows - before.rows), _breakage(before, after)
+    harm = breakage or _other_meaning(before, after)
+    if not harm and (outputs or moves_rows):
+        harm = "its `*` takes other columns after the change"
+    if before.layout != after.layout:
+        # The catalog may list more columns than the SQL gives.
+        others = (name for name in tables.layout(reader) if name not in before.layout)
+        return Rebinding(harm, outputs, moves_rows or bool(breakage), (*after.layout, *others))
+    renamed = frozenset((key, old) for key in changed for _, old in changed[key].former_names)
+    is_intact = not harm and before.outputs == after.outputs
+    survivors = renamed - before.whole_rows - before.written if is_intact else frozenset()
+    return Rebinding(harm, outputs, moves_rows or bool(breakage), (), survivors)
+
+
+def _reshaped(key: str, before: Layout, after: Layout) -> KnownTable:
+    """A new name in the place of a lost one is the same column."""
+    places = zip(after, before, strict=True) if len(after) == len(before) else ()
+    renamed = tuple((new, old) for new, old in places if new not in before and old not in after)
+    return KnownTable(key, after, renamed)
+
+
+def _breakage(before: SqlReads, after: SqlReads) -> str:
+    """A lost column that is simply named is left out: it harms only what depends on it."""
+    if faults := [fault for fault in after.faults if fault.kind != "missing"]:
+        return f"after the change its SQL {faults[0]}"
+    if _repeats(after.layout) > _repeats(before.layout):
+        return "after the change two of its columns have one name"
+    return ""
+
+
+def _other_meaning(before: SqlReads, after: SqlReads) -> str:
     for place in sorted(before.meanings.keys() | after.meanings.keys()):
         old, new = before.meanings.get(place), after.meanings.get(place)
+        if old != new and (name := (old or new or ("",))[0]):
+            return f"after the change `{name}` in its SQL means something else"
         if old != new:
-            name = (old or new or ("",))[0]
-            what = f"`{name}` in its SQL means" if name else "a row that it takes whole holds"
-            return Shift(f"after the change {what} something else", outputs, moves_rows)
-    if after.pairs - before.pairs:
-        return Shift("it takes columns by position, and they move", outputs, moves_rows)
-    if outputs or moves_rows:
-        return Shift("its `*` takes other columns after the change", outputs, moves_rows)
-    return None
+            return "the columns that it takes without naming them differ after the change"
+    return "it takes columns by position, and they move" if after.pairs - before.pairs else ""
 
 
-def _repeats(names: Sequence[str]) -> int:
+def _repeats(names: Layout) -> int:
     return len(names) - len(set(names))

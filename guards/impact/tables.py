@@ -38,14 +38,14 @@ class Tables:
         return dialect_of(*self._platforms(table))
 
     def layout(self, table: Asset) -> tuple[str, ...]:
-        """Top-level names in the warehouse's order, which a dbt sibling's need not follow."""
-        names = top_level_names(table)
+        """Lower-case top-level names in the warehouse's order, which dbt's need not follow."""
+        names = [name.lower() for name in top_level_names(table)]
         for member in map(
             self._assets.__getitem__, table.siblings if table.urn in self.merged else ()
         ):
             if member.columns and dialect_of(member.platform):
                 places = {column.name.lower(): n for n, column in enumerate(member.columns)}
-                return tuple(sorted(names, key=lambda name: places.get(name.lower(), len(places))))
+                return tuple(sorted(names, key=lambda name: places.get(name, len(places))))
         return tuple(names)
 
     def read_sql(self, table: Asset, text: str) -> SqlReads:

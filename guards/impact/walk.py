@@ -80,7 +80,7 @@ def trace_impact(
         origin.rows = EXPOSED
     for name in [column.name for column in origin.table.columns] if columns is None else columns:
         origin.mark(name, EXPOSED)
-    before = layout = tuple(name.lower() for name in tables.layout(origin.table))
+    before = layout = tables.layout(origin.table)
     if reorder:
         layout = tuple(sorted(before, key=_place_in(reorder[1])))
     elif change:

@@ -11,7 +11,7 @@ from guards.sql.binder import BoundScript, bind
 from guards.sql.mentions import lost_words
 from guards.sql.parsing import Name, UnresolvedSqlError, is_named, name_parts, shared_parse
 from guards.sql.procedures import plain_sql
-from guards.sql.relations import UNLISTED, Fault, KnownTable, Refs, Resolve, refs_of
+from guards.sql.relations import UNLISTED, Fault, KnownTable, Ref, Refs, Resolve, refs_of
 
 _EPHEMERAL_PREFIX: Final = "__dbt__cte__"
 _REMEMBERED: Final = 8192
@@ -40,6 +40,8 @@ class SqlReads:
     """Different values that meet in one column, of a set operation or of a written table."""
     takes_unnamed: bool
     """It has a `*` or the like, so columns that it does not name can matter to it."""
+    whole_rows: Refs
+    """Taken in a row that is one value, such as `to_json(t)`, where even their names show."""
     faults: tuple[Fault, ...]
 
 
@@ -109,14 +111,16 @@ def _summary(
     if not (binding.scopes or binding.items or result.fields):
         raise UnresolvedSqlError("is not a query")
     spellings, strays, meanings = set(), set(lost), {}
-    takes_unnamed = bool(binding.stars or bound.written)
+    takes_unnamed, whole_rows = bool(binding.stars or bound.written), set[Ref]()
     for place, node in enumerate(node for statement in statements for node in statement.walk()):
         if isinstance(node, exp.Identifier):
             spellings.add(node.name)
         if meaning := binding.meanings.get(id(node)):
             is_name = isinstance(node, exp.Column | exp.Identifier | exp.Var | exp.Literal)
             meanings[place] = (node.name if is_name else "", tuple(f.refs for f in meaning.fields))
-            takes_unnamed |= len(meaning.fields) > 1 or isinstance(node, exp.Join | exp.Star)
+            takes_unnamed |= len(meaning.fields) > 1 or isinstance(node, exp.Join)
+            if meaning.is_whole_row or node.is_star or isinstance(node, exp.Insert | exp.Update):
+                whole_rows |= meaning.refs
         elif isinstance(node, exp.Column) and not _is_bound_within(node, bound):
             strays.update(name_parts(node))
         takes_unnamed |= isinstance(node, exp.TableAlias) and bool(node.columns)
@@ -141,7 +145,8 @@ def _summary(
         layout=tuple(each.name for each in result.fields) if bound.defines_columns else (),
         meanings=meanings,
         pairs=frozenset((first, second) for first, second in binding.pairs if first != second),
-        takes_unnamed=takes_unnamed or any(m.is_whole_row for m in binding.meanings.values()),
+        takes_unnamed=takes_unnamed or bool(whole_rows),
+        whole_rows=frozenset(whole_rows),
         faults=tuple(dict.fromkeys(binding.faults)),
     )
 

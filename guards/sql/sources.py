@@ -176,7 +176,7 @@ class SourceBinder(ABC):
                 self.values.fault(join, name)
             both = (*sides[0], *sides[1])
             merged[name] = Field(name, refs_of(both), both[0].origin if both else None, None, both)
-        compared = self.values.mean(join, merged.values(), scope)
+        compared = self.values.mean(join, (merged[name] for name in sorted(merged)), scope)
         others = [each for each in right if each.name not in merged]
         if self.facts.using_keeps_order:
             first = [merged.pop(each.name, each) for each in left]

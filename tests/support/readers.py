@@ -22,6 +22,7 @@ TABLES = {
 VIEWS = {"va": "a", "vc": "c"}
 TYPES = {"doc": "json", "unit": "text", "seen": "timestamp"}
 NEW_NAMES = ["fresh", "status", "qty", "amt", "k", "cid", "tag", "n1", "n2", "p0", "t1"]
+UNITS = ["day", "month", "year", "hour", "week", "quarter", "minute", "second"]
 ROWS = 6
 
 
@@ -136,7 +137,10 @@ class Readers:
             body += f" where {self.correlated(sources, self.draw.choice(forms))}"
         if self.chance(0.1):
             key = self.draw.choice(["1", "n1"])
-            return f"select {self.column(sources)} as n1, count(*) as n2 from {body} group by {key}", ["n1", "n2"]
+            return (
+                f"select {self.column(sources)} as n1, count(*) as n2 from {body} group by {key}",
+                ["n1", "n2"],
+            )
         if self.chance(0.45):
             alias, own = self.draw.choice(sources)
             is_whole = len(set(starred)) == len(starred) and self.chance(0.7)
@@ -150,7 +154,12 @@ class Readers:
             items, names = ", ".join(plain.values()), list(plain)
         sql = f"select {'distinct ' if self.chance(0.08) else ''}{items} from {body}"
         # Only a stored table's values are all different, which makes a LIMIT repeatable.
-        if len(sources) == 1 and body.startswith("shop.") and "n1" not in names and self.chance(0.2):
+        if (
+            len(sources) == 1
+            and body.startswith("shop.")
+            and "n1" not in names
+            and self.chance(0.2)
+        ):
             sql += f" order by {self.draw.randint(1, len(names))} limit 3"
         return sql, names
 
@@ -212,7 +221,7 @@ class Engine:
 def _cell(name, number):
     return {
         "doc": f"""'{{"items": {list(range(number))}, "name": "{"n" * number}"}}'""",
-        "unit": f"'{['day', 'month', 'year', 'hour', 'week', 'quarter', 'minute', 'second'][number]}'",
+        "unit": f"'{UNITS[number]}'",
         "seen": f"'2024-0{number + 1}-1{number} 0{number}:00:00'",
     }.get(name, str(number))
 

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Final
 
@@ -23,10 +22,10 @@ from guards.sql.parsing import (
 from guards.sql.reads import read_sql, read_with_faults
 from guards.sql.relations import KnownTable
 
-# The dialect is the tables' own, so their names must be found before it is known.
-_DIALECTS: Final = ("", "snowflake", "bigquery", "postgres", "databricks", "tsql", "duckdb")
 _HIDES_NO_COLUMN: Final = re.compile(r"\W*(if\s+is_incremental\(\)|else|endif|this)\W*")
 _CALL: Final = re.compile(r"""\b(ref|source)\s*\((\s*(?:'[^']*'|"[^"]*")[^(){}~]*)\)""")
+_TABLE_PLACE: Final = re.compile(r"\b(?:from|join|into|update)\s+([\w.$\"`\[\]-]+)", re.IGNORECASE)
+_CTE_NAME: Final = re.compile(r"\b(\w++)\s++as\s*+\(", re.IGNORECASE)
 _NEWCOMER: Final = "warrant_newcomer_"
 
 
@@ -38,22 +37,35 @@ class Use:
     """A column that is added to the table would reach the result."""
 
 
-def table_names(text: str) -> list[Name]:
-    """Raises UnresolvedSqlError if no dialect can read the text and it has no `ref` or `source`."""
+def likely_tables(text: str) -> list[str]:
+    """Return, without parsing, the last names of tables: their warehouse gives the dialect."""
+    check_length(text)
+    sql = masked(text, "").sql.lower()
+    names = [re.sub(r"[\"`\[\]]", "", name) for name in _TABLE_PLACE.findall(sql)]
+    ctes = set(_CTE_NAME.findall(sql))
+    return sorted(
+        {name.rpartition(".")[2] for name in names if name.strip("_") and name not in ctes}
+    )
+
+
+def table_names(text: str, dialect: str = "") -> list[Name]:
+    """Raises UnresolvedSqlError if the text cannot be read and has no `ref` or `source`."""
     check_length(text)
     # Taken apart from the SQL: a macro may be handed a table, and a loop may not parse.
-    mask = masked(text, "")
+    mask = masked(text, dialect)
     pieces = [*mask.opaque.values(), *(text[start:end] for start, end in mask.calls.items())]
     calls = {_called(*call) for piece in pieces for call in _CALL.findall(piece)}
-    for dialect in _DIALECTS:
-        with suppress(UnresolvedSqlError):
-            statements = _statements(text, dialect)
-            made = {name_parts(t) for s in statements if (t := _created(s))}
-            named = {name_parts(table) for s in statements for table in stored_tables(s)}
-            return sorted((named | calls) - made)
-    if not calls:
-        raise UnresolvedSqlError("does not parse")
-    return sorted(calls)
+    try:
+        statements = shared_parse(mask.sql, dialect)
+        if any(isinstance(statement, exp.Command) for statement in statements):
+            raise UnresolvedSqlError("does not parse")
+    except UnresolvedSqlError:
+        if not calls:
+            raise
+        statements = ()
+    made = {name_parts(t) for s in statements if (t := _created(s))}
+    named = {name_parts(table) for s in statements for table in stored_tables(s)}
+    return sorted((named | calls) - made)
 
 
 def find_uses(text: str, bound: Mapping[Name, str], tables: Tables) -> dict[str, Use]:
@@ -119,13 +131,6 @@ def as_written(name: Name) -> str:
 def _called(call: str, arguments: str) -> Name:
     names = re.findall(r"""(?:^|,)\s*['"]([^'"]*)['"]""", arguments.lower())
     return (f"_{call}", *(names[-1:] if call == "ref" else names))
-
-
-def _statements(text: str, dialect: str) -> list[exp.Expr]:
-    statements = list(shared_parse(masked(text, dialect).sql, dialect))
-    if any(isinstance(statement, exp.Command) for statement in statements):
-        raise UnresolvedSqlError("does not parse")
-    return statements
 
 
 def _created(statement: exp.Expr) -> exp.Table | None:

@@ -1,8 +1,8 @@
 """Running a draft on generated rows, and finding the schema tests that follow from it."""
 
 from collections.abc import Iterator, Mapping
+from typing import Final
 
-import duckdb
 from sqlglot import exp
 
 from guards.builders.fixtures import create_tables, specify
@@ -10,13 +10,19 @@ from guards.builders.fixtures.specification import FixtureTable
 from guards.core.errors import InputError
 from guards.core.field_paths import matching_names
 from guards.jobs.model.draft import DraftTrial, ModelDraft
-from guards.probes.sandbox import Connection
+from guards.probes import Executor, Probe, QueryError, count_rows, measured
 from guards.sql.parsing import UnresolvedSqlError
 from guards.sql.relations import Ref
+from guards.sql.spelling import sql_name
 from guards.sql.translation import translate_query
 
+_FAILURES: Final = {
+    "not_null": "count(*) - count({0})",
+    "unique": "count({0}) - count(DISTINCT {0})",
+}
 
-def run_trial(connection: Connection, draft: ModelDraft) -> DraftTrial:
+
+def run_trial(executor: Executor, draft: ModelDraft) -> DraftTrial:
     """For a draft whose columns all resolve."""
     urns = sorted(set(draft.bound.values()))
     names = {urn: f"fixture_{number}" for number, urn in enumerate(urns)}
@@ -24,27 +30,23 @@ def run_trial(connection: Connection, draft: ModelDraft) -> DraftTrial:
         specification = specify(draft.catalog.snapshot, urns)
         if specification.refusals:
             return DraftTrial(f"no rows can be generated ({specification.refusals[0].message})")
-        create_tables(connection, specification, names)
+        create_tables(executor, specification, names)
         query = translate_query(draft.source, draft.resolve)
-        connection.execute(f"CREATE TABLE result AS {query.sql(names)}")
-        result = connection.table("result")
-        counts = [f"count(#{n}), count(DISTINCT #{n})" for n in range(1, len(result.columns) + 1)]
-        (counted,) = connection.execute(
-            f"SELECT count(*), {', '.join(counts)} FROM result"
-        ).fetchall()
-    except duckdb.InterruptException:
-        return DraftTrial("it takes too long")
-    except (duckdb.Error, UnresolvedSqlError, InputError) as error:
-        return DraftTrial(str(error).splitlines()[0][:300])
-    rows, outputs = counted[0], draft.reads.outputs if draft.reads else {}
-    tables = {urn: t for t in specification.tables.values() for urn in (t.urn, *t.siblings)}
-    tests = {}
-    for (name, refs), present, distinct in zip(
-        outputs.items(), counted[1::2], counted[2::2], strict=False
-    ):
-        held = {"not_null": present == rows, "unique": distinct == present}
-        tests[name] = tuple(test for test in _implied(query.tree, name, refs, tables) if held[test])
-    return DraftTrial("", rows, len(result.columns), tests)
+        executor.execute(f"CREATE TABLE result AS {query.sql(names)}")
+        tables = {urn: t for t in specification.tables.values() for urn in (t.urn, *t.siblings)}
+        outputs = draft.reads.outputs if draft.reads else {}
+        probes = {
+            (name, test): Probe("result", _FAILURES[test].format(sql_name(name, "duckdb")))
+            for name, refs in outputs.items()
+            for test in _implied(query.tree, name, refs, tables)
+        }
+        held = [key for key, failures in measured(executor, probes).items() if not failures]
+        tests = {name: tuple(test for column, test in held if column == name) for name in outputs}
+        rows, columns = count_rows(executor, "result"), len(executor.describe("result"))
+    except (QueryError, UnresolvedSqlError, InputError) as error:
+        is_slow = isinstance(error, QueryError) and error.cause == "time"
+        return DraftTrial("it takes too long" if is_slow else str(error).splitlines()[0][:300])
+    return DraftTrial("", rows, columns, tests)
 
 
 def _implied(
@@ -55,6 +57,8 @@ def _implied(
         return
     if any(each.quoted and each.name.lower() == name for each in query.find_all(exp.Identifier)):
         return  # dbt would spell it without the quotes.
+    if not any(name == each.output_name.lower() or each.is_star for each in query.selects):
+        return  # The query gives it no name.
     is_required = is_key = False
     if len(refs) == 1 and _is_copied(query, name, set()):
         ((urn, column),) = refs

@@ -5,7 +5,14 @@ import pytest
 from guards.core.urns import dataset_urn
 from guards.impact.tables import Tables
 from guards.jobs.lease.binding import bind
-from guards.jobs.lease.usage import Use, dialect_for, find_uses, table_names, unknown_columns
+from guards.jobs.lease.usage import (
+    Use,
+    dialect_for,
+    find_uses,
+    likely_tables,
+    table_names,
+    unknown_columns,
+)
 from guards.sql.parsing import MAX_SQL_CHARACTERS, UnresolvedSqlError
 from tests.support.snapshots import asset, snapshot, urn
 
@@ -117,13 +124,18 @@ def test_a_star_over_a_table_without_a_schema_relies_on_everything():
     ],
 )
 def test_every_stored_table_that_a_file_names_is_found(sql, names):
-    assert [".".join(name) for name in table_names(sql)] == names
+    assert [".".join(name) for name in table_names(sql, "bigquery")] == names
 
 
 @pytest.mark.parametrize("sql", ["select from (", "select id from orders; call refresh_people()"])
 def test_a_file_that_cannot_be_read_in_full_is_not_taken_to_name_nothing_more(sql):
     with pytest.raises(UnresolvedSqlError):
         table_names(sql)
+
+
+def test_the_tables_that_give_the_dialect_are_found_without_parsing():
+    sql = "with a as (select v:x from [s].[Orders]) select 1 from a join {{ ref('b') }} join `p.c`"
+    assert likely_tables(sql) == ["b", "c", "orders"]
 
 
 def test_a_file_that_is_too_long_to_parse_is_not_leased_by_its_refs_alone():

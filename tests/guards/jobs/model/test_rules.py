@@ -3,11 +3,11 @@
 from dataclasses import replace
 from unittest.mock import Mock
 
-import duckdb
 import pytest
 import yaml
 from jinja2 import Template
 
+from agent_graph.executors.duckdb_executor import open_duckdb
 from guards.builders.model_files import model_name, model_sql, schema_yml
 from guards.core.canonical import plain
 from guards.core.case import Case
@@ -17,7 +17,7 @@ from guards.core.snapshot import Column, Gap, Label
 from guards.jobs.model.draft import Attempt, DraftTrial
 from guards.jobs.model.judge import draft_of, judge_model
 from guards.jobs.model.trial import run_trial
-from guards.probes.sandbox import open_sandbox
+from guards.probes import QueryError
 from tests.support.snapshots import NOW, asset, snapshot, urn
 
 COLUMNS = [
@@ -129,8 +129,8 @@ def test_a_draft_is_shown_if_the_user_did_not_write_it(sql, number, shown):
 
 
 def tried(sql):
-    with open_sandbox() as connection:
-        return run_trial(connection, draft_of(case_for(sql)))
+    with open_duckdb(10) as executor:
+        return run_trial(executor, draft_of(case_for(sql)))
 
 
 @pytest.mark.parametrize(
@@ -162,7 +162,7 @@ def test_a_schema_test_is_claimed_only_if_the_query_implies_it(sql, tests):
 def test_a_draft_that_fails_on_rows_or_takes_too_long_has_not_run():
     assert "Conversion Error" in tried("select email::int as a from users").error
     assert "no rows can be generated" in tried("select 1 as a from bare").error
-    interrupted = Mock(**{"execute.side_effect": duckdb.InterruptException})
+    interrupted = Mock(**{"execute.side_effect": QueryError("interrupted", "time")})
     draft = draft_of(case_for("select id from visits"))
     assert run_trial(interrupted, draft) == DraftTrial("it takes too long")
 
