@@ -18,7 +18,7 @@ _PATCHES_APPLY: Final = "patches apply"
 
 
 def read_files(folder: Path) -> dict[str, str]:
-    """Return the project's SQL and YAML, exactly as they are."""
+    """Return the project's SQL, YAML and unit tests' fixtures, exactly as they are."""
     if not (folder / PROJECT_FILE).is_file():
         raise InputError(f"`{folder}` has no dbt_project.yml: give the dbt project's own folder")
     files = {PROJECT_FILE: _exact_text(folder / PROJECT_FILE)}
@@ -65,8 +65,8 @@ def _files(root: Path, folders: Sequence[str]) -> Iterator[PurePosixPath]:
     """Git patches nothing behind a link, so links are not followed."""
     starts = (start for name in folders if (start := (root / name).resolve()).is_relative_to(root))
     for path in sorted({path for start in starts for path in start.rglob("*")}):
-        is_wanted = path.suffix in (".sql", ".yml", ".yaml") and str(path).isprintable()
-        if is_wanted and path.is_file() and path.resolve() == path:
+        is_wanted = path.suffix in (".sql", ".yml", ".yaml") or path.match("fixtures/*.csv")
+        if is_wanted and str(path).isprintable() and path.is_file() and path.resolve() == path:
             yield PurePosixPath(path.relative_to(root).as_posix())
 
 

@@ -3,7 +3,7 @@
 import posixpath
 from collections.abc import Mapping, Set
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Final, NamedTuple
 
@@ -12,11 +12,15 @@ import orjson
 from agent_graph.adapters.dbt_compile import dbt_compile
 from agent_graph.adapters.git import Repository
 from agent_graph.adapters.inputs import read_text
+from agent_graph.adapters.lease_files import find_leases, relative
 from guards.core.errors import InputError
 from guards.dbt.files import PROJECT_FILE, SETTINGS_FILES, folders_of, read_projects
 from guards.dbt.manifest import is_manifest, project_of
 from guards.dbt.project import Model, Project, aligned, edited
+from guards.dbt.settings import configures_tests
 from guards.jobs.check.diff import scope_of
+from guards.jobs.check.pull_request import PullRequestFacts
+from guards.records.warrants.record import LEASE_SUFFIX
 
 MAX_MANIFEST_BYTES: Final = 512 * 2**20
 _USUAL_BASES: Final = ("origin/HEAD", "origin/main", "origin/master", "main", "master")
@@ -24,30 +28,10 @@ _ENDINGS: Final = (".sql", ".yml", ".yaml", ".csv", ".py", ".md")
 Texts = Mapping[str, str]
 
 
-@dataclass(frozen=True)
-class PullRequest:
-    folder: Path
-    """The dbt project's, or the one that was given when there is no project."""
-    compared_with: str
-    changed: tuple[str, ...]
-    """Like every path here, relative to `folder`. One outside it starts with `..`."""
-    base: Project
-    head: Project
-    root: Path
-    """The repository's top folder, which GitHub's paths start from."""
-    scripts: Mapping[str, tuple[str, str]] = field(default_factory=dict)
-    """The base and head text of each changed SQL file that is not dbt's."""
-    suspects: frozenset[str] = frozenset()
-    """The models that use Jinja, if a macro or the project's settings changed."""
-    platform: str = ""
-    """The warehouse, if a manifest names it."""
-    environment: str | None = None
-    renames: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
-    """What the author declared: by a model's name, each old column's new name."""
-
-
-def from_manifests(folder: Path, base_path: Path, head_path: Path) -> PullRequest:
-    old, new = _manifest(base_path), _manifest(head_path)
+def from_manifests(
+    folder: Path, workdir: Path, base_path: str, head_path: Path
+) -> PullRequestFacts:
+    old, new = _manifest(workdir / base_path), _manifest(workdir / head_path)
     base, head = dict(old.project), dict(aligned(new.project, old.project))
     suspects = _unrendered(head) if old.macros != new.macros else frozenset()
     for id in base.keys() & head.keys() if old.macros == new.macros else ():
@@ -56,19 +40,18 @@ def from_manifests(folder: Path, base_path: Path, head_path: Path) -> PullReques
             base[id] = replace(base[id], sql=base[id].sql or head[id].sql)
             head[id] = replace(head[id], sql=head[id].sql or base[id].sql)
     tops = (each for each in (folder, *folder.parents) if (each / ".git").exists())
-    return PullRequest(
-        folder=folder,
-        compared_with=str(base_path),
-        changed=tuple(sorted({(head.get(id) or base[id]).path for id in edited(base, head)})),
+    return PullRequestFacts(
+        compared_with=base_path,
         base=base,
         head=head,
-        root=next(tops, folder),
-        suspects=suspects,
+        prefix=relative(next(tops, folder), folder),
+        suspects=tuple(sorted(suspects)),
         platform=new.platform,
+        leases=tuple(relative(workdir, path) for path in find_leases(folder)),
     )
 
 
-def from_git(folder: Path, ref: str | None) -> PullRequest:
+def from_git(folder: Path, workdir: Path, ref: str | None) -> PullRequestFacts:
     """The head is the working tree, and the base is where the branch left `ref`."""
     repository = Repository.at(folder)
     ref, commit = _base_commit(repository, ref)
@@ -105,15 +88,18 @@ def from_git(folder: Path, ref: str | None) -> PullRequest:
     if any(path.startswith(shared) and before.get(path) != after.get(path) for path in changed):
         suspects = _unrendered(head)
     base, head = _with_jinja_rendered(folder, base, head, before, after, suspects)
-    return PullRequest(
-        folder=folder,
+    deleted = (path for path in changed if not (folder / path).exists())
+    covered = (path.removesuffix(LEASE_SUFFIX) for path in deleted)
+    return PullRequestFacts(
         compared_with=f"{ref} ({commit[:7]})",
-        changed=tuple(changed),
         base=base,
         head=aligned(head, base),
-        root=repository.root,
+        prefix=prefix,
         scripts={path: (old.get(path, ""), text) for path, text in new.items()},
-        suspects=suspects,
+        suspects=tuple(sorted(suspects)),
+        configures_tests=PROJECT_FILE in changed and configures_tests(after.get(PROJECT_FILE, "")),
+        leases=tuple(relative(workdir, path) for path in find_leases(folder)),
+        unleased=tuple(path for path in covered if (folder / path).is_file()),
     )
 
 

@@ -1,19 +1,28 @@
 """May I make this set of changes to columns and tables?"""
 
 from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
 
+from agent_graph.adapters.dbt_project import read_files
 from agent_graph.datahub.radius import read_radius
 from agent_graph.datahub.reader import Reader
 from agent_graph.jobs.job import Job
 from agent_graph.runtime.context import Context
 from agent_graph.runtime.request import Request
+from guards.core.canonical import plain
 from guards.core.case import Case, Evidence, Judgement
+from guards.core.errors import InputError
 from guards.core.manifest import Artifact, Package
 from guards.core.policy import Policy
+from guards.core.snapshot import Snapshot
 from guards.core.verdict import Check
+from guards.dbt.files import ProjectFiles
 from guards.jobs.change import LABELS, RULES, judge_change
+from guards.jobs.change.in_project import MODELS, in_project, models_reached
 from guards.jobs.change.proposal import propose_change
 from guards.jobs.change.step import ChangeStep
+from guards.jobs.check.reorder import judge_reorder
 from guards.records.writeback.plan import Proposal
 
 
@@ -35,14 +44,19 @@ class ChangeJob(Job[ChangeStep]):
             unlinked = {u for u, t in tables.items() if t.inputs and u not in reader.assets}
             reader.read_downstream(unlinked)
         snapshot = reader.snapshot()
+        facts = _project_readers(step, snapshot, request, context)
         if not (request.out and step.change_set):
-            return Evidence(snapshot)
+            return Evidence(snapshot, facts)
         from agent_graph.jobs.change_package import observe_package
 
-        return Evidence(snapshot, observe_package(step, snapshot, reader, request, policy, context))
+        facts |= observe_package(step, snapshot, reader, request, policy, context)
+        return Evidence(snapshot, facts)
 
     def judge(self, case: Case) -> Judgement:
-        return judge_change(case)
+        step = ChangeStep.of(case.plan)
+        if step.head and step.head.reorder:
+            return judge_reorder(case, step, step.head)
+        return judge_change(in_project(case))
 
     def build(self, case: Case, judgement: Judgement, context: Context) -> Package | None:
         from agent_graph.jobs.change_package import build_files
@@ -58,6 +72,22 @@ class ChangeJob(Job[ChangeStep]):
         self, case: Case, judgement: Judgement, artifacts: Sequence[Artifact]
     ) -> Proposal | None:
         return propose_change(case, judgement, has_package=bool(artifacts))
+
+
+def _project_readers(
+    step: ChangeStep, snapshot: Snapshot, request: Request, context: Context
+) -> dict[str, Any]:
+    folder = request.inputs.get("project_dir")
+    if not isinstance(folder, str | None):
+        raise InputError("`project_dir` must be the path of a dbt project")
+    if not folder:
+        return {}
+
+    def read() -> Any:
+        files = read_files(context.workdir / Path(folder).expanduser())
+        return plain(models_reached(ProjectFiles(files).project, snapshot, step.datasets))
+
+    return {MODELS: context.exchanges.exchange("dbt readers", [folder, *step.datasets], read)}
 
 
 JOB = ChangeJob()

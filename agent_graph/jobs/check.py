@@ -1,15 +1,10 @@
 """What does this pull request change, and what must it be judged on?"""
 
-import re
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
-from typing import Any, Final
 
 from agent_graph.adapters.git import GitError
-from agent_graph.adapters.inputs import read_text
-from agent_graph.adapters.lease_files import find_leases, relative
-from agent_graph.adapters.pull_request import PullRequest, from_git, from_manifests
+from agent_graph.adapters.pull_request import from_git, from_manifests
 from agent_graph.datahub.discovery import Discovery
 from agent_graph.datahub.names import datasets_named
 from agent_graph.datahub.reader import Reader
@@ -20,16 +15,12 @@ from agent_graph.runtime.request import Request
 from guards.core.canonical import plain
 from guards.core.case import Case, Evidence, Judgement
 from guards.core.policy import Policy
-from guards.dbt.files import PROJECT_FILE
 from guards.dbt.project import Model, ancestors
 from guards.jobs.change import LABELS
 from guards.jobs.check.judge import CheckFacts, CheckStep, judge_check
 from guards.jobs.check.matching import is_certain, match_model, match_models
 from guards.jobs.check.pull_request import PullRequestFacts
-from guards.records.warrants.record import LEASE_SUFFIX
 from guards.records.writeback.marks import PROTECTIONS
-
-_CONFIGURES_TESTS: Final = re.compile(r"\b(?:data_)?tests\s*:")
 
 
 class CheckJob(Job[CheckStep]):
@@ -45,7 +36,7 @@ class CheckJob(Job[CheckStep]):
     ) -> Evidence:
         context.progress("Reading the project")
         read = context.exchanges.exchange(
-            "pull request", step.as_json(), lambda: _read(step, context.workdir)
+            "pull request", step.as_json(), lambda: plain(_read(step, context.workdir))
         )
         facts = CheckFacts.model_validate({"pull_request": read, "candidates": {}})
         pull_request, reader = facts.pull_request, Reader(context.gms)
@@ -79,37 +70,15 @@ def _candidates(
     return {id: each.urns for id, each in datasets_named(names, discovery, is_settled).items()}
 
 
-def _read(step: CheckStep, workdir: Path) -> Any:
-    request = _pull_request(step, workdir)
-    folder, settings = request.folder, request.folder / PROJECT_FILE
-    has_new_settings = PROJECT_FILE in request.changed and settings.is_file()
-    deleted = (path for path in request.changed if not (folder / path).exists())
-    covered = (path.removesuffix(LEASE_SUFFIX) for path in deleted)
-    facts = PullRequestFacts(
-        compared_with=request.compared_with,
-        base=request.base,
-        head=request.head,
-        prefix=relative(request.root, folder),
-        scripts=request.scripts,
-        suspects=tuple(sorted(request.suspects)),
-        platform=request.platform,
-        configures_tests=has_new_settings and bool(_CONFIGURES_TESTS.search(read_text(settings))),
-        leases=tuple(relative(workdir, path) for path in find_leases(folder)),
-        unleased=tuple(path for path in covered if (folder / path).is_file()),
-    )
-    return plain(facts)
-
-
-def _pull_request(step: CheckStep, workdir: Path) -> PullRequest:
+def _read(step: CheckStep, workdir: Path) -> PullRequestFacts:
     folder = (workdir / step.project_dir).resolve()
     if step.base_manifest:
-        head = workdir / (step.head_manifest or folder / "target" / "manifest.json")
-        request = from_manifests(folder, workdir / step.base_manifest, head)
-        return replace(request, compared_with=step.base_manifest)
+        head = Path(step.head_manifest or folder / "target" / "manifest.json")
+        return from_manifests(folder, workdir, step.base_manifest, head)
     if not any((each / ".git").exists() for each in (folder, *folder.parents)):
         remedy = "run it in your dbt project, or give --project-dir or --base-manifest"
         raise GitError(f"`{folder}` is not a Git checkout: {remedy}")
-    return from_git(folder, step.base)
+    return from_git(folder, workdir, step.base)
 
 
 JOB = CheckJob()

@@ -26,6 +26,13 @@ def reasons_of(result: Report) -> list[str]:
     return [f"{finding.rule}: {finding.message}" for finding in counting]
 
 
+def blind_spots_of(report: Report) -> str:
+    """What the passes did not look at, each thing once."""
+    parts = (part for each in report.results for part in each.blind_spots.rstrip(".").split("; "))
+    unseen = "; ".join(filter(None, dict.fromkeys(parts)))
+    return f"Not looked at: {unseen}." if unseen else ""
+
+
 def lists_of(result: Report) -> dict[str, list[str]]:
     """The tables that are plain lists, such as the fixed consumers. `show` has the wider ones."""
     narrow = (table for table in result.tables if {len(row) for row in table.rows} == {1})

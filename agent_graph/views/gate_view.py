@@ -5,7 +5,7 @@ from typing import Final
 from rich.console import Console
 from rich.text import Text
 
-from agent_graph.views.gate import lists_of, reasons_of, title_of, verdict_of
+from agent_graph.views.gate import blind_spots_of, lists_of, reasons_of, title_of, verdict_of
 from agent_graph.views.report import Report
 from agent_graph.views.terminal import COLOURS, print_trimmed
 from agent_graph.views.text import indented, one_line
@@ -25,13 +25,13 @@ def print_gate(report: Report, console: Console) -> None:
         lines += (f"{title}: {listed(names)}" for title, names in lists_of(result).items())
         if result.next_step and result.outcome != "pass":
             lines.append(f"Next: {result.next_step}")
-        if result.blind_spots:
-            lines.append(f"Not looked at: {result.blind_spots}")
         for line in lines:
             print_trimmed(indented(one_line(line)), console)
         if result.run:
             facts = (result.details.get("path"), f"all details: warrant show {result.run}")
             print_trimmed(indented(one_line(" · ".join(filter(None, facts)), "dim")), console)
+    if unseen := blind_spots_of(report):
+        console.print(Text(), one_line(unseen), sep="\n", soft_wrap=True)
     for note in report.notes:
         console.print(Text(), one_line(note, "yellow"), sep="\n", soft_wrap=True)
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Final
 
-from agent_graph.views.gate import lists_of, reasons_of, title_of, verdict_of
+from agent_graph.views.gate import blind_spots_of, lists_of, reasons_of, title_of, verdict_of
 from agent_graph.views.report import Report
 from agent_graph.views.text import one_line
 from guards.core.markdown import as_code, as_link, in_markdown
@@ -32,6 +32,8 @@ def annotations(report: Report) -> Iterator[str]:
 def markdown(report: Report, limit: int, run_url: str = "") -> str:
     """Lists are shortened before any result is left out, and the totals always stay."""
     lead = f"### Warrant: {verdict_of(report)}\n\n{_text(report.message)}\n"
+    if unseen := blind_spots_of(report):
+        lead += f"\n{_text(unseen)}\n"
     link = f"\n{as_link('The full report', run_url)}\n" if run_url else ""
     if report.outcome == "pass":
         return lead

@@ -159,7 +159,7 @@ def render(text: str, relation: Callable[[RelationCall], str], *, full_refresh: 
         return None
 
     openings = {tag.words[0] for tag in tags_in(text) if tag.tokens and tag.tokens[0][0] == "name"}
-    if openings - _RENDERED:
+    if openings - _RENDERED and "is_incremental" not in text:  # It saves parsing most templates.
         return None
     if tree := "{" in text and parsed(text):
         return joined(tree.body)

@@ -53,7 +53,11 @@ def project_of(manifest: Node, targets: RefTargets | None = None) -> Project:
         )
         for id, model in models.items()
     }
-    return targets.unknown | project
+    absent = {}
+    for id in sorted(readers.keys() - project.keys()):
+        model = targets.unknown.get(id) or targets.stand_in(id)
+        absent[model.id] = replace(model, readers=_gathered(readers[id]))
+    return targets.unknown | absent | project
 
 
 def _gathered(readers: list[DbtReader]) -> tuple[DbtReader, ...]:

@@ -103,6 +103,11 @@ class RefTargets:
         id = ".".join(filter(None, ("external", source, name, call.version)))
         return self.unknown.setdefault(id, Model(id, name, name))
 
+    def stand_in(self, id: str) -> Model:
+        """For a model that only an earlier commit had."""
+        name = next((model.name for model in self._models.values() if model.id == id), id)
+        return Model(f"external.{name}", name, name)
+
     def ids_in(self, text: str) -> list[str]:
         """In YAML, a call may stand without its braces."""
         is_bare = "(" in text and not has_jinja(text)

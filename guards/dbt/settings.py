@@ -8,7 +8,7 @@ from jinja2 import nodes as syntax
 from guards.core.errors import InputError
 from guards.core.yaml_limits import FAST_LOADER, YamlLimitError, bounded
 from guards.dbt.jinja import calls_in
-from guards.dbt.nodes import Node, PlacedText, config_of, entries_of
+from guards.dbt.nodes import PROJECT_FILE, Node, PlacedText, config_of, entries_of
 
 _HOOKS: Final = ("pre_hook", "post_hook", "pre-hook", "post-hook")
 
@@ -31,6 +31,10 @@ def document_in(path: str, text: str) -> Node:
     if not isinstance(document, dict):
         raise InputError(f"`{path}` is not YAML that dbt can read: run `dbt parse` to see why")
     return document
+
+
+def configures_tests(project_file: str) -> bool:
+    return bool(document_in(PROJECT_FILE, project_file).keys() & {"tests", "data_tests"})
 
 
 def config_in(code: PlacedText) -> Node:

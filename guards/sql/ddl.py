@@ -1,7 +1,7 @@
 """The change set that a migration script makes. What cannot be read is a gap with its line."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Final
 
@@ -10,7 +10,9 @@ from sqlglot.errors import SqlglotError
 
 from guards.core.changes import Change, Operation
 from guards.core.snapshot import Gap
-from guards.sql.parsing import parse_sql
+from guards.sql.parsing import UnresolvedSqlError, parse_sql
+from guards.sql.reads import read_with_faults
+from guards.sql.relations import UNLISTED, KnownTable
 from guards.sql.scripts import ScriptStatement
 
 # An ALTER that sqlglot cannot read, and that has none of these words, leaves the columns alone.
@@ -34,6 +36,12 @@ _Stated = tuple[Operation, str | None, str | None]
 
 class _UnreadError(Exception):
     pass
+
+
+@dataclass(frozen=True, slots=True)
+class StoredTable:
+    dialect: str
+    columns: tuple[str, ...] = ()
 
 
 @dataclass(slots=True)
@@ -61,6 +69,54 @@ def read_script(
             quoted = statement.text[:_QUOTED]
             reader.script.add_gap(statement.line, f"the statement `{quoted}` could not be read")
     return reader.script
+
+
+def resolve_replaced(script: Script, stored: Callable[[str], StoredTable | None]) -> None:
+    """Make a drop of each column that a table loses by being made anew. The rest is a gap."""
+    for statement in script.replaced:
+        name, line = statement.tables[0], statement.line
+        if table := stored(name):
+            kept = _columns_made(statement.text, table.dialect, stored)
+            script.changes += [
+                Change(operation="drop", dataset=name, column=column, path=script.path, line=line)
+                for column in table.columns
+                if kept and column.lower() not in kept and not _is_moved(column, name, script)
+            ]
+            unknown = "values and types" if kept else "columns"
+            script.add_gap(line, f"`{name}` is made anew: compare its {unknown} yourself")
+    script.changes.sort(key=lambda change: change.line or 0)
+
+
+def _columns_made(text: str, dialect: str, stored: Callable[[str], StoredTable | None]) -> set[str]:
+    """Return none if they cannot all be told."""
+
+    def resolve(parts: Sequence[str]) -> KnownTable:
+        table = stored(".".join(parts))
+        return KnownTable(".".join(parts), table.columns if table else ())
+
+    try:
+        create = next(iter(parse_sql(text, dialect)), None)
+        if not isinstance(create, exp.Create) or create.find(
+            exp.LikeProperty, exp.InheritsProperty
+        ):
+            return set()
+        if isinstance(create.this, exp.Schema):
+            return {each.name.lower() for each in create.this.expressions}
+        query = create.expression
+        if not isinstance(query, exp.Query):
+            return set()
+        names = query.named_selects
+        if query.is_star or query.find(exp.Columns):
+            names = list(read_with_faults(query.sql(dialect), dialect, resolve).layout)
+    except (SqlglotError, UnresolvedSqlError):
+        return set()
+    return set() if UNLISTED in names else {name.lower() for name in names}
+
+
+def _is_moved(column: str, table: str, script: Script) -> bool:
+    own = (each for each in script.changes if _is_same(each.dataset, table))
+    gone = (each.column or "" for each in own if each.operation in ("drop", "rename"))
+    return column.lower() in map(str.lower, gone)
 
 
 class _ScriptReader:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from guards.core.case import Judgement, ReportTable
 from guards.core.snapshot import Asset, Column, Snapshot, Sql
+from guards.dbt.assets import with_readers
 from guards.jobs.change.step import ChangeStep, Head, HeadTable
 from guards.sql.column_types import dialect_of
 
@@ -24,7 +25,9 @@ def with_pull_request(judgement: Judgement, step: ChangeStep, head: Head) -> Jud
         if urns
     )
     kind: str = first.operation
-    if kind == "recompute":
+    if head.reorder:
+        kind = "reorder"
+    elif kind == "recompute":
         kind = "logic"
     elif first.column is None:
         kind = "delete"
@@ -54,7 +57,7 @@ def at_head(snapshot: Snapshot, step: ChangeStep, head: Head) -> Snapshot:
                 _columns(member, table, changed if urn == target else [], head.old_type)
             )
             assets[member.urn] = replace(_rebuilt(member, urn, table, own), columns=columns)
-    return replace(snapshot, assets=assets)
+    return with_readers(replace(snapshot, assets=assets), head.models, changed)
 
 
 def _rebuilt(member: Asset, urn: str, table: HeadTable, own: set[str]) -> Asset:

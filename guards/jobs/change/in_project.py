@@ -2,12 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Final
 
+from pydantic import TypeAdapter
+
+from guards.core.case import Case
 from guards.core.snapshot import Asset, Snapshot, Sql
 from guards.core.urns import dataset_urn
 from guards.dbt.assets import with_readers
 from guards.dbt.project import Model, Project, descendants
+from guards.jobs.change.step import ChangeStep
 from guards.jobs.check.matching import match_model, one_owner_each
+
+MODELS: Final = "dbt_models"
+"""The key among a case's facts of what `models_reached` gave."""
+_BY_URN: Final = TypeAdapter(dict[str, Model])
 
 
 def models_reached(project: Project, snapshot: Snapshot, tables: Sequence[str]) -> dict[str, Model]:
@@ -34,10 +43,15 @@ def models_reached(project: Project, snapshot: Snapshot, tables: Sequence[str]) 
     return models
 
 
-def with_project(snapshot: Snapshot, models: dict[str, Model], columns: Sequence[str]) -> Snapshot:
-    added = {
-        urn: Asset(urn, name=m.name, platform="dbt", inputs=m.parents, sql=(Sql(m.template),))
-        for urn, m in models.items()
-        if urn not in snapshot.assets
-    }
-    return with_readers(replace(snapshot, assets={**snapshot.assets, **added}), models, columns)
+def in_project(case: Case) -> Case:
+    """Return the case with the project's readers in its snapshot, if a project was given."""
+    if MODELS not in case.facts:
+        return case
+    models, assets = _BY_URN.validate_python(case.facts[MODELS]), dict(case.snapshot.assets)
+    for urn, model in models.items():
+        sql = (Sql(model.template),)
+        added = Asset(urn, name=model.name, platform="dbt", inputs=model.parents, sql=sql)
+        assets.setdefault(urn, added)
+    columns = [each.column.lower() for each in ChangeStep.of(case.plan).change_set if each.column]
+    snapshot = with_readers(replace(case.snapshot, assets=assets), models, columns)
+    return replace(case, snapshot=snapshot)

@@ -2,12 +2,13 @@
 
 from typing import Self
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from guards.core.changes import Change, ChangeSet
 from guards.core.errors import InputError
 from guards.core.plan import Operation, Step
 from guards.core.snapshot import Gap
+from guards.dbt.project import Model
 
 _COLUMN_OPERATIONS: dict[str, Operation] = {"rename": "rename", "drop": "drop", "retype": "retype"}
 
@@ -40,6 +41,10 @@ class Head(BaseModel):
     passes_into: tuple[str, ...] = ()
     moved: bool = False
     """The model is still there, although its table is not."""
+    models: dict[str, Model] = Field(default_factory=dict)
+    """By URN, with only the readers and macros of each."""
+    reorder: tuple[tuple[str, ...], tuple[str, ...]] | None = None
+    """The columns before and after, when their order is all that the step is about."""
 
 
 class ChangeStep(Step):

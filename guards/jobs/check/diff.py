@@ -12,6 +12,8 @@ from guards.jobs.check.changes import changes_between, declared_renames, renames
 from guards.sql.parsing import UnresolvedSqlError
 from guards.sql.shape import Shape, Value, normalised, shape_of
 
+Names = tuple[str, ...]
+
 _SNAPSHOT_COLUMNS: Final = ("dbt_scd_id", "dbt_updated_at", "dbt_valid_from", "dbt_valid_to")
 _UNRENDERED: Final = (
     "its SQL needs dbt to render, and dbt could not: "
@@ -44,6 +46,8 @@ class Diff:
     """By a model's id and a column's name at the head."""
     gaps: dict[str, str] = field(default_factory=dict)
     """Why a model could not be compared, by its id."""
+    reordered: dict[str, tuple[str, Names, Names]] = field(default_factory=dict)
+    """By a model's id: the edited file, and the columns that stay, in their old and new order."""
     base: dict[str, Shape] = field(default_factory=dict)
     head: dict[str, Shape] = field(default_factory=dict)
 
@@ -119,6 +123,12 @@ class _Differ:
         explains_it = any(change.operation in ("rename", "drop") for change in found)
         if old.branches != model.branches and not explains_it:
             diff.gaps[id] = "a conditional part of it changed, which only a run would show"
+        kept = tuple(name for name in before.columns if name in after.columns)
+        if kept != (order := tuple(name for name in after.columns if name in kept)):
+            diff.reordered[id] = path, kept, order
+        unlisted = [name for name in after.columns if name not in model.types]
+        if model.kind == "model" and model.types and unlisted and not explains_it:
+            diff.gaps[id] = f"its contract does not list {unlisted[0]}, so dbt will not build it"
         if _signature(before) != _signature(after):
             self._causes[id] = path
 

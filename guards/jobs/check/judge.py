@@ -19,6 +19,7 @@ from guards.jobs.check.migrations import read_migrations
 from guards.jobs.check.pull_request import PullRequestFacts
 from guards.jobs.check.steps import ChangeSteps
 from guards.sql.column_types import dialect_of
+from guards.sql.ddl import StoredTable
 
 
 class CheckStep(Step):
@@ -72,11 +73,12 @@ def _changes(
 ) -> tuple[list[dict[str, Any]], list[tuple[Gap, str]]]:
     """Return a step for each change, and each thing that could not be compared with its file."""
 
-    def dialect_of_model(id: str) -> str | None:
-        members = matches.get(id, Match()).members
-        return dialect_of(*(each.platform for each in members)) if members else None
+    def stored(id: str) -> StoredTable | None:
+        match = matches.get(id, Match())
+        dialect = dialect_of(*(each.platform for each in match.members))
+        return StoredTable(dialect, tuple(match.columns)) if match.members else None
 
-    migrations = read_migrations(request.scripts, request.base, dialect_of_model)
+    migrations = read_migrations(request.scripts, request.base, stored)
     platforms = (member.platform for match in matches.values() for member in match.members)
     base, head = request.sides()
     comparison = Comparison(
@@ -94,6 +96,8 @@ def _changes(
         each.model_copy(update={"path": _from_top(each.path or "", request)})
         for each in diff.changes
     ]
+    for id, (path, before, after) in diff.reordered.items():
+        diff.reordered[id] = _from_top(path, request), before, after
     steps = ChangeSteps(comparison, diff, matches)
     unread = [
         (Gap(steps.urn(id), f"{head[id].name} could not be compared: {reason}"), head[id].path)

@@ -7,11 +7,11 @@ from typing import Final
 
 from guards.core.snapshot import Asset
 from guards.core.urns import dataset_key
+from guards.dbt.assets import DBT_ID
 from guards.dbt.jinja import has_jinja
 from guards.dbt.project import Model
 from guards.impact.tables import name_parts
 
-DBT_ID: Final = "dbt_unique_id"
 DOCUMENTED_ONLY: Final = "documented_columns_only"
 """A property of an asset whose schema may leave columns out."""
 DEFAULT_ENVIRONMENT: Final = "PROD"

@@ -8,12 +8,13 @@ from typing import Final
 from guards.core.changes import Change
 from guards.core.snapshot import Gap
 from guards.dbt.project import Model, Project
-from guards.sql.ddl import read_script
+from guards.sql.ddl import StoredTable, read_script, resolve_replaced
 from guards.sql.scripts import ScriptStatement, statements_of
 
 # What undoes a migration is not run when the pull request is merged.
 _UNDO_FILE: Final = re.compile(r"(?:^|[/._-])(?:down|undo|rollback)\.sql$|(?:^|/)U\d[\d._]*__")
 _UNDO_PART: Final = re.compile(r"^--\s*(?:\+goose\s+|\+?migrate[: ]\s*)down\b", re.I | re.M)
+_UNKNOWN: Final = StoredTable("")
 
 Scripts = Mapping[str, tuple[str, str]]
 """The base and head text of each changed SQL file that is not dbt's."""
@@ -35,26 +36,23 @@ def altered_tables(scripts: Scripts, project: Project) -> dict[str, Model]:
 
 
 def read_migrations(
-    scripts: Scripts, project: Project, dialect_of_model: Callable[[str], str | None]
+    scripts: Scripts, project: Project, stored_model: Callable[[str], StoredTable | None]
 ) -> Migrations:
-    """`dialect_of_model` gives None for a table that the catalog does not have."""
+    """`stored_model` gives None for a table that the catalog does not have."""
 
-    def dialect(name: str) -> str | None:
-        return dialect_of_model(_model_of(name, project).id)
+    def stored(name: str) -> StoredTable | None:
+        return stored_model(_model_of(name, project).id)
 
     migrations = Migrations()
     for path, statements in _added(scripts):
-        script = read_script(statements, path, lambda name: dialect(name) or "")
-        for statement in script.replaced:
-            if dialect(statement.tables[0]) is not None:
-                problem = f"`{statement.tables[0]}` is made anew: compare its columns yourself"
-                script.add_gap(statement.line, problem)
+        script = read_script(statements, path, lambda name: (stored(name) or _UNKNOWN).dialect)
+        resolve_replaced(script, stored)
         migrations.gaps += script.gaps
         migrations.changes += (
             _in_project(change, project)
             for change in script.changes
             # Of a table that nobody knows, a new column is not worth a review.
-            if change.operation not in ("add", "require") or dialect(change.dataset) is not None
+            if change.operation not in ("add", "require") or stored(change.dataset)
         )
     return migrations
 

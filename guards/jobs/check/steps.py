@@ -11,16 +11,15 @@ from sqlglot import exp
 from guards.core.changes import Change, ChangeSet
 from guards.core.snapshot import Gap
 from guards.core.urns import dataset_urn
-from guards.dbt.project import DbtTest, descendants, edited, key_of
+from guards.dbt.project import Model, descendants, edited, key_of
 from guards.impact.tables import name_parts
 from guards.jobs.change.step import ChangeStep, Head, HeadTable
-from guards.jobs.check.diff import Comparison, Diff
+from guards.jobs.check.diff import Comparison, Diff, Names
 from guards.jobs.check.matching import Match
 from guards.sql.parsing import UnresolvedSqlError
 from guards.sql.shape import normalised
 
 _BUILT: Final = ("model", "seed", "snapshot")
-_CALL: Final = re.compile(r"\b(?:ref|source)\s*\(")
 
 
 @dataclass(frozen=True)
@@ -39,7 +38,23 @@ class ChangeSteps:
         for change in self.diff.changes:
             key = change.dataset if change.operation == "recompute" else change
             sets.setdefault(key, []).append(change)
-        return [self.step(tuple(changes)) for changes in sets.values()]
+        steps = [self.step(tuple(changes)) for changes in sets.values()]
+        return steps + [self._reorder(id, *each) for id, each in self.diff.reordered.items()]
+
+    def _reorder(self, id: str, path: str, before: Names, after: Names) -> ChangeStep:
+        moved = (old for old, new in zip(before, after, strict=True) if old != new)
+        changes = (Change(operation="recompute", dataset=id, column=c, path=path) for c in moved)
+        step = self.step(tuple(changes))
+        assert step.head
+        tables = dict(step.head.tables)
+        # Elsewhere each `*` stays spelt out: the diff shows that it gives the values that it gave.
+        for reader in {c.dataset for c in self.diff.changes if c.operation == "recompute"}:
+            model, urn = self.comparison.head[reader], self.urn(reader)
+            if model.sql and id in model.parents:
+                sql = self._in_catalog_names(model.sql, model.parents)
+                tables[urn] = tables[urn].model_copy(update={"sql": sql})
+        head = step.head.model_copy(update={"tables": tables, "reorder": (before, after)})
+        return step.model_copy(update={"head": head, "unread": ()})
 
     def step(self, changes: ChangeSet) -> ChangeStep:
         found, columns = changes[0], [each.column for each in changes if each.column]
@@ -61,13 +76,6 @@ class ChangeSteps:
             for id in behind
             if id in head and columns and named.search(head[id].branches)
         ]
-        if is_lost and columns and target in head:
-            lost = columns[0]
-            gaps += (
-                Gap(self.urn(target), f"the dbt test {test.name} still reads {lost}: update it")
-                for test in head[target].tests
-                if _reads(test, named)
-            )
         if doubt := self.matches.get(target, Match()).doubt:
             gaps.append(Gap(self.urn(target), doubt))
         children = [id for id in behind if id in base and target in base[id].parents]
@@ -86,6 +94,9 @@ class ChangeSteps:
             edited_readers=tuple(self.urn(id) for id in readers if id in self._edited),
             passes_into=tuple(dict.fromkeys(map(self.urn, heirs))),
             moved=moved,
+            models={
+                self.urn(id): self._readers(id, target, moved=moved) for id in (*behind, target)
+            },
         )
         placed = tuple(each.model_copy(update={"dataset": self.urn(target)}) for each in changes)
         return ChangeStep.stating(placed).model_copy(
@@ -99,6 +110,17 @@ class ChangeSteps:
     @cached_property
     def _consumers(self) -> dict[str, HeadTable]:
         return {}
+
+    def _readers(self, id: str, target: str, *, moved: bool) -> Model:
+        """Behind the target a column keeps its name, or else has a step of its own."""
+        base, head = self.comparison.base, self.comparison.head
+        known = head.get(id) or base.get(id) or Model(id, id, id)
+        # What still refers to a deleted model is listed under its bare name.
+        model = head.get(id) or head.get(f"external.{known.name}") or Model(id, id, id)
+        readers = tuple(r for r in model.readers if r.id or id == target)
+        if moved and id == target:
+            readers = ()
+        return Model(id, known.name, known.table, readers=readers, macros=model.macros)
 
     def _listed(self, id: str) -> HeadTable:
         model = self.comparison.head.get(id) or self.comparison.base.get(id)
@@ -132,9 +154,3 @@ class ChangeSteps:
                 for key, part in zip(("this", "db", "catalog"), [*parts[::-1], ""], strict=False):
                     table.set(key, exp.to_identifier(part) if part else None)
         return query.sql(self.comparison.dialect, comments=False)
-
-
-def _reads(test: DbtTest, column: re.Pattern[str]) -> bool:
-    """In a singular test of several tables, the name may be another table's column."""
-    is_alone = len(_CALL.findall(test.sql)) == 1
-    return bool(column.fullmatch(test.column) or (is_alone and column.search(test.sql)))

@@ -13,7 +13,9 @@ def named_in_dbt(change: ResolvedChange) -> Hits:
     column = change.column.name.lower()
     readers = (reader for member in change.members for reader in readers_of(member))
     for reader in readers if change.operation in ("drop", "rename") else ():
-        if column in reader.columns and _means_this_table(reader, column, change):
+        if change.drops_table and change.is_made:
+            yield change.table.urn, f"{reader.path}: {reader.name} refers to {change.subject}"
+        elif column in reader.columns and _means_this_table(reader, column, change):
             message = f"{reader.place(column)}: {reader.name} names {change.column.name}"
             yield change.table.urn, message
 

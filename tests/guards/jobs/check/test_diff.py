@@ -7,6 +7,7 @@ from guards.dbt.files import read_projects
 from guards.dbt.project import DbtTest, aligned
 from guards.jobs.check.diff import Comparison, find_changes
 from guards.jobs.check.migrations import read_migrations
+from guards.sql.ddl import StoredTable
 from tests.support.changes import made
 
 RAW = "{{ source('raw', 'orders') }}"
@@ -42,8 +43,9 @@ def said(changes):
     return [" ".join(filter(None, words)) for words in lines]
 
 
-def migrated(sql, project=(), dialect="snowflake", path="db/2.sql", before=""):
-    return read_migrations({path: (before, sql)}, dict(project), lambda _: dialect)
+def migrated(sql, project=(), dialect="snowflake", path="db/2.sql", before="", columns=()):
+    stored = None if dialect is None else StoredTable(dialect, columns)
+    return read_migrations({path: (before, sql)}, dict(project), lambda _: stored)
 
 
 def changes(before, after, **given):

@@ -250,6 +250,7 @@ def test_a_source_that_a_migration_drops_is_lost_to_the_projects_models_too():
     assert result(judged(before, {}, raw, altered=dropped)) == BREAKS
 
 
+NAMED = "block named-in-dbt"
 TESTED = "models: [{name: a, columns: [{name: %s, data_tests: [unique]}]}]"
 INCREMENTAL = "select id %s {%% if is_incremental() %%} where %s > 0 {%% endif %%}"
 
@@ -257,17 +258,20 @@ INCREMENTAL = "select id %s {%% if is_incremental() %%} where %s > 0 {%% endif %
 @pytest.mark.parametrize(
     ("files", "after", "expected"),
     [
-        ({"models/a.yml": TESTED % "NOTE"}, DROPPED, GAP),
-        ({"models/a.yml": TESTED % "note"}, "select 1 id, 2 title", GAP),
+        ({"models/a.yml": TESTED % "NOTE"}, DROPPED, NAMED),
+        ({"models/a.yml": TESTED % "note"}, "select 1 id, 2 title", NAMED),
         ({"models/a.yml": TESTED % "note"}, "select 1 id, 3 note", "pass"),
         ({"models/a.yml": TESTED % "id"}, DROPPED, "pass"),
-        ({"tests/t.sql": f"select note {FROM_A}"}, DROPPED, GAP),
+        ({"tests/t.sql": f"select note {FROM_A}"}, DROPPED, NAMED),
         ({"tests/t.sql": f"select id {FROM_A}"}, DROPPED, "pass"),
-        ({"tests/t.sql": f"select note {FROM_A}, {{{{ ref('x') }}}}"}, DROPPED, "pass"),
+        ({"tests/t.sql": f"select note {FROM_A}, {{{{ ref('x') }}}}"}, DROPPED, NAMED),
+        ({"tests/t.sql": f"select x.note {FROM_A}, {{{{ ref('x') }}}}"}, DROPPED, "pass"),
         ({"b": INCREMENTAL % (FROM_A, "note")}, DROPPED, f"{GAP} unknown-consumer"),
         ({"b": INCREMENTAL % (FROM_A, "id")}, DROPPED, "pass"),
         ({"b": INCREMENTAL % (FROM_A, "id")}, f"{BOTH} limit 1", LOGIC),
     ],
 )
-def test_a_test_or_a_conditional_part_that_names_the_column_is_a_gap(files, after, expected):
+def test_a_test_that_names_the_column_blocks_and_a_conditional_part_is_a_gap(
+    files, after, expected
+):
     assert result(judged(files, {"a": after})) == expected
