@@ -215,11 +215,12 @@ def test_a_failed_read_is_an_error_whatever_fail_on_says(shop, warrant, operatio
         },
     ],
 )
-def test_a_dbt_test_left_on_a_dropped_column_is_a_gap(shop, warrant, test):
+def test_a_dbt_test_left_on_a_dropped_column_blocks(shop, warrant, test):
     write_texts(shop, test)
     edit(("stg_orders", ", day", ""))
     report = check(warrant, shop, "main")
-    assert (report.outcome, "still reads day" in report.gaps[0].message) == ("review", True)
+    [finding] = (f for each in report.results for f in each.findings if f.rule == "named-in-dbt")
+    assert (report.outcome, finding.message.split(":")[:2]) == ("block", [*test, "1"])
 
 
 def test_a_new_schema_is_a_lost_table_that_ref_follows(shop, warrant):
