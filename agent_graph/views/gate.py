@@ -21,8 +21,10 @@ def verdict_of(report: Report) -> str:
 
 
 def reasons_of(result: Report) -> list[str]:
-    """The findings that count, worst first."""
-    counting = (f for f in result.findings if not f.waiver and f.message != result.message)
+    """The findings that count, worst first, and among those the readers that need an edit."""
+    behind = {entry.urn for entry in result.impact if entry.via in ("derived", "rows")}
+    counting = [f for f in result.findings if not f.waiver and f.message != result.message]
+    counting.sort(key=lambda f: (f.severity != result.outcome, f.subject in behind))
     return [f"{finding.rule}: {finding.message}" for finding in counting]
 
 

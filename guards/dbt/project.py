@@ -137,7 +137,7 @@ def aligned(head: Project, base: Project) -> Project:
     old_ids = {
         id: gone.pop(model.table)
         for id, model in head.items()
-        if id not in base and model.kind != "source" and model.table in gone
+        if id not in base and model.kind not in ("source", "external") and model.table in gone
     }
     models = {}
     for id, model in head.items():

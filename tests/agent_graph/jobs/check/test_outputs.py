@@ -130,8 +130,9 @@ def test_the_action_and_the_hook_call_the_command_as_it_is(cli, tmp_path):
     called = subprocess.check_output(["bash", "-e", "-c", step["run"]], env=environment, text=True)
     assert "--catalog=a b; c" in called.splitlines()
     (hook,) = yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_text())
-    for arguments in (called.splitlines(), hook["entry"].split()[1:]):
-        assert cli(*arguments, "--json").json["error"]["code"] == "no_catalog"
+    commands = (called.splitlines(), hook["entry"].split()[1:])
+    codes = [cli(*arguments, "--json").json["error"]["code"] for arguments in commands]
+    assert codes == ["bad_input", "no_catalog"]
 
 
 @pytest.mark.skipif(not shutil.which("actionlint"), reason="actionlint is not on the PATH")

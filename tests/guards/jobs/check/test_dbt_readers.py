@@ -10,6 +10,7 @@ from guards.core.case import Case
 from guards.core.policy import Policy
 from guards.core.snapshot import Assertion, Owner
 from guards.dbt.files import read_projects
+from guards.dbt.project import aligned
 from guards.jobs.change.step import ChangeStep
 from guards.jobs.check.judge import CheckStep, judge_check
 from guards.jobs.check.pull_request import PullRequestFacts
@@ -29,7 +30,7 @@ def checked(before, after, *others, scripts=None):
         if fresh := side.get("model.shop.fresh"):
             sql = f"select id from {side['model.shop.orders'].relation}"
             side[fresh.id] = replace(fresh, sql=sql)
-    request = PullRequestFacts("main", base, head, scripts=scripts or {})
+    request = PullRequestFacts("main", base, aligned(head, base), scripts=scripts or {})
     candidates = {id: [urn(model.table)] for id, model in request.compared().items()}
     candidates = {id: urns for id, urns in candidates.items() if urns[0] in evidence.assets}
     facts = {"pull_request": plain(request), "candidates": candidates}
