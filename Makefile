@@ -30,7 +30,7 @@ $(BIN)/python:
 
 .venv/.installed: pyproject.toml constraints.txt | $(BIN)/python
 	@echo "Installing into .venv; the first time takes a few minutes."
-	@$(INSTALL) .
+	@$(INSTALL) ".[semantic]"
 	@$(BIN)/python -m compileall -q agent_graph guards
 	@touch $@
 

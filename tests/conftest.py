@@ -42,6 +42,7 @@ def isolated(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.setenv("WARRANT_HOME", str(tmp_path / "home"))
     monkeypatch.setenv("WARRANT_PLANNER", "rules")
+    monkeypatch.setenv("WARRANT_EMBEDDINGS", "off")
     monkeypatch.setenv("WARRANT_USER", "tester")
     monkeypatch.chdir(tmp_path)
 

@@ -12,6 +12,9 @@ from agent_graph.audit.trace import Line, Trace
 from guards.core.canonical import canonical_bytes
 from guards.core.differences import differences
 
+_SUBGRAPHS = ("step", "consult")
+"""One that was cut off has left no line."""
+
 
 class ReplayStoppedError(BaseException):
     """Not an Exception, so that no handler of a failed read can take it for one."""
@@ -31,7 +34,7 @@ class Replayer:
     def begin(self, node: str) -> None:
         self._node = node
         if not self._lines:
-            same = self._waiting_at in (node, "step")  # A step that was cut off has left no line.
+            same = self._waiting_at in (node, *_SUBGRAPHS)
             raise ReplayStoppedError(None if same else f"the trace ends, but `{node}` runs")
 
     def exchange(self, kind: str, request: object, perform: Callable[[], ReplyT]) -> ReplyT:

@@ -1,6 +1,8 @@
 """`warrant change`: the plan that a goal would give, typed exactly."""
 
-from typing import Annotated
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any
 
 import typer
 
@@ -9,7 +11,7 @@ from agent_graph.cli.front import Front, command
 from agent_graph.cli.usage import group
 
 app = group(
-    "Judge renaming, dropping or retyping a column.",
+    "Judge changes to columns and tables.",
     "warrant change drop orders coupon --catalog demo",
     "warrant change rename raw_customers email mail --out plan --catalog demo",
 )
@@ -17,7 +19,9 @@ app = group(
 Column = Annotated[str, typer.Argument(help="The column; a nested one is buyer.email.")]
 ProjectDir = Annotated[
     str | None,
-    typer.Option(metavar="DIR", help="With --out, also write patches for this dbt project."),
+    typer.Option(
+        metavar="DIR", help="Also look for readers in this dbt project. With --out, patch it."
+    ),
 ]
 
 
@@ -42,14 +46,41 @@ def rename(
 @app.command()
 @command(options.BUILDING)
 def drop(
-    front: Front, dataset: options.Dataset, column: Column, project_dir: ProjectDir = None
+    front: Front,
+    dataset: options.Dataset,
+    columns: Annotated[
+        list[str] | None, typer.Argument(metavar="[COLUMN]...", help="With none, the table.")
+    ] = None,
+    project_dir: ProjectDir = None,
 ) -> None:
-    """Judge dropping a column.
+    """Judge dropping columns, or a table.
 
     \b
     warrant change drop orders coupon --catalog demo
+    warrant change drop customers phone legacy_code --catalog demo
+    warrant change drop returns --catalog demo
     """
-    _change(front, "drop", dataset, column, None, project_dir)
+    dropped: list[Any] = list(dict.fromkeys(columns or ())) or [None]
+    changes = [{"operation": "drop", "dataset": dataset, "column": each} for each in dropped]
+    _run(front, {"changes": changes}, project_dir)
+
+
+@app.command()
+@command(options.BUILDING)
+def sql(
+    front: Front,
+    file: Annotated[str, typer.Argument(metavar="FILE", help="A DDL script, or - for stdin.")],
+    project_dir: ProjectDir = None,
+) -> None:
+    """Judge every change in a script together, in order.
+
+    \b
+    warrant change sql sql/cleanup.sql --catalog demo
+    """
+    from agent_graph.adapters.inputs import read_text
+
+    script = read_text(Path("/dev/stdin" if file == "-" else file))
+    _run(front, {"script": script, "path": "stdin" if file == "-" else file}, project_dir)
 
 
 @app.command()
@@ -72,12 +103,12 @@ def retype(
 def _change(
     front: Front, operation: str, dataset: str, column: str, to: str | None, project_dir: str | None
 ) -> None:
-    if project_dir and not front.out:
-        raise typer.BadParameter("--project-dir needs --out, the folder for the patches")
+    plan = {"datasets": [dataset], "column": column, "operation": operation, "to": to}
+    _run(front, plan, project_dir)
+
+
+def _run(front: Front, step: Mapping[str, object], project_dir: str | None) -> None:
     if front.git_repo and not front.out:
         raise typer.BadParameter("--git-repo needs --out, the folder for the package to commit")
-    plan = {"job": "change", "datasets": [dataset], "column": column}
-    front.run(
-        plan=plan | {"operation": operation, "to": to},
-        inputs={"project_dir": project_dir} if project_dir else {},
-    )
+    inputs = {"project_dir": project_dir} if project_dir else {}
+    front.run(plan={"job": "change", **step}, inputs=inputs)

@@ -19,6 +19,7 @@ from guards.core.yaml_limits import bounded
 
 PlannerChoice = Literal["auto", "ollama", "rules"]
 
+DEFAULT_EMBEDDINGS: Final = "Xenova/all-MiniLM-L6-v2"
 NAMED_CATALOGS: Final = ("demo", "local")
 NO_TELEMETRY: Final = {
     "DATAHUB_TELEMETRY_ENABLED": "false",
@@ -39,6 +40,8 @@ _VARIABLES: Final = {
     "planner": "WARRANT_PLANNER",
     "ollama_host": "OLLAMA_HOST",
     "model": "WARRANT_MODEL",
+    "model_timeout": "WARRANT_MODEL_TIMEOUT",
+    "embeddings": "WARRANT_EMBEDDINGS",
     "policy": "WARRANT_POLICY",
     "now": "WARRANT_NOW",
     "user": "WARRANT_USER",
@@ -80,6 +83,10 @@ class Settings(BaseModel):
     planner: PlannerChoice = "auto"
     ollama_host: str = Field(default="http://127.0.0.1:11434", repr=False)
     model: str | None = None
+    model_timeout: float = Field(default=180, gt=0, le=24 * 3600)
+    """Seconds for one reply, and after which the model may look nothing more up."""
+    embeddings: str = "off"
+    """The sentence model of the `semantic` extra: its name on Hugging Face, a folder, or `off`."""
     policy: Path | None = None
     now: datetime | None = None
     github_token: SecretStr | None = None
@@ -162,7 +169,7 @@ def load_settings(
     *, catalog: Sequence[str] = (), planner: str | None = None, policy: Path | None = None
 ) -> Settings:
     """Read the settings as the command line does; the arguments are its flags."""
-    values = _project_file(Path.cwd())
+    values = {"embeddings": DEFAULT_EMBEDDINGS} | _project_file(Path.cwd())
     environment = {
         name: os.environ[variable].strip()
         for name, variable in _VARIABLES.items()

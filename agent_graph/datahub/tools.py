@@ -13,7 +13,11 @@ REQUIRED_TOOLS: Final = frozenset(
     {"search", "get_entities", "list_schema_fields", "get_lineage", "get_dataset_queries"}
 )
 # The server hides the document tools while a catalog has no documents.
-READ_TOOLS: Final = REQUIRED_TOOLS | {"search_documents", "grep_documents"}
+READ_TOOLS: Final = REQUIRED_TOOLS | {
+    "search_documents",
+    "grep_documents",
+    "get_lineage_paths_between",
+}
 WRITE_TOOLS: Final = frozenset(
     {"add_tags", "remove_tags", "update_description", "add_structured_properties"}
 )

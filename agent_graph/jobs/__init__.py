@@ -5,6 +5,7 @@ A job takes a typed step and gives evidence, a verdict, and perhaps files and a 
 """
 
 from collections.abc import Mapping
+from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, Final
 
@@ -13,11 +14,32 @@ from guards.core.plan import Step
 
 if TYPE_CHECKING:
     from agent_graph.jobs.job import Job
+    from agent_graph.planner.offline import OfflinePlanner
 
-JOBS: Final = (
-    "change", "fixtures", "model", "lease", "incident", "recovery", "drift", "question", "check",
-    "prevention", "withdrawal",
-)  # fmt: skip
+JOBS: Final = {
+    "change": "wording.change",
+    "fixtures": "wording.fixtures",
+    "incident": "wording.incident",
+    "question": "wording.question",
+    "model": "wording.others",
+    "lease": "wording.others",
+    "recovery": "wording.others",
+    "drift": "wording.others",
+    "recall": "recall",
+    "check": None,
+    "prevention": None,
+    "withdrawal": None,
+}
+"""Each job, with the module that holds its `INTENTS` if a goal can ask for it. That is the job's
+own, unless the job is slow to import. With an equal score, the earlier intent wins."""
+
+
+@cache
+def offline_planner() -> "OfflinePlanner":
+    from agent_graph.planner.offline import OfflinePlanner
+
+    modules = (import_module(f"{__name__}.{name}") for name in dict.fromkeys(JOBS.values()) if name)
+    return OfflinePlanner([intent for module in modules for intent in module.INTENTS])
 
 
 def job_named(name: str) -> "Job[Any]":

@@ -7,7 +7,9 @@ from typing import Any
 from agent_graph.adapters.dbt_project import read_files
 from agent_graph.datahub.radius import read_radius
 from agent_graph.datahub.reader import Reader
+from agent_graph.jobs.change_names import grounded_changes
 from agent_graph.jobs.job import Job
+from agent_graph.planner.names import Names
 from agent_graph.runtime.context import Context
 from agent_graph.runtime.request import Request
 from guards.core.canonical import plain
@@ -32,6 +34,11 @@ class ChangeJob(Job[ChangeStep]):
     step = ChangeStep
     labels = LABELS
     rules = RULES
+
+    def ground(
+        self, step: ChangeStep, request: Request, names: Names, context: Context
+    ) -> ChangeStep:
+        return grounded_changes(step, names)
 
     def observe(
         self, step: ChangeStep, request: Request, policy: Policy, context: Context

@@ -10,6 +10,7 @@ from agent_graph.datahub.names import datasets_named
 from agent_graph.datahub.reader import Reader
 from agent_graph.datahub.records import existing, protections
 from agent_graph.jobs.job import Job
+from agent_graph.planner.names import Names
 from agent_graph.runtime.context import Context
 from agent_graph.runtime.request import Request
 from guards.core.canonical import plain
@@ -28,7 +29,9 @@ class CheckJob(Job[CheckStep]):
     labels = LABELS
     is_gate = True
 
-    def complete(self, step: CheckStep, request: Request, context: Context) -> CheckStep:
+    def ground(
+        self, step: CheckStep, request: Request, names: Names, context: Context
+    ) -> CheckStep:
         return step
 
     def observe(

@@ -9,6 +9,7 @@ from agent_graph.adapters.inputs import parse_toml, respelt, validated
 from agent_graph.datahub.discovery import Discovery
 from agent_graph.datahub.reader import Reader
 from agent_graph.jobs.job import Job
+from agent_graph.planner.names import Names
 from agent_graph.runtime.context import Context
 from agent_graph.runtime.request import Request
 from guards.builders.fixtures import Specification, specify
@@ -48,6 +49,18 @@ class FixturesJob(Job[FixturesStep]):
     builds_unasked = True
     proof_decides = True
     needs_every_read = True
+
+    def ground(
+        self, step: FixturesStep, request: Request, names: Names, context: Context
+    ) -> FixturesStep:
+        if request.most_rows and (step.rows or 0) > request.most_rows:
+            raise InputError(
+                f"the server builds up to {request.most_rows:,} rows a table: ask for fewer, or "
+                "use `warrant fixtures` on your own machine"
+            )
+        if not step.datasets:
+            raise InputError("fixtures are made for tables: name one")
+        return super().ground(step, request, names, context)
 
     def observe(
         self, step: FixturesStep, request: Request, policy: Policy, context: Context

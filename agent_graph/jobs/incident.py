@@ -10,6 +10,7 @@ from agent_graph.datahub.radius import read_radius
 from agent_graph.datahub.reader import Reader
 from agent_graph.jobs.incident_events import locate
 from agent_graph.jobs.job import Job
+from agent_graph.planner.names import Names
 from agent_graph.runtime.context import Context
 from agent_graph.runtime.request import Request
 from guards.builders.containment.package import containment_files
@@ -37,11 +38,11 @@ class IncidentJob(Job[IncidentStep]):
     step = IncidentStep
     labels = LABELS
 
-    def complete(
-        self, step: IncidentStep, request: Request, context: Context
-    ) -> IncidentStep | None:
+    def ground(
+        self, step: IncidentStep, request: Request, names: Names, context: Context
+    ) -> IncidentStep:
         if "event" not in request.inputs:
-            return None
+            return super().ground(step, request, names, context)
         signals = _event_signals(request, context)
         datasets = tuple(dict.fromkeys(filter(None, (signal.dataset for signal in signals))))
         only = signals[0] if len(signals) == 1 else Signal()

@@ -10,10 +10,9 @@ from agent_graph.adapters.inputs import read_text, respelt, validated
 from agent_graph.datahub.discovery import Discovery
 from agent_graph.datahub.gms import Gms, aspect_of
 from agent_graph.datahub.names import datasets_named
-from agent_graph.planner.draft import draft_of
-from agent_graph.planner.grounding.plans import Unsure, ground
+from agent_graph.planner.draft import UnclearError
+from agent_graph.planner.names import Names
 from guards.core.errors import InputError
-from guards.core.plan import Plan
 from guards.core.urns import entity_type, split_field_urn
 from guards.impact.tables import name_fits
 from guards.jobs.incident.datahub_events import read_datahub_event
@@ -117,9 +116,9 @@ def _dbt_table(signal: Signal, discovery: Discovery) -> str | None:
 
 
 def named_table(name: str, discovery: Discovery) -> str:
-    result = ground(draft_of(Plan(job="incident", datasets=(name,))), discovery)
-    if isinstance(result, Unsure):
-        candidates = ", ".join(result.question["candidates"][:5])
+    try:
+        return Names(discovery).table(name).urn
+    except UnclearError as error:
+        candidates = ", ".join(error.question.candidates[:5])
         remedy = f"name one of {candidates}" if candidates else "check the name, or ingest it"
-        raise InputError(f"`{name}` is not one table of the catalog: {remedy}")
-    return result.datasets[0]
+        raise InputError(f"`{name}` is not one table of the catalog: {remedy}") from None

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Generic, TypeVar
 
+from agent_graph.planner.names import Names
 from agent_graph.runtime.context import Context
 from agent_graph.runtime.request import Request
 from guards.core.case import Case, Evidence, Judgement
@@ -29,6 +30,8 @@ class Job(ABC, Generic[StepT]):
     """Whether a failed check turns the verdict into a block."""
     needs_every_read: ClassVar[bool] = False
     """Its guards would pass what was built on less, so a failed read ends the run as an error."""
+    takes_any_asset: ClassVar[bool] = False
+    """A dashboard, a job or a soft-deleted table may be its subject."""
     needs_catalog: ClassVar[bool] = True
     is_gate: ClassVar[bool] = False
     """Its run reports the steps that it asks for, and a failed read in any of them is an error."""
@@ -37,9 +40,17 @@ class Job(ABC, Generic[StepT]):
     def builds(self) -> bool:
         return type(self).build is not Job.build
 
-    def complete(self, step: StepT, request: Request, context: Context) -> StepT | None:
-        """Return the step if no name in it is left for the planner to look up."""
-        return None
+    def ground(self, step: StepT, request: Request, names: Names, context: Context) -> StepT:
+        """Return the step with the catalog's URNs and spellings, or raise UnclearError."""
+        tables = [
+            table
+            for name in step.datasets
+            for table in names.meant_by(name, any_asset=self.takes_any_asset)
+        ]
+        update: dict[str, Any] = {"datasets": tuple(dict.fromkeys(each.urn for each in tables))}
+        if tables and (column := getattr(step, "column", None)):
+            update["column"] = names.column(tables[0], column)
+        return step.model_copy(update=update)
 
     @abstractmethod
     def observe(self, step: StepT, request: Request, policy: Policy, context: Context) -> Evidence:

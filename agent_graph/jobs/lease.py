@@ -63,6 +63,7 @@ class LeaseStep(Step):
 class LeaseJob(Job[LeaseStep]):
     step = LeaseStep
     labels = LABELS
+    takes_any_asset = True
     rules = RULES
     builds_unasked = True
 

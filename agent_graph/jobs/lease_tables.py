@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 from agent_graph.datahub.discovery import Discovery
 from agent_graph.datahub.names import datasets_named
 from agent_graph.datahub.reader import Reader
-from agent_graph.planner.grounding.tables import label_of, logical_tables
+from agent_graph.planner.tables import label_of, logical_tables
 from agent_graph.runtime.context import Context
 from agent_graph.runtime.warrants.signing import sign
 from guards.core.case import Case

@@ -6,11 +6,12 @@ from typing import Any, Final
 from pydantic import BaseModel
 
 from agent_graph.datahub.discovery import Discovery
-from agent_graph.planner.grounding.table_names import leaf, stems
-from agent_graph.planner.grounding.tables import LogicalTable, logical_tables
 from agent_graph.planner.model.ollama import Ollama
 from agent_graph.planner.model.prompts import DRAFTING, within_budget
+from agent_graph.planner.spelling import stems
+from agent_graph.planner.tables import LogicalTable, logical_tables
 from guards.core.errors import InputError
+from guards.core.names import leaf
 from guards.core.snapshot import Column
 from guards.core.urns import name_of
 from guards.core.words import words_of

@@ -8,6 +8,7 @@ from agent_graph.datahub.reader import Reader
 from agent_graph.datahub.records import read_record
 from agent_graph.executors.duckdb_executor import open_duckdb
 from agent_graph.jobs.job import Job
+from agent_graph.planner.names import Names
 from agent_graph.runtime.context import Context
 from agent_graph.runtime.request import Request
 from guards.core.canonical import digest, plain
@@ -35,9 +36,9 @@ class PreventionJob(Job[PreventionStep]):
     step = PreventionStep
     labels = LABELS
 
-    def complete(
-        self, step: PreventionStep, request: Request, context: Context
-    ) -> PreventionStep | None:
+    def ground(
+        self, step: PreventionStep, request: Request, names: Names, context: Context
+    ) -> PreventionStep:
         return step
 
     def observe(

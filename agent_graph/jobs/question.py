@@ -22,6 +22,7 @@ _CATALOG_PAGES: Final = 40
 class QuestionJob(Job[QuestionStep]):
     step = QuestionStep
     labels = LABELS
+    takes_any_asset = True
 
     def observe(
         self, step: QuestionStep, request: Request, policy: Policy, context: Context

@@ -10,6 +10,7 @@ from agent_graph.adapters.repairs import RepairTrial, try_repairs
 from agent_graph.adapters.webhook import webhook_url
 from agent_graph.datahub.reader import Reader
 from agent_graph.jobs.job import Job
+from agent_graph.planner.names import Names
 from agent_graph.runtime.context import Context
 from agent_graph.runtime.request import Request
 from guards.core.case import Case, Evidence, Judgement
@@ -44,10 +45,11 @@ class RecoveryJob(Job[RecoveryStep]):
     step = RecoveryStep
     labels = LABELS
 
-    def complete(
-        self, step: RecoveryStep, request: Request, context: Context
-    ) -> RecoveryStep | None:
-        return step if request.inputs else None  # A containment has found its table.
+    def ground(
+        self, step: RecoveryStep, request: Request, names: Names, context: Context
+    ) -> RecoveryStep:
+        # With inputs, a containment has found the table.
+        return step if request.inputs else super().ground(step, request, names, context)
 
     def observe(
         self, step: RecoveryStep, request: Request, policy: Policy, context: Context

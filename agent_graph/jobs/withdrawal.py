@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from agent_graph.jobs.job import Job
+from agent_graph.planner.names import Names
 from agent_graph.runtime.context import Context
 from agent_graph.runtime.request import Request
 from agent_graph.runtime.warrants.verify import has_catalog, record_id_of
@@ -20,7 +21,9 @@ class WithdrawalJob(Job[WithdrawalStep]):
     labels = LABELS
     needs_catalog = False
 
-    def complete(self, step: WithdrawalStep, request: Request, context: Context) -> WithdrawalStep:
+    def ground(
+        self, step: WithdrawalStep, request: Request, names: Names, context: Context
+    ) -> WithdrawalStep:
         return step
 
     def observe(

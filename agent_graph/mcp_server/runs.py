@@ -1,7 +1,10 @@
 """Tools that start a run, or read one. A function's docstring is what the model is told."""
 
+from typing import Literal
+
 from pydantic import Field
 
+from agent_graph.adapters.inputs import validated
 from agent_graph.mcp_server.decision import Decision, decision_of
 from agent_graph.mcp_server.shapes import MAX_PAGE_ITEMS, PAGE_ITEMS, Name, Paged, RunId, Shape
 from agent_graph.runtime.request import Request
@@ -13,25 +16,49 @@ from guards.core.errors import InputError, WarrantError
 from guards.core.plan import Operation, Plan
 
 
-class AskedChange(Shape):
-    operation: Operation
+class OneChange(Shape):
+    operation: Literal["rename", "drop", "retype", "add", "require"]
+    """`require` makes a column NOT NULL."""
     dataset: Name
     """A URN or a name: `orders`, `shop.orders`, `snowflake:orders`."""
-    column: Name
+    column: Name | None = None
+    """Leave it out to drop or rename the table."""
+    to: Name | None = None
+    """The new name for a rename; the type, in the warehouse's dialect, for a retype or an add."""
+
+
+class AskedChanges(Shape):
+    operation: Operation | None = None
+    dataset: Name | None = None
+    """A URN or a name: `orders`, `shop.orders`, `snowflake:orders`."""
+    column: Name | None = None
     to: Name | None = None
     """The new name for a rename; the new type, in the warehouse's dialect, for a retype."""
+    changes: list[OneChange] = Field(default=[], max_length=500)
+    """In place of the four above: any number of changes, judged together and in order."""
+    sql: str | None = Field(default=None, max_length=1_000_000)
+    """Or a DDL script that states them."""
 
 
-def judge_change(warrant: Warrant, change: AskedChange) -> Decision:
-    """May this column be renamed, dropped or retyped? Call it before you edit the model.
+def judge_change(warrant: Warrant, asked: AskedChanges) -> Decision:
+    """May this column, or this set of columns and tables, be changed? Call it before you edit.
 
     Reads the catalog now, and records a run. Go ahead only on the outcome `pass`.
     Lists the first assets that are not clear; `explain_decision` has them all.
     """
-    if (change.to is None) != (change.operation == "drop"):
+    one = asked.model_dump(exclude={"changes", "sql"}, exclude_none=True)
+    if sum(map(bool, (one, asked.changes, asked.sql))) != 1:
+        raise InputError("give `operation`, `dataset` and `column`; or `changes`; or `sql`")
+    if one and not (asked.operation and asked.dataset and asked.column):
+        raise InputError("give `operation`, `dataset` and `column`; for a table, use `changes`")
+    if one and (asked.to is None) != (asked.operation == "drop"):
         raise InputError("give `to` for a rename or a retype, and leave it out for a drop")
-    plan = Plan(job="change", datasets=(change.dataset,), **change.model_dump(exclude={"dataset"}))
-    report = _judged(warrant.run(Request(plan=plan)))
+    changes = [one] if one else [each.model_dump() for each in asked.changes]
+    step: dict[str, object] = (
+        {"script": asked.sql, "path": "sql"} if asked.sql else {"changes": changes}
+    )
+    request = validated(Request, {"plan": {"job": "change", **step}}, "judge_change")
+    report = _judged(warrant.run(request))
     return decision_of(report, [entry for entry in report.impact if entry.exposure != "clear"])
 
 

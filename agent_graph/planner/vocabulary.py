@@ -7,13 +7,15 @@ def word_set(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-DETERMINERS: Final = word_set("the a an our my your their its this that these those whole entire")
-PRONOUNS: Final = word_set("it its this that them they those these there here same")
-STRONG_PLACES: Final = word_set("in from within inside")
-PLACES: Final = STRONG_PLACES | word_set("of on for off against using under join joining joins")
+PRONOUNS: Final = word_set("it its this that them they those these")
+PLACES: Final = word_set("in from within inside of on for off against under using")
+NEGATIONS: Final = word_set("not n't never cannot avoid without stop longer")
+AUXILIARIES: Final = word_set(
+    "is are was were do does did has have can could may should would will"
+)
+QUESTION_WORDS: Final = word_set("what which who whom whose where when why how")
 TABLE_NOUNS: Final = word_set("table tables dataset datasets view model topic explore seed tbl")
-COLUMN_NOUNS: Final = word_set("column columns col field fields attribute")
-NAMESPACE_NOUNS: Final = word_set("schema database db namespace")
+COLUMN_NOUNS: Final = word_set("column columns col cols field fields attribute")
 ASSET_NOUNS: Final = {
     "dashboard": ("dashboard",),
     "report": ("dashboard", "chart"),
@@ -22,38 +24,39 @@ ASSET_NOUNS: Final = {
     "task": ("dataJob",),
     "model": ("dataset", "mlModel"),
 }
-
-FILLERS: Final = (
-    DETERMINERS
-    | PRONOUNS
+GRAMMAR: Final = (
+    PRONOUNS
     | PLACES
-    | TABLE_NOUNS
-    | COLUMN_NOUNS
-    | NAMESPACE_NOUNS
+    | AUXILIARIES
+    | QUESTION_WORDS
     | word_set("""
-    's i i'm im i'd i'll i've we we're we'd we'll we've me us you you're someone somebody anyone
-    anybody anything something everything nothing everyone one ones all any some each every both
-    is are was were be been being am do does did done doing have has had having get gets got
-    can could may might should would will shall must let let's lets it's that's there's
-    isn't aren't don't doesn't didn't can't cannot won't wouldn't not no
-    what what's whats which who who's whos whom whose where where's wheres when why how how's
-    whether if and or but so then than also too plus as at by to into onto with without about
-    out up over away ahead go going gonna want wants wanna wanted need needs needed like try trying
-    plan planning thinking think considering wondering know sure see look tell show give list find
-    check help make please pls plz kindly thanks thank thx hi hey hello ok okay yes well just only
-    really actually still already now today tonight tomorrow currently right instead rather again
-    anymore more longer ever even simply finally completely entirely altogether permanently asap
-    safe safely fine alright possible allowed able good idea risky risk dangerous harm hurt
-    happen happens break breaks breaking affect affects affected impact impacted effect
-    consequences blast radius problem problems trouble issue issues else other exactly directly
-    called named old existing current unused catalog datahub data version copy quick question
-    curious ask asking remind explain sort stuff thing things lately
-    mean means sorry actual environment env instance platform friday monday next
+    the a an our my your their 's 'm 'd 'll 're 've i we me us you there here any some all be been
+    being am had get got gets might shall must let to into as at by with about and or but so then
+    if whether please pls just also really still now already one
     """)
 )
-NAME_LIKE: Final = word_set("data version risk plan issue question impact topic model seed")
-"""Fillers that are also likely as the new name of a column."""
-
+"""Words that count for little in an example."""
+FILLERS: Final = (
+    GRAMMAR
+    | NEGATIONS
+    | TABLE_NOUNS
+    | COLUMN_NOUNS
+    | word_set("""
+    someone somebody anyone anybody anything something everything nothing everyone ones each every
+    both whole entire same done doing having no than too plus onto out up over away ahead go going
+    gonna want wants wanna wanted need needs needed like try trying plan planning thinking think
+    considering wondering know sure see look tell show give list find check help make plz kindly
+    thanks thank thx hi hey hello ok okay yes well only actually today tonight tomorrow currently
+    right instead rather again anymore more ever even simply finally completely entirely altogether
+    permanently asap safe safely fine alright possible allowed able good idea risky risk dangerous
+    harm hurt happen happens break breaks breaking affect affects affected impact impacted effect
+    consequences blast radius problem problems trouble issue issues else other exactly directly
+    called named old existing current unused catalog datahub data version copy quick question
+    curious ask asking remind explain sort stuff thing things lately mean means sorry actual
+    environment env instance platform schema database db next week sprint quarter month soon
+    """)
+)
+"""Words that are never a name unless a table or a column has exactly that one."""
 PLATFORM_ALIASES: Final = {
     "pg": "postgres",
     "postgresql": "postgres",
@@ -75,6 +78,18 @@ ENVIRONMENTS: Final = {
     "qa": "QA",
     "uat": "UAT",
 }
+
+
+_PARAMETERS: Final = r"(?: ?\([\w ,']*\)| ?<[\w ,:<>()]*>)?"
+_TYPE_NAME: Final = (
+    r"double precision|(?:character|char|bit) varying|(?:tiny|small|medium|big|byte)?int(?:eger)?"
+    r"|u?int\d+|float\d*|double|real|(?:big)?(?:numeric|decimal)|number|money|long|(?:big)?serial"
+    r"|n?varchar2?|n?char|character|(?:tiny|medium|long)?text|string|bool(?:ean)?|bytes|bytea"
+    r"|(?:var)?binary|blob|date(?:time2?)?|time(?:stamp)?(?:_?[nl]?tz)?|interval|uuid|jsonb?"
+    r"|variant|array|struct|map|geography|geometry"
+)
+_TYPE_SUFFIX: Final = r"(?: with(?:out)?(?: local)? time ?zone| unsigned)?(?:\[\])*"
+TYPE: Final = rf"(?:{_TYPE_NAME})(?![\w.]\w|\w){_PARAMETERS}{_TYPE_SUFFIX}"
 
 
 def singular(word: str) -> str:

@@ -4,20 +4,24 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import orjson
 from langgraph.types import interrupt
 
+from agent_graph.adapters.embeddings import similarities
 from agent_graph.adapters.inputs import read_text
 from agent_graph.audit.evidence import EvidenceStore
+from agent_graph.audit.ledger import Ledger
 from agent_graph.audit.recorder import Exchanges
 from agent_graph.config.settings import Settings
 from agent_graph.datahub.connection import Connection
 from agent_graph.datahub.gms import Gms
 from agent_graph.datahub.tools import Tools
-from guards.core.canonical import canonical_bytes
+from agent_graph.planner.meaning import Meaning
+from guards.core.canonical import canonical_bytes, digest
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,8 @@ class Context:
     staging: Path
     """Where the run builds and proves its files, before any reaches the user's folder."""
     progress: Callable[[str], None]
+    ledger: Ledger | None = None
+    """None in a replay."""
     replies: dict[bytes, Any] = field(default_factory=dict)
     shares_reads: bool = False
 
@@ -43,6 +49,14 @@ class Context:
     @property
     def gms(self) -> Gms:
         return Gms(self.exchanges, self._shared(self.connection.send))
+
+    @property
+    def meaning(self) -> Meaning:
+        def recorded(phrase: str, texts: list[str]) -> list[float] | None:
+            compare = partial(similarities, self.settings.embeddings, phrase, texts, self.progress)
+            return self.exchanges.exchange("meaning", [phrase, digest(texts)], compare)
+
+        return Meaning(recorded)
 
     def sharing_reads(self) -> "Context":
         """Ask the catalog each question once. Only for reading."""

@@ -24,6 +24,10 @@ from agent_graph.config.policy_file import load_policy, policy_fields
 from agent_graph.config.settings import NO_TELEMETRY, Settings
 from agent_graph.datahub.connection import Connection
 from agent_graph.graph import Graph, build_graph
+from agent_graph.jobs import offline_planner
+from agent_graph.planner.answers import OF_THE_GOAL, is_short_answer
+from agent_graph.planner.draft import PlanDraft, Question
+from agent_graph.planner.intents import AGAIN
 from agent_graph.runtime.context import Context
 from agent_graph.runtime.nodes.approve import open_steps
 from agent_graph.runtime.older.checkpoints import answers_given, by_name
@@ -161,6 +165,8 @@ class Engine:
                 return self._advance(run, None)
             if stop.waiting_at != "clarify":
                 raise InputError(f"run `{run.id}` asked no question", code="not_waiting")
+            if request := _new_goal(answer, stop.state):
+                return self.begin(request, self.settings_of(run), run.user)
             answers = [self._without_secrets(answer)]
             if old := self.threads.older(run.id):  # It starts again, and is asked again.
                 earlier = answers_given(old, self.ledger.evidence())
@@ -267,6 +273,7 @@ class Engine:
             workdir=workdir,
             staging=settings.home / "staging" / run_id,
             progress=self._progress,
+            ledger=self._ledger,
         )
 
     def unrecorded(self) -> Context:
@@ -311,6 +318,21 @@ class Engine:
 
     def _stop_of(self, run: Run) -> Stop | None:
         return self.threads.stop_of(run.id, self.ledger.evidence())
+
+
+def _new_goal(answer: str, state: RunState) -> Request | None:
+    """A goal over an open question is a run of its own, so that it is kept under its own words."""
+    fields = state.get("draft") or {}
+    draft = PlanDraft.model_validate(fields if "trace_format" not in state else {})
+    question = draft.asking or Question(about="table", message="")
+    if is_short_answer(answer, question):
+        return None
+    intents = [each for each in offline_planner().intents_in(answer) if each is not AGAIN]
+    if not (intents or question.about in OF_THE_GOAL):
+        return None
+    kept = {k: v for k, v in state["request"].items() if k not in ("goal", "plan")}
+    subject = {"previous": {"job": "question", **draft.subject}} if draft.subject else {}
+    return validated(Request, kept | subject | {"goal": answer}, "the request")
 
 
 def _is_decided(stop: Stop) -> bool:

@@ -18,7 +18,6 @@ from guards.core.plan import Plan, Step
 
 MAX_GOAL_CHARACTERS: Final = 4000
 MAX_DATASETS: Final = 10_000
-MAX_CHANGES: Final = 500
 MAX_NAME_CHARACTERS: Final = 4000
 MAX_TEXT_CHARACTERS: Final = 100_000
 FoundT = TypeVar("FoundT")
@@ -55,36 +54,44 @@ class Request(BaseModel):
 
     goal: str | None = Field(default=None, max_length=MAX_GOAL_CHARACTERS)
     plan: SerializeAsAny[Step] | None = None
-    previous: Plan | None = None
+    previous: SerializeAsAny[Step] | None = None
     """The last plan of the conversation, which a follow-up leans on."""
+    previous_run: str | None = None
+    """The run whose result was last shown, which "why?" is about."""
+    earlier_step: str | None = None
+    """Set by the graph: in a run of several steps, the digest of the step before this one."""
     inputs: dict[str, JsonValue] = {}
     """The job's own options, such as the paths of its files."""
     out: str | None = None
     """The folder for the files that the job builds."""
     delivery: Delivery | None = None
+    most_rows: int | None = None
+    """A limit on the fixtures that a goal may ask for."""
     confined: bool = False
     """The goal is a remote user's, so no file or URL that it names may be opened."""
 
-    @field_validator("plan", mode="before")
+    @field_validator("plan", "previous", mode="before")
     @classmethod
     def _typed(cls, plan: object) -> object:
         """A mapping states a `Plan` or, with fields that only one job has, that job's step."""
         if not isinstance(plan, Mapping):
             return plan
-        if plan.keys() <= Plan.model_fields.keys():
+        if plan.keys() <= Plan.model_fields.keys() and "topic" not in plan:
             return Plan.model_validate(plan)
         from agent_graph.jobs import job_named  # A job's module imports this one.
 
-        return job_named(str(plan.get("job"))).step.model_validate(plan, extra="forbid")
+        step = job_named(str(plan.get("job"))).step
+        own = {
+            k: v for k, v in plan.items() if k in step.model_fields or k not in Plan.model_fields
+        }
+        return step.model_validate(own, extra="forbid")
 
     @field_validator("plan")
     @classmethod
     def _within_limits(cls, step: Step | None) -> Step | None:
         if step is None:
             return None
-        plan = Plan.model_validate(step.as_json(), extra="ignore")
-        if len(plan.changes) > MAX_CHANGES:
-            raise ValueError(f"it has over {MAX_CHANGES:,} changes: give fewer")
+        plan = Plan.model_validate(step.as_json() | {"topic": None}, extra="ignore")
         if len(plan.datasets) > MAX_DATASETS:
             raise ValueError(f"it names over {MAX_DATASETS:,} datasets: give fewer")
         if any(len(name or "") > MAX_NAME_CHARACTERS for name in (*plan.datasets, plan.column)):

@@ -58,6 +58,20 @@ class RunState(Start, total=False):
     """Set only for a run that an earlier release began."""
 
 
+class ConsultState(TypedDict, total=False):
+    request: Json
+    started: float
+    tables: dict[str, str]
+    """Those that search finds for the goal's words, each with its columns."""
+    wanted: Json | None
+    """The look-up that the model has asked for."""
+    lookups: list[Json]
+    proposal: list[Json]
+    failure: Json
+    error: Json | None
+    log: Annotated[list[Json], operator.add]
+
+
 class Decided(TypedDict, total=False):
     decision: Json
     refusal: Json | None
@@ -98,7 +112,7 @@ class StepState(Start, Decided, total=False):
 Update = dict[str, Any]
 
 
-def request_of(state: Start) -> Request:
+def request_of(state: Start | ConsultState) -> Request:
     return Request.model_validate(state["request"])
 
 

@@ -48,7 +48,7 @@ def compose(
         message = f"the run was interrupted: continue with `warrant resume {run}`"
         return Report.model_validate(fields | _failed({"code": "interrupted", "message": message}))
     results = [
-        Report.model_validate(shared | _of_step(step, evidence) | {"warrant": warrant_of(step)})
+        Report.model_validate(shared | step_fields(step, evidence) | {"warrant": warrant_of(step)})
         for step in step_states(state, evidence)
     ]
     if job_named(state["steps"][0]["job"]).is_gate and not results[0].error:
@@ -64,7 +64,7 @@ def _listed(plan: dict[str, Any]) -> dict[str, Any]:
     return {"datasets": []} | step_from(plan).listed()
 
 
-def _of_step(step: StepState, evidence: EvidenceStore) -> dict[str, Any]:
+def step_fields(step: StepState, evidence: EvidenceStore) -> dict[str, Any]:
     fields = {"run": step["run"], "plan": _listed(step["plan"]), "notes": step.get("notes", ())}
     if step.get("judgement"):
         fields |= _judged(step, evidence)

@@ -40,6 +40,10 @@ def describe_plan(plan: Mapping[str, Any] | None) -> str:
         return ""
     if steps := plan.get("steps"):
         return "; ".join(map(describe_plan, steps))
+    if "script" in plan:
+        return f"the changes in {plan.get('path') or 'a script'}"
+    if plan.get("about"):
+        return ""
     if changes := plan.get("changes"):
         return _describe_changes([Change.model_validate(each) for each in changes])
     datasets = listed([describe_urn(urn) for urn in plan.get("datasets", ())])

@@ -14,5 +14,7 @@ def choices(report: Report, runs: UserRuns) -> dict[str, str] | None:
     labels = {name: describe_urn(name) for name in (report.plan or {}).get("candidates", ())}
     if len(set(labels.values())) < len(labels):  # One table in several environments.
         labels = {urn: f"{label} ({key_parts(urn)[-1]})" for urn, label in labels.items()}
-    asking = PlanDraft.model_validate(runs.site.warrant.stored(report.run).whole["draft"]).asking
+    asking = PlanDraft.model_validate(
+        runs.site.warrant.stored(report.run).whole.get("draft", {})
+    ).asking
     return labels | ({"yes": "Yes", "no": "No"} if asking and asking.offer else {})

@@ -12,14 +12,12 @@ from typing import Annotated, Final
 from fastapi import Depends
 
 from agent_graph.adapters.output import file_sha256, inside
-from agent_graph.planner.rules.goals import read_goal
 from agent_graph.runtime.request import Request
 from agent_graph.views.report import Report
 from agent_graph.web.sign_in import Reader, require_approver
 from agent_graph.web.site import Site, ThisSite
 from agent_graph.web.users import User
-from guards.core.errors import InputError, WarrantError
-from guards.core.plan import Plan
+from guards.core.errors import WarrantError
 
 MAX_FIXTURE_ROWS: Final = 100_000
 
@@ -30,10 +28,9 @@ class UserRuns:
     user: User
 
     def run(self, asked: Request) -> Report:
-        goal, previous = asked.goal or "", asked.previous
-        _refuse_many_rows(goal, previous)
         out = str(self._files / secrets.token_hex(8))
-        request = Request(goal=goal, previous=previous, out=out, confined=True)
+        stated = asked.model_dump(include={"goal", "previous", "previous_run"})
+        request = Request(**stated, out=out, confined=True, most_rows=MAX_FIXTURE_ROWS)
         with self.site.slots:
             return self.site.warrant.run(request, by=self.user.name)
 
@@ -42,7 +39,6 @@ class UserRuns:
         if not self.may_answer(stored.run.id):
             message = f"only {stored.run.user} can answer, where they asked: state the goal again"
             raise WarrantError(message, code="forbidden")
-        _refuse_many_rows(answer, Request.model_validate(stored.state["request"]).previous)
         with self.site.slots:
             return self.site.warrant.resume(stored.run.id, answer)
 
@@ -93,17 +89,7 @@ class UserRuns:
         return self.site.warrant.settings.home / "web"
 
     def _is_ours(self, out: str | None) -> bool:
-        return Path(out or "").parent == self._files
-
-
-def _refuse_many_rows(words: str, previous: Plan | None) -> None:
-    """Only the rules read a count, from these words or from the plan that they follow."""
-    counts = (read_goal(words, previous).options.get("rows"), previous and previous.rows)
-    if any(count and count > MAX_FIXTURE_ROWS for count in counts):
-        raise InputError(
-            f"the server builds up to {MAX_FIXTURE_ROWS:,} rows a table: ask for fewer, or use "
-            "`warrant fixtures` on your own machine"
-        )
+        return self._files in Path(out or "").parents[:2]
 
 
 async def _user_runs(site: ThisSite, user: Reader) -> UserRuns:

@@ -10,8 +10,8 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from agent_graph.adapters.workflow_file import parse_workflows
+from agent_graph.jobs import offline_planner
 from agent_graph.jobs.incident_events import event_in
-from agent_graph.planner.rules.goals import read_goal
 from agent_graph.runtime.replay import replay
 from guards.core import urns
 from guards.core.errors import WarrantError
@@ -102,8 +102,7 @@ def test_column_types(text, dialect):
     PREVIOUS,
 )
 def test_goals(goal, previous):
-    with suppress(WarrantError):
-        assert read_goal(goal, previous).goal == goal
+    assert all(intent.examples for intent in offline_planner().intents_in(f"{goal} {previous}"))
 
 
 @given(

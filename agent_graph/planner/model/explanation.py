@@ -55,6 +55,10 @@ def explain(request: str, judgement: Judgement, ollama: Ollama) -> str:
     return text
 
 
+def is_worded_as_verdict(text: str) -> bool:
+    return bool(re.search(rf"\b(?:{_ALLOWS}|{_REFUSES})\b", text.lower()))
+
+
 def contradicts(text: str, outcome: Outcome) -> bool:
     """Errs toward yes: dropping a sound explanation costs nothing."""
     text = text.lower()

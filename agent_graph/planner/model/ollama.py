@@ -21,9 +21,8 @@ REPLY_TOKENS: Final = 400
 MAX_PROMPT_BYTES: Final = 12_000
 """Fits the context with the reply even at two bytes a token."""
 ATTEMPTS: Final = 3
-_MOST_BYTES_A_TOKEN: Final = 8
+_SMALL_CONTEXTS: Final = (1024, 2048, 4096)
 _PROBE_SECONDS: Final = 2
-_REPLY_SECONDS: Final = 180  # The first call also loads the model.
 _PORT: Final = 11434
 
 
@@ -79,7 +78,7 @@ class Ollama:
         messages, think, fault = opening, None, ""
         for _ in range(ATTEMPTS):
             reply = self._chat(messages, schema, think)
-            _check_nothing_was_cut(reply["prompt_tokens"], messages)
+            _check_nothing_was_cut(reply["prompt_tokens"])
             try:
                 return validate(reply["content"])
             except ValueError as error:
@@ -108,7 +107,7 @@ def _send(settings: Settings, request: Mapping[str, Any]) -> dict[str, Any]:
 
     url, model = _url(settings.ollama_host), settings.model or DEFAULT_MODEL
     try:
-        with ollama.Client(url, timeout=_REPLY_SECONDS, **_http_options(url)) as client:
+        with ollama.Client(url, timeout=settings.model_timeout, **_http_options(url)) as client:
             reply = client.chat(model, **request)
     except ollama.ResponseError as error:
         detail = " ".join(str(error.error).split())[:200]
@@ -126,11 +125,12 @@ def _send(settings: Settings, request: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def _check_nothing_was_cut(tokens: int | None, messages: Sequence[Mapping[str, str]]) -> None:
+def _check_nothing_was_cut(tokens: int | None) -> None:
     """Ollama drops the start of a prompt that is too long, and still answers 200."""
-    size = sum(len(message["content"].encode()) for message in messages)
-    if tokens and not size / _MOST_BYTES_A_TOKEN <= tokens <= CONTEXT_TOKENS - REPLY_TOKENS:
-        message = f"Ollama cut the prompt short (it read {tokens:,} tokens of {size:,} bytes)"
+    # A low count shows nothing, since some builds leave out the tokens that they had cached.
+    fills_a_context = any(abs((tokens or 0) - size) <= 1 for size in _SMALL_CONTEXTS)
+    if tokens and (fills_a_context or tokens > CONTEXT_TOKENS - REPLY_TOKENS):
+        message = f"Ollama cut the prompt short, at {tokens:,} tokens"
         raise UnavailableError(message, code="model_failed")
 
 

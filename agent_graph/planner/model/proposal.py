@@ -1,147 +1,129 @@
-"""The model's reading of a goal, after a few read-only lookups of its own choosing."""
+"""One turn of the model: a look-up, its steps, or its answer. All come from the declarations."""
 
 import re
+from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any, Final, Literal, cast, get_args
+from typing import Any, Final, Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from agent_graph.datahub.discovery import Discovery
-from agent_graph.planner.draft import OPERATIONS, Intent, PlanDraft, intent_fields
+from agent_graph.planner.draft import Json
+from agent_graph.planner.intents import Intent
+from agent_graph.planner.model.explanation import is_worded_as_verdict
 from agent_graph.planner.model.ollama import Ollama
 from agent_graph.planner.model.prompts import PLANNING, within_budget
-from agent_graph.planner.model.shortlist import Shortlist
-from agent_graph.planner.phrasing import describe
-from agent_graph.planner.rules.changes import TYPE
-from agent_graph.planner.rules.sentence import Sentence
-from agent_graph.planner.vocabulary import FILLERS
-from guards.core.plan import Plan
+from agent_graph.planner.offline import merged_steps
 
-MAX_LOOKUPS: Final = 3
-_COLUMNS_A_TABLE: Final = 32
-_MAX_TABLES_CHOSEN: Final = 6
-_MAX_SEARCH_CHARACTERS: Final = 40
-_Lookup = Literal["search", "columns", "lineage"]
-_WITH_ANY_TABLES: Final = ("model", "lease", "recovery", "pii", "incidents")
-_WITH_ONE_TABLE: Final = ("owner", "drift", "columns", "lineage")
-_WITH_ANY_COLUMN: Final = ("incident", "upstream", "downstream", "meaning")
+_MOST_STEPS: Final = 6
+_MOST_CHARACTERS: Final = 1200
+"""Of one look-up's result, or one table's columns, before the prompt must be made to fit."""
+_URN: Final = re.compile(r"urn:li:\w+:(?:\((?:[^()]|\([^()]*\))*\)|[\w.@-]+)")
 
 
-class _Reply(BaseModel):
+class _Strict(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True)
 
-    action: Literal[Intent, _Lookup, "unclear"]
+
+class ProposedStep(_Strict):
+    intent: str
     tables: list[str] = []
     column: str = ""
-    to: str = ""
+    value: str = ""
 
 
-def propose(draft: PlanDraft, discovery: Discovery, ollama: Ollama) -> Plan | None:
-    """Return None if the model finds the goal unclear. Raises UnavailableError if it fails."""
-    shortlist = Shortlist(draft, discovery)
-    while True:
-        data, most = within_budget(PLANNING, partial(_data, draft, shortlist), _COLUMNS_A_TABLE)
-        lookups = get_args(_Lookup) if len(shortlist.lookups) < MAX_LOOKUPS else ()
-        actions = [*get_args(Intent), "unclear", *lookups]
-        validate = partial(_validated, draft, shortlist, actions)
-        reply = ollama.ask(PLANNING, data, _schema(draft, shortlist, actions, most), validate)
-        if reply.action == "search":
-            shortlist.search(reply.to)
-        elif reply.action == "columns":
-            shortlist.list_columns(reply.tables[0])
-        elif reply.action == "lineage":
-            shortlist.list_neighbours(reply.tables[0])
-        else:
-            return None if reply.action == "unclear" else _plan(draft, shortlist, reply)
+class Turn(_Strict):
+    action: Literal["plan", "look_up", "answer", "unclear"]
+    steps: list[ProposedStep] = []
+    tool: str = ""
+    argument: str = ""
+    text: str = ""
+    sources: list[str] = []
 
 
-def _data(draft: PlanDraft, shortlist: Shortlist, most: int) -> dict[str, Any]:
-    data = {
-        "tables": shortlist.shown(most),
-        "lookups": shortlist.lookups,
-        "previous": draft.previous and describe(draft.previous),
-        "goal": draft.goal,
+def ask_for_turn(
+    ollama: Ollama, known: Json, intents: Sequence[Intent], tools: Mapping[str, str], may_look: bool
+) -> Turn:
+    """`known` holds the goal and what has been looked up. Raises UnavailableError."""
+    able = {each.name: each for each in intents if each.step and each.description}
+    instructions = PLANNING % (
+        "\n".join(f"- {name}: {each.description}" for name, each in able.items()),
+        "\n".join(f"- {name}: {about}" for name, about in tools.items()),
+    )
+    data, _ = within_budget(instructions, partial(_shortened, known), _MOST_CHARACTERS)
+    offered = list(tools) if may_look else []
+    schema = _schema(list(able), offered, has_looked=bool(known.get("lookups")))
+    return ollama.ask(instructions, data, schema, partial(_validated, able, offered, known))
+
+
+def steps_of(turn: Turn, intents: Sequence[Intent], goal: str) -> list[Json]:
+    if turn.action == "answer":
+        fields = {"about": "answer", "text": turn.text, "sources": turn.sources}
+        return [{"job": "recall", "datasets": [], **fields}]
+    by_name = {intent.name: intent for intent in intents}
+    return merged_steps([_step(each, by_name[each.intent], goal) for each in turn.steps])
+
+
+def _step(proposed: ProposedStep, intent: Intent, goal: str) -> Json:
+    step = {**intent.step, "datasets": proposed.tables}
+    if intent.has_column and proposed.column:
+        step["column"] = proposed.column
+    if intent.model_fields and proposed.value:
+        step[intent.model_fields[0]] = proposed.value
+    if intent.job in ("model", "incident"):  # These keep the user's own words.
+        step["description"] = goal
+    if "operation" not in step:
+        return step
+    change = {key: step.pop(key) for key in ("operation", "column", "to") if key in step}
+    return step | {"changes": [change | {"dataset": name} for name in proposed.tables]}
+
+
+def _shortened(known: Json, most: int) -> Json:
+    cut = {
+        "tables": {name: text[:most] for name, text in known.get("tables", {}).items()},
+        "lookups": [each | {"result": each["result"][:most]} for each in known.get("lookups", ())],
     }
-    return {key: value for key, value in data.items() if value}
+    # The goal comes last, where a small model heeds it best.
+    fields = cut | {"previous": known.get("previous"), "goal": known["goal"]}
+    return {key: value for key, value in fields.items() if value}
 
 
-def _schema(
-    draft: PlanDraft, shortlist: Shortlist, actions: list[str], most: int
-) -> dict[str, Any]:
-    """One shape for each kind of action. The server holds the reply to it, token by token."""
-    labels, targets = list(shortlist.tables), _targets(draft)
-    columns = list(dict.fromkeys(c for label in labels for c in shortlist.columns(label, most)))
+def _schema(intents: list[str], tools: list[str], *, has_looked: bool) -> Json:
+    """The server holds the reply to it, token by token."""
 
-    def tables(least: int, limit: int) -> dict[str, Any]:
-        return {"type": "array", "items": {"enum": labels}, "minItems": least, "maxItems": limit}
+    def shape(**fields: Any) -> Json:
+        closed = {"required": list(fields), "additionalProperties": False}
+        return {"type": "object", "properties": fields, **closed}
 
-    one, column = {"tables": tables(1, 1)}, {"column": {"enum": columns}}
-    shapes: dict[tuple[str, ...], dict[str, Any]] = {
-        ("unclear",): {},
-        ("search",): {"to": {"type": "string", "maxLength": _MAX_SEARCH_CHARACTERS}},
-        _WITH_ANY_TABLES: {"tables": tables(0, _MAX_TABLES_CHOSEN)} if labels else {},
-    }
-    if labels:
-        shapes["fixtures",] = {"tables": tables(1, _MAX_TABLES_CHOSEN)}
-        shapes[_WITH_ONE_TABLE] = one
-        shapes[_WITH_ANY_COLUMN] = one | {"column": {"enum": ["", *columns]}}
-    if columns:
-        shapes["drop",] = one | column
-    if columns and targets:
-        shapes["rename", "retype"] = one | column | {"to": {"enum": targets}}
-    return {
-        "anyOf": [
-            {
-                "type": "object",
-                "properties": {"action": {"enum": allowed}, **fields},
-                "required": ["action", *fields],
-                "additionalProperties": False,
-            }
-            for kinds, fields in shapes.items()
-            if (allowed := [kind for kind in kinds if kind in actions])
-        ]
-    }
+    def some(item: Json, least: int, most: int) -> Json:
+        return {"type": "array", "items": item, "minItems": least, "maxItems": most}
+
+    name, text = {"type": "string", "maxLength": 200}, {"type": "string", "maxLength": 700}
+    step = shape(intent={"enum": intents}, tables=some(name, 0, 4), column=name, value=name)
+    forms = {"plan": {"steps": some(step, 1, _MOST_STEPS)}, "unclear": {}}
+    if tools:
+        forms["look_up"] = {"tool": {"enum": tools}, "argument": name}
+    if has_looked:
+        forms["answer"] = {"text": text, "sources": some(name, 1, 5)}
+    return {"anyOf": [shape(action={"enum": [form]}, **rest) for form, rest in forms.items()]}
 
 
-def _targets(draft: PlanDraft) -> list[str]:
-    """A new name or type is the user's to choose, so it comes from their words, as typed."""
-    if to := draft.options.get("to"):
-        return [to]
-    goal = draft.goal or ""
-    types = re.findall(rf"(?<!\w){TYPE}", goal, re.IGNORECASE)
-    words = [w.text for w in Sentence(goal).words() if w.text and w.text.lower() not in FILLERS]
-    carried = [draft.previous.to] if draft.follows and draft.previous and draft.previous.to else []
-    return list(dict.fromkeys([*types, *words, *carried]))
-
-
-def _validated(draft: PlanDraft, shortlist: Shortlist, actions: list[str], content: str) -> _Reply:
+def _validated(intents: Mapping[str, Intent], tools: list[str], known: Json, content: str) -> Turn:
     """Not every server enforces a schema, so everything is checked again."""
-    reply = _Reply.model_validate_json(content)
-    action, tables = reply.action, list(dict.fromkeys(reply.tables))
-    if action not in actions:
-        raise ValueError("there are no lookups left")
-    if not shortlist.tables.keys() >= set(tables):
-        raise ValueError("it names a table that is not listed")
-    if action in (*OPERATIONS, *_WITH_ONE_TABLE, *_WITH_ANY_COLUMN) and len(tables) != 1:
-        raise ValueError("that action takes exactly one table")
-    if action == "fixtures" and not tables:
-        raise ValueError("that action needs a table")
-    column = reply.column if action in (*OPERATIONS, *_WITH_ANY_COLUMN) else ""
-    if (column or action in OPERATIONS) and column not in shortlist.tables[tables[0]].columns:
-        raise ValueError("that table has no such column")
-    if action in ("rename", "retype") and reply.to not in _targets(draft):
-        raise ValueError("the new name or type is not the one in the goal")
-    return reply.model_copy(update={"tables": tables, "column": column})
-
-
-def _plan(draft: PlanDraft, shortlist: Shortlist, reply: _Reply) -> Plan:
-    intent = cast(Intent, reply.action)
-    fields = intent_fields(intent)
-    if intent in ("rename", "retype"):
-        fields["to"] = reply.to
-    elif intent in ("model", "incident"):
-        fields["description"] = draft.goal
-    elif intent == draft.intent:
-        fields |= draft.options
-    urns = tuple(shortlist.tables[label].urn for label in reply.tables)
-    return Plan(datasets=urns, column=reply.column or None, **fields)
+    turn = Turn.model_validate_json(content)
+    if turn.action == "look_up" and turn.tool not in tools:
+        raise ValueError("that look-up is not on offer")
+    if turn.action == "plan" and not 0 < len(turn.steps) <= _MOST_STEPS:
+        raise ValueError(f"a plan has one to {_MOST_STEPS} steps")
+    for step in turn.steps:
+        if step.intent not in intents:
+            raise ValueError("it names an intent that is not listed")
+        is_new = intents[step.intent].step.get("operation") in ("rename", "retype")
+        if is_new and (not step.value or step.value.lower() not in known["goal"].lower()):
+            raise ValueError("the new name or type is not the one in the goal")
+    if turn.action == "answer":
+        seen = {urn for each in known.get("lookups", ()) for urn in _URN.findall(each["result"])}
+        if not turn.sources or not seen.issuperset(turn.sources):
+            raise ValueError("an answer needs sources, each a URN from the lookups")
+        if is_worded_as_verdict(turn.text):
+            raise ValueError("an answer must not say whether a change is safe")
+    return turn

@@ -9,11 +9,10 @@ from agent_graph.runtime.state import RunState, Update
 
 
 def clarify(state: RunState, context: Context) -> Update:
-    question = state["question"] or {}
-    answer = str(context.ask(question))
-    draft = apply_answer(PlanDraft.model_validate(state["draft"]), question["candidates"], answer)
+    answer = str(context.ask(state["question"] or {}))
+    draft = apply_answer(PlanDraft.model_validate(state["draft"]), answer)
     return {"draft": draft.as_json(), "question": None}
 
 
-def route_answer(state: RunState) -> Literal["plan", "__end__"]:
-    return "__end__" if state.get("error") else "plan"
+def route_answer(state: RunState) -> Literal["discover", "__end__"]:
+    return "__end__" if state.get("error") else "discover"

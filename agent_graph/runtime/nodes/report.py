@@ -12,7 +12,7 @@ def report(state: StepState, context: Context) -> Update:
     if state.get("error") or state.get("planner") != "ollama" or not state.get("judgement"):
         return {}
     plan = plan_of(state)
-    if plan.job == "question":  # The answer is its own explanation.
+    if plan.job in ("question", "recall"):  # The answer is its own explanation.
         return {}
     context.progress("Explaining")
     ollama = Ollama(context.exchanges, context.settings)

@@ -69,6 +69,10 @@ def _start_of(state: RunState, number: int, store: EvidenceStore) -> StepState:
 def _request_for(state: RunState, number: int) -> Json:
     """A folder holds one package, so each of several steps that build gets its own below it."""
     request = state["request"]
+    if any(each.get("about") == "files" for each in state["steps"]):
+        request = {"out": f"migration-{state['run']}"} | request
+    if number > 1:  # "… and tell the owners" is about the step before it.
+        request = request | {"earlier_step": state["finished"][number - 2]}
     building = sum(job_named(each["job"]).builds for each in state["steps"])
     if request.get("out") and building > 1:
         return request | {"out": f"{request['out']}/{number}"}

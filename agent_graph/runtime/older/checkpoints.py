@@ -9,7 +9,7 @@ from agent_graph.audit.evidence import EvidenceStore
 from agent_graph.runtime.state import Decided, Json, RunState, Start, StepState
 from guards.core.canonical import canonical_bytes
 
-_OF_THE_RUN: Final = ("draft", "question", "planner", "decision")
+_OF_THE_RUN: Final = ("question", "planner", "decision")
 _OPERATIONS: Final = {"delete": "drop", "logic": "recompute"}
 
 

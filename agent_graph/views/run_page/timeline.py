@@ -13,6 +13,8 @@ from guards.core.words import counted
 
 _WORK: Final = {
     "plan": "Read the request",
+    "model": "Asked the model",
+    "tool": "Looked something up for the model",
     "clarify": "Took a person's answer",
     "discover": "Looked up the names in the catalog",
     "observe": "Gathered the evidence",

@@ -54,6 +54,10 @@ class ChangeStep(Step):
     to: str | None = None
     changes: ChangeSet = ()
     """Empty where the three fields above state the whole set. Otherwise they only sum it up."""
+    script: str | None = None
+    """DDL that states the changes. It is read once the dialect of its tables is known."""
+    path: str | None = None
+    """The script's file, for messages."""
     unread: tuple[Gap, ...] = ()
     """What a script or a diff held that could not be made a change."""
     head: Head | None = None

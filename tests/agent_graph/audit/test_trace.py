@@ -17,7 +17,8 @@ SAMPLE = Path(__file__).parents[3] / "traces" / "drop-unread-column.jsonl"
 
 
 def same_run(report):
-    return report.model_dump(exclude={"origin", "trace"})
+    notes = [note for note in report.notes if note != "The replay matches."]
+    return report.model_dump(exclude={"origin", "trace"}) | {"notes": notes}
 
 
 @pytest.fixture

@@ -4,7 +4,6 @@ import shlex
 import subprocess
 import sys
 from pathlib import Path
-from typing import get_args
 
 import httpx
 import pytest
@@ -13,7 +12,6 @@ from agent_graph.cli.streams import console
 from agent_graph.demo import workspace
 from agent_graph.demo.tour import Stop
 from agent_graph.demo.view import print_stop
-from guards.core.plan import JobName
 
 ELSEWHERE = {
     "DATAHUB_GMS_URL": "not an address",
@@ -49,7 +47,17 @@ def test_the_tour_runs_every_job_and_its_workspace_works(cli, tmp_path, monkeypa
     assert not any(Path(home).exists() for home in ("home", ".warrant"))
     stops = [Stop(**stop) for stop in done.json["stops"]]
     jobs = {stop.report.plan["job"] for stop in stops if stop.report.plan}
-    assert jobs >= set(get_args(JobName)) - {"clarify", "prevention"} | {"check"}
+    assert jobs >= {
+        "change",
+        "fixtures",
+        "model",
+        "lease",
+        "incident",
+        "recovery",
+        "drift",
+        "question",
+        "check",
+    }
 
     for number, stop in enumerate(stops):
         print_stop(stop, number, console())

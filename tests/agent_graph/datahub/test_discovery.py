@@ -38,21 +38,9 @@ def fail(_):
     raise UnavailableError("denied", code="mcp_refused")
 
 
-@pytest.mark.parametrize(
-    ("tool", "change"),
-    [
-        ("get_entities", fail),
-        ("get_entities", lambda _: [{"urn": ORDERS, "error": "denied"}]),
-        ("list_schema_fields", fail),
-        ("list_schema_fields", lambda _: {"totalFields": 3}),
-        ("list_schema_fields", lambda _: {"totalFields": 1, "fields": [{"fieldPath": "other"}]}),
-        ("get_lineage", fail),
-        ("get_lineage", lambda _: "prose"),
-        ("get_dataset_queries", fail),
-    ],
-)
-def test_a_failed_tool_is_a_gap_when_the_plan_can_still_be_grounded(warrant, tamper, tool, change):
-    tamper(tool, change)
+@pytest.mark.parametrize("change", [fail, lambda _: "prose"])
+def test_a_failed_tool_is_a_gap_when_the_plan_can_still_be_grounded(warrant, tamper, change):
+    tamper("search_documents", change)
     report = warrant.run(drop("orders"))
     assert report.outcome == "review"
     assert any("MCP server" in gap.message for gap in report.gaps)

@@ -85,7 +85,10 @@ def test_an_incident_reaches_the_metric_and_the_exposure_on_it(cli, prod):
 )
 def test_a_project_adds_the_readers_that_the_catalog_lacks(cli, tmp_path, column, reason):
     write_texts(tmp_path / "shop", FILES)
-    table = metadata.dataset(dataset_urn("duckdb", "wh.main.orders"), dict.fromkeys(("id", "key_col", "measure_col"), "int"))
+    table = metadata.dataset(
+        dataset_urn("duckdb", "wh.main.orders"),
+        dict.fromkeys(("id", "key_col", "measure_col"), "int"),
+    )
     catalog = tmp_path / "catalog.json"
     catalog.write_text(json.dumps(table))
     command = ("change", "drop", "orders", column, "--catalog", catalog, "--json")

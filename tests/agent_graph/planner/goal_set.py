@@ -14,10 +14,10 @@ from typing import Any, Literal
 import yaml
 
 from agent_graph.config.settings import load_settings
-from agent_graph.planner.draft import intent_fields
+from agent_graph.jobs import offline_planner
 from agent_graph.runtime.request import Request
 from agent_graph.runtime.service import Warrant
-from guards.core.plan import Plan
+from agent_graph.views.phrases import describe_plan
 from guards.core.urns import name_of, platform_of
 
 Grade = Literal["right", "asked", "wrong"]
@@ -32,10 +32,15 @@ class Result:
     planner: str
 
 
+_STEPS = {each.name: each.step for each in offline_planner().intents} | {
+    "incident": {"job": "incident"}
+}
+
+
 def score(warrant: Warrant) -> Iterator[Result]:
     text = Path(__file__).with_name("goals.yaml").read_text(encoding="utf-8")
     for goal, label, *context in yaml.safe_load(text):
-        previous = Plan(**warrant.plan(Request(goal=context[0]["after"]))) if context else None
+        previous = warrant.plan(Request(goal=context[0]["after"])) if context else None
         planned, planner = _planned(warrant, Request(goal=goal, previous=previous))
         yield Result(goal, _grade(planned, label), planned, planner)
 
@@ -50,12 +55,12 @@ def _planned(warrant: Warrant, request: Request) -> tuple[dict[str, Any], str]:
 def _grade(planned: dict[str, Any], label: Any) -> Grade:
     if planned["job"] == "clarify":
         return "right" if label == "ask" else "asked"
-    if label == "ask":
-        return "wrong"
+    if isinstance(label, str):
+        return "right" if describe_plan(planned) == label else "wrong"
     fields = dict(label)
     tables = fields.pop("in", [])
     tables = [tables] if isinstance(tables, str) else tables
-    expected = intent_fields(fields.pop("do")) | fields
+    expected = dict(_STEPS[fields.pop("do")]) | fields
     urns = planned.get("datasets", [])
     same_tables = len(urns) == len(tables) and all(map(_is_named, urns, tables))
     rest = {key: value for key, value in planned.items() if key not in ("datasets", "description")}

@@ -31,9 +31,8 @@ def converse(warrant, goal, *answers):
         (["drop cupon from ordrs", "orders", "yes"], COUPON),
         (["drop coupon", "orders"], COUPON),
         (["drop coupon from the redshift orders table", "yes"], COUPON),
-        (["drop the orders table", "coupon"], COUPON),
-        (["drop status and coupon from orders", "coupon"], COUPON),
-        (["drop coupon from orders and raw_orders", "1"], COUPON),
+        (["drop a column from orders", "coupon"], COUPON),
+        (["drop amount from payments", "not sure", "no idea", "1"], ARCHIVE),
         (["rename orders.coupon", "actually, drop it"], COUPON),
         (["orders.coupon", "drop it"], COUPON),
         (["change coupon to promo in orders", "no", "drop orders.coupon"], COUPON),
@@ -58,9 +57,30 @@ def test_a_person_can_cancel(demo):
 
 
 def test_questions_do_not_go_on_for_ever(demo):
-    assert converse(demo, "hello", *["hello"] * (MAX_QUESTIONS + 1)).error["code"] == "unclear"
+    assert (
+        converse(demo, "drop amount from payments", *["not sure"] * (MAX_QUESTIONS + 1)).error[
+            "code"
+        ]
+        == "unclear"
+    )
 
 
 def test_a_conversation_replays(demo):
     report = converse(demo, "rename amont in payments", "2", "yes", "total")
     assert replay(Path(report.trace)).plan == report.plan
+
+
+def test_a_new_goal_over_an_open_question_is_a_run_under_its_own_words(demo):
+    asking = demo.run(Request(goal="drop amount from payments"))
+    report = demo.resume(asking.run, "drop orders.coupon")
+    goals = {run.id: run.goal for run in demo.runs()}
+    assert (goals[asking.run], goals[report.run]) == (
+        "drop amount from payments",
+        "drop orders.coupon",
+    )
+
+
+def test_a_non_answer_never_picks_the_table_of_the_goal_before(demo):
+    previous = demo.plan(Request(goal="drop orders.coupon"))
+    asking = demo.run(Request(goal="drop coupon from zzyzx", previous=previous))
+    assert demo.resume(asking.run, "not sure").message == asking.message

@@ -89,10 +89,16 @@ def test_a_name_like_nothing_in_the_catalog_is_an_error_for_a_subcommand(demo):
 
 
 @pytest.mark.parametrize(
-    "goal", ["drop the default on orders.status", "what reads orders.coupon, I plan to zap it"]
+    "goal", ["drop the trigger on orders.status", "drop orders.coupon and zap"]
 )
 def test_a_word_that_cannot_be_placed_is_asked_about(demo, goal):
     assert "could not place" in demo.plan(Request(goal=goal))["message"]
+
+
+def test_the_half_of_a_goal_that_was_not_understood_is_named(demo):
+    report = demo.run(Request(goal="who owns orders and bake a cake for them"))
+    assert report.plan["topic"] == "owner"
+    assert 'I did not understand "bake a cake for them", so I left it.' in report.notes
 
 
 def test_no_catalog_is_an_error_before_any_question(open_warrant):

@@ -1,10 +1,28 @@
+"""What a goal's wording asks for, and what it must never be taken for."""
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agent_graph.planner.draft import TOPICS, PlanDraft
-from agent_graph.planner.rules.goals import read_goal
-from agent_graph.planner.rules.incidents import rule_for
+from agent_graph.jobs import offline_planner
+from agent_graph.jobs.wording.incident import in_sql
+from agent_graph.planner.offline import example_of
+from agent_graph.runtime.request import Request
+from guards.core.errors import WarrantError
+
+
+def intents(goal):
+    return [each.name for each in offline_planner().intents_in(goal)]
+
+
+@pytest.mark.parametrize("intent", offline_planner().intents, ids=lambda each: each.name)
+def test_each_example_is_read_as_its_own_intent(intent):
+    slots = {"X": "a_b", "TYPE": "bigint", "N": "5", "SQL": "select a from b"}
+    for example in intent.examples.split("|"):
+        goal = " ".join(slots.get(word, word) for word in example.split())
+        same = {each.name for each in offline_planner().intents if each.step == intent.step}
+        assert set(intents(goal)) & {intent.name, intent.as_question, *same}, goal
+    assert example_of(intent)
 
 
 @pytest.mark.parametrize(
@@ -18,29 +36,31 @@ from agent_graph.planner.rules.incidents import rule_for
         "TIMESTAMP_TZ",
     ],
 )
-def test_a_new_type_keeps_its_spelling(to):
-    draft = read_goal(f"can I change a.b to {to}?")
-    assert (draft.intent, draft.options) == ("retype", {"to": to})
+def test_a_new_type_keeps_its_spelling(demo, to):
+    planned = demo.plan(Request(goal=f"can I change orders.coupon to {to}?"))
+    assert (planned["operation"], planned["to"]) == ("retype", to)
 
 
 @pytest.mark.parametrize(
     "goal",
     [
-        "no, we aren't dropping a.b",
-        "I do not think we should drop a.b",
-        "we decided not to rename a.b to c",
-        "drop all columns but b from a",
-        "change a.b to varchar(10) and rename it to c",
-        "who dropped a.b?",
-        "revenue dropped in sales",
-        "delete the data in a.b",
-        "a.b has negative values, drop them",
-        "test data for a but not b",
-        "don't make test data for a",
+        "no, we aren't dropping orders.coupon",
+        "I do not think we should drop orders.coupon",
+        "we decided not to rename orders.coupon to c",
+        "drop all columns but coupon from orders",
+        "who dropped orders.coupon?",
+        "revenue dropped in orders",
+        "delete the data in orders.coupon",
+        "test data for orders but not customers",
+        "don't make test data for orders",
+        "are there any nulls in orders.coupon?",
+        "is order_total negative in orders?",
+        "orders.order_total is no longer negative",
+        "orders.order_total is not negative",
     ],
 )
-def test_a_goal_that_is_not_one_plain_request_is_objected_to(goal):
-    assert read_goal(goal).objection
+def test_a_goal_that_asks_for_no_verdict_gets_none(demo, goal):
+    assert demo.plan(Request(goal=goal))["job"] not in ("change", "incident", "fixtures")
 
 
 @pytest.mark.parametrize(
@@ -53,31 +73,31 @@ def test_a_goal_that_is_not_one_plain_request_is_objected_to(goal):
     ],
 )
 def test_a_negation_or_a_question_elsewhere_does_not_hide_the_change(goal):
-    draft = read_goal(goal)
-    assert (draft.intent, draft.objection) == ("drop", None)
+    assert intents(goal) == ["drop"]
 
 
 @pytest.mark.parametrize("name", ["drop_reason", "`rename`", '"test data"', "t.owner", "isDeleted"])
 def test_a_name_is_never_read_as_wording(name):
-    assert read_goal(f"what does {name} mean").intent == "meaning"
+    assert intents(f"what does {name} mean") == ["meaning"]
 
 
 @pytest.mark.parametrize(
-    ("goal", "has_rule"),
-    [("a.b went negative", True), ("a.b is not negative", False), ("a.b looks wrong", False)],
+    ("goal", "rule"),
+    [("orders.order_total went negative", "order_total >= 0"), ("bad data in orders.coupon", None)],
 )
-def test_an_incident_has_a_rule_only_where_the_words_make_it_plain(goal, has_rule):
-    assert ("rule" in read_goal(goal).options) == has_rule
+def test_an_incident_has_a_rule_only_where_the_words_make_it_plain(demo, goal, rule):
+    planned = demo.plan(Request(goal=goal))
+    assert (planned["job"], planned.get("rule")) == ("incident", rule)
 
 
 @pytest.mark.parametrize(
     ("column", "sql"), [("net", "net"), ("Net Sales", '"Net Sales"'), ("select", '"select"')]
 )
 def test_a_rule_quotes_a_column_that_needs_it(column, sql):
-    assert rule_for("{column} >= 0", column) == f"{sql} >= 0"
+    assert in_sql(column) == sql
 
 
-QUESTIONS = ["who owns a", "what reads a.b", "what does a.b mean", "is a.b pii", "what feeds a"]
+QUESTIONS = ["who owns a_a", "what reads a.b", "what does a.b mean", "is a.b pii", "what feeds a_a"]
 CHANGES = ["drop it", "rename it to c", "get rid of it", "make it a bigint", "truncate it"]
 
 
@@ -88,11 +108,16 @@ CHANGES = ["drop it", "rename it to c", "get rid of it", "make it a bigint", "tr
     case=st.sampled_from([str.lower, str.upper]),
 )
 def test_a_goal_that_asks_for_a_change_is_never_a_mere_question(question, change, form, case):
-    assert read_goal(case(form.format(question, change))).intent not in TOPICS
+    asked = offline_planner().intents_in(case(form.format(question, change)))
+    assert not all(each.only_reads for each in asked)
 
 
-@settings(max_examples=200)
-@given(st.lists(st.sampled_from([*QUESTIONS, *CHANGES, *"`'\"(.,"]) | st.text(max_size=6)))
-def test_any_text_gives_a_draft_that_survives_a_checkpoint(pieces):
-    draft = read_goal(" ".join(pieces))
-    assert PlanDraft.model_validate(draft.as_json()) == draft
+@settings(max_examples=60)
+@given(
+    st.lists(st.sampled_from([*QUESTIONS, *CHANGES, "orders", *"`'\"(.,"]) | st.text(max_size=6))
+)
+def test_any_text_gives_a_plan_or_a_question(demo, pieces):
+    try:
+        assert demo.plan(Request(goal=" ".join(pieces)))["job"]
+    except WarrantError as error:
+        assert error.code != "internal"  # noqa: PT017

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from agent_graph.datahub.discovery import Discovery
-from agent_graph.planner.grounding.table_names import segments
+from guards.core.names import segments
 from guards.core.snapshot import Asset
 from guards.core.urns import entity_type, key_parts, name_of, platform_of
 from guards.core.words import words_of
@@ -37,6 +37,9 @@ class Qualifiers:
     platforms: tuple[str, ...] = ()
     environments: tuple[str, ...] = ()
     namespaces: tuple[str, ...] = ()
+
+    def __bool__(self) -> bool:
+        return bool(str(self))
 
     def __str__(self) -> str:
         return " ".join((*self.environments, *self.platforms, *self.namespaces))

@@ -1,20 +1,21 @@
-"""Which search results a name fits, and which it nearly fits."""
+"""Which tables and columns a name fits, and which it nearly fits."""
 
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from difflib import SequenceMatcher
 from typing import Final
+
+from rapidfuzz.distance import OSA
 
 from agent_graph.datahub.discovery import Hit
 from agent_graph.planner.vocabulary import PLATFORM_ALIASES, singular
-from guards.core.names import leaf as leaf
-from guards.core.names import segments as segments
+from guards.core.field_paths import column_name, matching_names
+from guards.core.names import leaf, segments
 from guards.core.urns import entity_type, name_of, platform_of
 from guards.core.words import words_of
 
 MAX_NEAR_MATCHES: Final = 8
-_NEAR: Final = 0.72
+_NEAR: Final = 0.7
 
 
 class TableNames:
@@ -74,10 +75,55 @@ def likeness(typed: str, known: str) -> float:
     first, second = stems(typed), stems(known)
     if not first or not second:
         return 0.0
-    ratio = SequenceMatcher(None, "_".join(first), "_".join(second)).ratio()
+    ratio = OSA.normalized_similarity("_".join(first), "_".join(second))
     part = _within(first, second) or _within(second, first)
     return ratio if ratio >= _NEAR or part else 0.0
 
 
 def _within(part: Sequence[str], whole: Sequence[str]) -> bool:
     return set(part) <= set(whole)
+
+
+def fitting_columns(
+    name: str, columns: Sequence[str], table: str, *, literal: bool = False
+) -> list[str]:
+    """Match exactly, then case-folded, then by words. Several results mean ambiguity.
+
+    A literal name is never matched by words, so `buyer_email` is not taken for `buyer.email`.
+    """
+    name = column_name(name)
+    if found := matching_names(name, columns):
+        return found
+    if literal and " " not in name:
+        prefix, _, rest = name.partition(".")
+        return matching_names(rest, columns) if prefix.lower() == table.lower() else []
+    typed, prefix_words = stems(name), stems(table)
+    tests = (
+        lambda column: words_of(column) == words_of(name),
+        lambda column: stems(column) == typed,
+        # "customer email" is `email` in `customers`, or else `cust_email`.
+        lambda column: (*prefix_words[-1:], *stems(column)) == typed,
+        lambda column: len(typed) > 1 and _abbreviates(stems(column), typed),
+    )
+    return next(filter(None, (list(filter(test, columns)) for test in tests)), []) if typed else []
+
+
+def columns_containing(name: str, columns: Sequence[str]) -> list[str]:
+    typed = set(stems(name))
+    return [column for column in columns if typed and typed <= set(stems(column))]
+
+
+def near_columns(name: str, columns: Sequence[str]) -> list[str]:
+    scored = sorted((-likeness(column_name(name), column), column) for column in columns)
+    return [column for score, column in scored if score][:MAX_NEAR_MATCHES]
+
+
+def _abbreviates(short: Sequence[str], full: Sequence[str]) -> bool:
+    return len(short) == len(full) and all(
+        word == whole or (len(word) >= 3 and whole.startswith(word))
+        for word, whole in zip(short, full, strict=True)
+    )
+
+
+def is_slip(typed: str, known: str) -> bool:
+    return OSA.distance("_".join(words_of(typed)), "_".join(words_of(known))) <= 1 + len(known) // 9

@@ -1,0 +1,249 @@
+"""How people ask for a change."""
+
+from collections.abc import Iterator
+from functools import partial
+from itertools import pairwise
+from typing import Any, Final
+
+from agent_graph.planner.draft import UnclearError
+from agent_graph.planner.intents import Intent
+from agent_graph.planner.said import Said
+from agent_graph.planner.tables import LogicalTable
+from agent_graph.planner.tokens import Token
+from agent_graph.planner.vocabulary import COLUMN_NOUNS, PLACES, word_set
+from guards.core.names import leaf
+
+_LINKS: Final = word_set("to -> into as called named becomes become be with")
+_SMALL: Final = word_set("a an the be called named just type of")
+_NAME_LIKE: Final = word_set("data version risk plan issue question impact topic model seed")
+_EXCEPTING: Final = word_set("except excluding besides apart")
+
+Subject = tuple[int, LogicalTable, str | None]
+"""Where it is named, the table, and the column if it is one."""
+
+
+def _changes(operation: str, targets: dict[int, str], said: Said) -> dict[str, Any]:
+    """`targets` holds each new name or type by its place. Each goes with the subject before it."""
+    changes = []
+    for place, table, column in _subjects(said):
+        to = next((text for at, text in targets.items() if at > place), None)
+        to = to or next(reversed(targets.values()), None)
+        if operation in ("rename", "retype"):
+            to = _qualified_off(to, table) or _target_asked(
+                operation, column or leaf(table.urn), said
+            )
+        if column is None and operation not in ("drop", "rename"):
+            message = f"Which column of `{leaf(table.urn)}`?"
+            column = said.names.column(table, _asked("column", message, said, table.columns))
+        changes.append({"operation": operation, "dataset": table.urn, "column": column, "to": to})
+    if said.has(*_EXCEPTING) or (said.has("all") and not said.columns()):
+        raise UnclearError("goal", "I cannot work out a list of columns. Which ones do you mean?")
+    said.doubts += [f"I could not place `{said.text(each)}`." for each in said.strays()]
+    return {"changes": changes}
+
+
+def _subjects(said: Said) -> Iterator[Subject]:
+    columns, tables = said.columns(), [each for each in said.own if each.is_table]
+    if len(columns) == 1 and len(tables) > 1 and not columns[0].is_table:
+        # "Drop it from a and b" is two changes.
+        listed = (b for a, b in pairwise(tables) if said.mentions.word(a.end) in ("and", ","))
+        for table in (said.named(each) for each in (tables[0], *listed)):
+            yield columns[0].start, table, said.column_of(table, columns[0])
+        return
+    for mention in columns:
+        table = said.table(mention)
+        yield mention.start, table, said.column_of(table, mention)
+    if columns:
+        return
+    table = said.table()
+    # "The legacy orders" is not `orders`, so such a word stays a doubt and is no column.
+    strays = [p for p in said.strays() if not any(each.start == p[1] for each in tables)]
+    for phrase in strays:
+        column = said.names.column(table, said.text(phrase), literal=False)
+        for token in said.all_tokens[slice(*phrase)]:
+            token.is_used = True
+        yield phrase[0], table, column
+    if strays:
+        return
+    if said.has(*COLUMN_NOUNS):
+        message = f"Which column of `{leaf(table.urn)}`?"
+        yield 0, table, said.names.column(table, _asked("column", message, said, table.columns))
+    elif len(tables) > 1:
+        yield from ((each.start, said.named(each), None) for each in tables)
+    else:
+        yield tables[0].start if tables else 0, table, None
+
+
+def _asked(about: str, message: str, said: Said, candidates: list[str] | None = None) -> str:
+    if answer := said.names.answers.get(about):
+        return answer
+    raise UnclearError(about, message, (candidates or [])[:40])
+
+
+def _target_asked(operation: str, subject: str, said: Said) -> str:
+    earlier = said.previous
+    is_same = operation == "retype" or (earlier.get("column") or "").lower() == subject.lower()
+    if said.repeats and earlier.get("to") and is_same:
+        return str(earlier["to"])
+    wanted = "name" if operation == "rename" else "type"
+    return _asked(f"to {subject}", f"What should the new {wanted} of `{subject}` be?", said)
+
+
+def _qualified_off(name: str | None, table: LogicalTable) -> str | None:
+    prefix, dot, rest = (name or "").rpartition(".")
+    return rest if dot and leaf(prefix).lower() == leaf(table.urn).lower() else name
+
+
+def _after_links(said: Said) -> Iterator[tuple[int, Token]]:
+    """Yield the first word after each link that could be a name or a type."""
+    tokens = said.all_tokens
+    for place in said.places:
+        if tokens[place].word in _LINKS:
+            following = (
+                at for at in range(place + 1, said.clause.end) if tokens[at].word not in _SMALL
+            )
+            at = next(following, None)
+            if at is not None and (tokens[at].is_content or tokens[at].word in _NAME_LIKE):
+                yield at, tokens[at]
+
+
+def _drop(said: Said) -> dict[str, Any]:
+    return _changes("drop", {}, said)
+
+
+def _rename(said: Said) -> dict[str, Any]:
+    found = dict(_after_links(said))
+    # "Rename ship to address to ship_to" has two links, and the name is spelt like one.
+    found = {at: token for at, token in found.items() if token.kind == "name"} or found
+    if not found and said.has("call", "calling", "name") and not said.has("of"):
+        last = [(at, said.all_tokens[at]) for at in said.places if said.all_tokens[at].is_content]
+        found = dict(last[-1:]) if len(last) > 1 or said.has("it") else {}
+    targets: dict[int, str] = {}
+    for at, token in found.items():
+        following = said.all_tokens[at + 1 : min(at + 2, said.clause.end)]
+        # "To contact email" does not say how the name is spelt, so it is asked for.
+        is_spelt = token.kind == "name" or not any(each.is_content for each in following)
+        for each in (token,) if is_spelt else (token, *following):
+            each.is_used = True
+        targets |= {at: token.text} if is_spelt else {}
+    is_plain = any(token.kind == "name" for token in found.values()) or said.has("name")
+    if said.has("change", "changing", "switch", "swap") and not is_plain:
+        said.doubts.append("That may be about a name or about a value.")
+    return _changes("rename", targets, said)
+
+
+def _retype(said: Said) -> dict[str, Any]:
+    linked = dict(_after_links(said))
+    types = {at: said.all_tokens[at] for at in said.places if said.all_tokens[at].kind == "type"}
+    found = {at: token for at, token in linked.items() if at in types}
+    if not found and said.has("make", "making", "made", "use", "type", "modify", "be", "store"):
+        found = dict(list(types.items())[-1:])
+    if not found and said.has("type", "retype", "cast"):  # A type of the user's own.
+        found = dict(list(linked.items())[-1:])
+    old = (token for at, token in types.items() if said.all_tokens[at - 1].word in ("from", "of"))
+    for token in (*found.values(), *old):
+        token.is_used = True
+    said.take("length", "size", "precision", "type", "datatype")
+    return _changes("retype", {at: token.text for at, token in found.items()}, said)
+
+
+def _add(said: Said) -> dict[str, Any]:
+    is_required = said.has("required", "mandatory") or (said.has("not", "non") and said.has("null"))
+    said.take("nullable", "null", "required", "mandatory", "optional", "new", "non", "extra")
+    kind = next((token for token in reversed(said.tokens) if token.kind == "type"), None)
+    places = (at for at in said.places if said.all_tokens[at].is_content)
+    named = (at for at in places if said.all_tokens[at] is not kind)
+    at = next((at for at in named if said.all_tokens[at - 1].word not in PLACES | {"to"}), None)
+    name = (
+        _asked("to", "What is the new column called?", said)
+        if at is None
+        else said.all_tokens[at].text
+    )
+    for token in filter(None, (kind, None if at is None else said.all_tokens[at])):
+        token.is_used = True
+    change = {"dataset": said.table().urn, "column": name}
+    added = change | {"operation": "add", "to": kind.text if kind else None}
+    return {"changes": [added, change | {"operation": "require"}] if is_required else [added]}
+
+
+def _split(said: Said) -> dict[str, Any]:
+    into = next((at for at in said.places if said.all_tokens[at].word == "into"), said.clause.end)
+    parts = []
+    for token in said.all_tokens[into + 1 : said.clause.end]:
+        if token.word in PLACES:
+            break
+        if token.is_content and not token.text.isdigit() and token.word != "two":
+            parts.append(token.text)
+        token.is_used = True
+    dropped = _changes("drop", {}, said)["changes"]
+    added = ({"operation": "add", "dataset": dropped[0]["dataset"], "column": n} for n in parts)
+    return {"changes": [*dropped, *added]}
+
+
+def _intent(name: str, description: str, examples: str, values: Any, operation: str = "") -> Intent:
+    step = {"job": "change", "operation": operation or name}
+    return Intent(name, description, examples, step, "none", True, values, model_fields=("to",))
+
+
+INTENTS: Final = (
+    _intent(
+        "drop",
+        "judge dropping columns or a table",
+        "can I drop X | drop X | X be dropped | X is dropped | remove X | removal of X | delete X"
+        " | deletion of X | get rid of X | kill X | nuke X | axe X | ditch X | retire X | sunset X"
+        " | decommission X | scrap X | eliminate X | purge X | prune X | toss X | trash X | yank X"
+        " | bin X | chop X | take X out | rip X out | rip out X | strip X | cut X from X"
+        " | pull X out | do away with X | do without X | live without X | X goes away"
+        " | X went away | want X gone | X is gone | X disappears | we lose X | X needs to go"
+        " | tear down X | stop collecting X | stop storing X | stop populating X | phase out X"
+        " | clean up X",
+        _drop,
+    ),
+    _intent(
+        "rename",
+        "judge renaming columns or a table",
+        "can I rename X to X | rename X | X be renamed | relabel X | X -> X | X should be called X"
+        " | call X X instead | call it X | change the name of X | change X to X | switch X to X"
+        " | X be named X | new name for X | name it X instead | X becomes X"
+        " | X is being renamed to X",
+        _rename,
+    ),
+    _intent(
+        "retype",
+        "judge a new type for a column",
+        "can I change X to TYPE | retype X | cast X | convert X to TYPE | widen X | narrow X"
+        " | shrink X | change the type of X | change the datatype of X | change X type"
+        " | make X TYPE | X needs to be TYPE | X should be TYPE | X becomes TYPE | X were TYPE"
+        " | switch X to TYPE | turn X into TYPE | alter X to TYPE | modify X TYPE"
+        " | migrate X to TYPE | move X to TYPE | bump X to TYPE | increase X to TYPE"
+        " | extend X to TYPE | store X as TYPE | X -> TYPE | use TYPE for X | from TYPE to TYPE"
+        " | go to TYPE | type change X | X to TYPE",
+        _retype,
+    ),
+    _intent(
+        "add",
+        "judge adding a column",
+        "add a column X to X | add X column to X | add a field X | add X field | new column X"
+        " | add X TYPE to X | add a nullable X | add a NOT NULL column X | introduce a column X",
+        _add,
+    ),
+    _intent(
+        "require",
+        "judge making a column required",
+        "make X NOT NULL | set X not null | make X required | make X mandatory"
+        " | make X non-nullable | X be not null | not null constraint on X | enforce not null on X"
+        " | disallow nulls in X | X to not null | X should be required",
+        partial(_changes, "require", {}),
+    ),
+    _intent("split", "judge splitting a column", "split X into X", _split, "drop"),
+    Intent(
+        "other_change",
+        "I judge changes to columns and tables, and not to rows, indexes, defaults or labels.",
+        "delete the rows | delete records | delete the data in X | remove duplicates"
+        " | drop the rows | remove rows | remove the nulls | drop the index | drop the constraint"
+        " | drop the default | remove the default | remove the tag | drop the partition"
+        " | truncate X | insert into X | update X set | mask X | hash X | encrypt X"
+        " | merge X into X | wipe X | remove the owner | remove the description | who dropped X"
+        " | who removed X | who deleted X | who renamed X | X dropped in X",
+    ),
+)

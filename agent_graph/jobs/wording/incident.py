@@ -1,0 +1,88 @@
+"""How people report bad data, and the rule that their words make plain."""
+
+import re
+from dataclasses import replace
+from typing import Any, Final
+
+from agent_graph.planner.intents import Intent
+from agent_graph.planner.said import Said
+from agent_graph.planner.vocabulary import word_set
+
+_WORDING: Final = word_set("""
+    went gone turned became started showing showed coming seeing getting suddenly value values row
+    rows full overnight yesterday morning last night contains pipeline pipelines jobs downstream
+    incident lots many bunch bad wrong found load run negative null nulls duplicate duplicates
+    dupes unique got results configured fail test failure
+    """)
+_TEST_NAME: Final = re.compile(r"(?:source_)?(not_null|unique|accepted_values|relationships)_(\w+)")
+_SYMPTOMS: Final = {
+    "{} >= 0": ("negative", "negatives"),
+    "{} IS NOT NULL": ("null", "nulls", "not_null"),
+    # Last, and so it wins: extra rows reach every reader, whichever column shows them.
+    "unique({})": ("duplicate", "duplicates", "duplicated", "dupes", "dups", "unique"),
+}
+
+
+def _values(said: Said) -> dict[str, Any]:
+    words = {token.word for token in said.all_tokens}
+    for token in said.tokens:
+        if test := _TEST_NAME.fullmatch(token.text):  # dbt names a test after its table and column.
+            words.add(test[1])
+            token.text = _table_and_column(test[2], said)
+    rules = [rule for rule, symptoms in _SYMPTOMS.items() if words.intersection(symptoms)]
+    said.take(*_WORDING)
+    table = said.table()
+    values: dict[str, Any] = {"datasets": [table.urn], "description": said.goal}
+    if column := said.column(table):
+        values["column"] = column
+        if len(rules) == 1 or "unique({})" in rules:
+            values["rule"] = rules[-1].format(in_sql(column))
+    return values
+
+
+def _table_and_column(name: str, said: Said) -> str:
+    cuts = [place for place, letter in enumerate(name) if letter == "_"]
+    for cut in reversed(cuts):
+        column = name[cut + 1 :].partition("__")[0]
+        tables = said.names.fitting(name[:cut])
+        if any(each.lower() == column.lower() for table in tables for each in table.columns):
+            return f"{name[:cut]}.{column}"
+    return name
+
+
+def in_sql(column: str) -> str:
+    from sqlglot import Tokenizer  # Slow to import, and only an incident needs it.
+
+    is_plain = re.fullmatch(r"[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)*", column)
+    if is_plain and column.upper() not in Tokenizer.KEYWORDS:
+        return column
+    return '"' + column.replace('"', '""') + '"'
+
+
+_CONTAIN: Final = Intent(
+    "contain",
+    "say what must stop when a table has bad values",
+    "quarantine X | contain X | containment | put X on hold | hold X | what must stop"
+    " | what should we pause | what do we need to stop | pause everything downstream of X"
+    " | raise an incident on X | open an incident for X | declare an incident | freeze X"
+    " | what can keep running | block everything downstream of X",
+    {"job": "incident"},
+    has_column=True,
+    values=_values,
+)
+INTENTS: Final = (
+    _CONTAIN,
+    replace(
+        _CONTAIN,
+        name="bad_values",
+        description="contain a stated failure of a table's values",
+        examples="X went negative | X is negative | negative values in X | X is below zero"
+        " | nulls in X | X has nulls | X is null | duplicates in X | dupes in X | X is duplicated"
+        " | X is not unique | X is garbage | X is corrupted | bad data in X | bad values in X"
+        " | wrong values in X | invalid values in X | missing values in X | impossible values in X"
+        " | X is out of range | X is in the future | X is all zeros | X is blank | X is empty"
+        " | failure in test X | test failed on X | assertion failed on X | bad rows in X"
+        " | X column looks wrong | X column is wrong | junk in X | X is junk",
+        as_question="trust",
+    ),
+)

@@ -1,0 +1,64 @@
+"""How people ask for a model, a lease, a recovery or a check for drift."""
+
+from typing import Any, Final
+
+from agent_graph.planner.intents import Intent
+from agent_graph.planner.said import Said
+
+
+def _description(said: Said) -> dict[str, Any]:
+    said.take("dbt")
+    return {"description": said.goal}
+
+
+def _asset(said: Said) -> dict[str, Any]:
+    tables = said.tables(required=False) or [said.table()]
+    return {"datasets": [table.urn for table in tables]}
+
+
+INTENTS: Final = (
+    Intent(
+        "model",
+        "draft a dbt model",
+        "write a dbt model that X | draft a model | build a model that | create a model"
+        " | generate a model | I need a model | new dbt model | scaffold a model | write sql for X"
+        " | write me a query for X | give me a query that | write a query | make a dbt model"
+        " | sql to calculate X | draft a query",
+        {"job": "model"},
+        tables="any",
+        values=_description,
+        model_fields=("description",),
+        takes_the_rest=True,
+    ),
+    Intent(
+        "lease",
+        "check that the metadata which some code relied on still holds",
+        "are my leases still valid | lease | does the metadata still hold"
+        " | has the metadata changed | my assumptions still hold | stale metadata"
+        " | still good to merge | still ok to merge | alert me | keep an eye on X | warn me"
+        " | watch X for changes | pin the schema of X",
+        {"job": "lease"},
+        tables="any",
+    ),
+    Intent(
+        "recovery",
+        "check a repair, and release the hold if it is real",
+        "is this repair real | verify the fix | check my repair | did the fix work"
+        " | validate the backfill | recover X | recovery | lift the hold | release the hold"
+        " | lift the quarantine | release the quarantine | X is fixed | we fixed X | we repaired X"
+        " | we backfilled X | X is no longer negative | X is no longer null | unquarantine X"
+        " | take X off hold | release X",
+        {"job": "recovery"},
+        tables="any",
+    ),
+    Intent(
+        "drift",
+        "check that a changed service still takes the same path",
+        "check X for drift | drift | X takes the same path | X takes a different route"
+        " | X behaves the same | X behaves differently | compare X with the baseline"
+        " | api regression | the api returns N | since the deploy the api"
+        " | after the deploy the service",
+        {"job": "drift"},
+        values=_asset,
+    ),
+)

@@ -1,0 +1,65 @@
+"""Which texts are nearest in meaning to a phrase: by a small local model, or else by keywords.
+
+What it finds is offered or shown, and never judged unasked. The model's ranking is recorded, so a
+replay needs no model.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from math import log
+from typing import Final
+
+from agent_graph.planner.examples import stem
+from agent_graph.planner.tables import LogicalTable
+from agent_graph.planner.vocabulary import GRAMMAR
+from guards.core.words import words_of
+
+Similarities = Callable[[str, list[str]], list[float] | None]
+"""Gives the phrase's cosine with each text, or None if there is no model."""
+
+_ALIKE: Final = 0.35
+_OF_THE_BEST: Final = 0.75
+
+
+@dataclass(frozen=True)
+class Meaning:
+    similarities: Similarities = lambda *_: None
+
+    def nearest(self, phrase: str, texts: Mapping[str, str], most: int = 3) -> list[str]:
+        """Return the keys of the nearest texts, best first. None need be near."""
+        scores = self.similarities(phrase, list(texts.values())) if texts else None
+        least = _ALIKE
+        if scores is None:
+            scores, least = _by_keywords(phrase, list(texts.values())), 1e-9
+        least = max(least, _OF_THE_BEST * max(scores, default=0))
+        ranked = sorted(zip(scores, texts, strict=True), key=lambda pair: -pair[0])
+        return [key for score, key in ranked[:most] if score >= least]
+
+
+def column_texts(table: LogicalTable) -> dict[str, str]:
+    texts = {name: " ".join(words_of(name)) for name in table.columns}
+    for name in texts:
+        columns = filter(None, (member.column(name) for member in table.members))
+        about = {
+            part: None for c in columns for part in (c.description, *(x.name for x in c.labels))
+        }
+        texts[name] = f"{texts[name]}: {' '.join(about)}"[:300]
+    return texts
+
+
+def _by_keywords(phrase: str, texts: list[str]) -> list[float]:
+    """A word counts for more the rarer it is, and for more again in the name before a colon."""
+    wanted = _stems(phrase)
+    found = [wanted & _stems(text) for text in texts]
+    holders = Counter(word for words in found for word in words)
+    rarity = {word: log(1 + len(texts) / count) for word, count in holders.items()}
+    in_names = (wanted & _stems(text.partition(":")[0]) for text in texts)
+    return [
+        sum(rarity[word] for word in (*sorted(words), *sorted(named)))
+        for words, named in zip(found, in_names, strict=True)
+    ]
+
+
+def _stems(text: str) -> set[str]:
+    return {stem(word) for word in words_of(text) if word not in GRAMMAR}

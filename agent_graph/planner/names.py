@@ -1,0 +1,220 @@
+"""The one lookup of a name that a person gave: the table or column, or the question to ask."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Final
+
+from agent_graph.datahub.discovery import ASSETS, DATASETS, Discovery, Hit
+from agent_graph.planner.draft import UnclearError
+from agent_graph.planner.meaning import Meaning, column_texts
+from agent_graph.planner.spelling import (
+    MAX_NEAR_MATCHES,
+    TableNames,
+    fitting_columns,
+    near_columns,
+    split_platform,
+)
+from agent_graph.planner.tables import (
+    LogicalTable,
+    Qualifiers,
+    in_namespace,
+    label_of,
+    logical_tables,
+)
+from guards.core.errors import InputError
+from guards.core.names import leaf, segments
+from guards.core.urns import entity_type, name_of, platform_of
+from guards.core.words import listed, words_of
+
+MAX_CANDIDATES: Final = 30
+_MAX_LISTED: Final = 40
+_MOST_COPIES: Final = 8
+_ANYWHERE: Final = Qualifiers()
+
+
+class Names:
+    def __init__(
+        self,
+        discovery: Discovery,
+        answers: Mapping[str, str] | None = None,
+        earlier: Sequence[str] = (),
+        meaning: Meaning | None = None,
+    ) -> None:
+        """`earlier` holds the conversation's last datasets, whose platform is taken as chosen."""
+        self.discovery = discovery
+        self.answers = answers or {}
+        self.meaning = meaning or Meaning()
+        self._earlier = earlier
+
+    def table(self, name: str, column: str = "", *, any_asset: bool = False) -> LogicalTable:
+        """For a name given letter for letter. Those that have the column are offered first."""
+        tables = self.tables(name, any_asset=any_asset)
+        return self.one_of(name, sorted(tables, key=lambda t: not t.members[0].column(column)))
+
+    def meant_by(self, name: str, *, any_asset: bool = False) -> list[LogicalTable]:
+        """`shop.*` stands for every table of that schema or database."""
+        inside = self.namespace(name) if name.endswith(".*") else []
+        return inside or [self.table(name, any_asset=any_asset)]
+
+    def tables(self, name: str, *, any_asset: bool = False) -> list[LogicalTable]:
+        """Return all that the name fits. Raises if it fits none."""
+        if tables := self.fitting(name, any_asset=any_asset):
+            return tables
+        return [self.unknown(name, any_asset=any_asset, is_exact=True)]
+
+    def fitting(self, name: str, *, any_asset: bool = False) -> list[LogicalTable]:
+        if entity_type(name):
+            return self._by_urn(name, any_asset)
+        platform, rest = split_platform(name)
+        found = self.discovery.search([leaf(rest)], ASSETS if any_asset else DATASETS)
+        index = TableNames(found.hits)
+        urns = index.exact(name) or index.exact(rest)
+        datasets = [urn for urn in urns if entity_type(urn) == "dataset"]
+        tables = logical_tables(datasets or urns, self.discovery)
+        if platform and not index.exact(name):
+            tables = self.narrowed(rest, tables, Qualifiers(platforms=(platform,)))
+        if len(tables) == 1 and not found.complete and rest == leaf(rest):
+            message = f"Too much matches `{name}` for me to be sure of it. Is it this one?"
+            return [self._answered(name, message, tables)]
+        return tables
+
+    def narrowed(
+        self, name: str, tables: Sequence[LogicalTable], qualifiers: Qualifiers
+    ) -> list[LogicalTable]:
+        narrowed = qualifiers.narrow(tables)
+        if narrowed or not tables:
+            return narrowed
+        message = f"I found no `{name}` in {qualifiers}. Is it one of these?"
+        return [self._answered(name, message, tables)]
+
+    def one_of(self, name: str, tables: Sequence[LogicalTable]) -> LogicalTable:
+        if len(tables) == 1:
+            return tables[0]
+        if len(self._earlier) == 1:
+            same = [t for t in tables if any(m.urn in self._earlier for m in t.members)]
+            there = Qualifiers(platforms=(platform_of(self._earlier[0]),)).narrow(same or tables)
+            if len(there) == 1:
+                return there[0]
+        message = f"`{name}` fits {len(tables)} tables. Which one do you mean?"
+        return self._answered(name, message, tables)
+
+    def copies(self, name: str, tables: Sequence[LogicalTable]) -> list[LogicalTable]:
+        """For a question: where the name fits copies of a table on several platforms, them all."""
+        is_chosen = len(self._earlier) == 1 and any(t.urn in self._earlier for t in tables)
+        platforms = {platform_of(table.urn) for table in tables}
+        if len(platforms) > 1 and len(tables) <= _MOST_COPIES and not is_chosen:
+            return list(tables)
+        return [self.one_of(name, tables)]
+
+    def unknown(
+        self,
+        name: str,
+        qualifiers: Qualifiers = _ANYWHERE,
+        *,
+        any_asset: bool = False,
+        is_exact: bool = False,
+    ) -> LogicalTable:
+        """Ask what a name that fits no table was meant to be, or return what was answered."""
+        near = self.near(name, any_asset=any_asset)
+        near = qualifiers.narrow(near) or near
+        missing = "is not in the catalog" if entity_type(name) else "matches no table that I found"
+        if is_exact and not near:
+            message = f"`{name}` {missing}: check the name, or give the dataset's URN"
+            raise InputError(message, code="unknown_dataset")
+        likely = listed(list(dict.fromkeys(f"`{t.members[0].name or leaf(t.urn)}`" for t in near)))
+        ask = f"The nearest: {likely}. Which do you mean?" if near else "What is its name or URN?"
+        return self._answered(name, f"`{name}` {missing}. {ask}", near)
+
+    def near(self, name: str, *, any_asset: bool = False) -> list[LogicalTable]:
+        """Search does not forgive a slip, so look at what starts alike, and then at everything."""
+        platform, name = split_platform(name)
+        kinds, words = ASSETS if any_asset else DATASETS, words_of(leaf(name))
+        for terms in (words, [f"{word[:3]}*" for word in words], ()):
+            if urns := TableNames(self.discovery.search(terms, kinds, pages=4).hits).near(name):
+                break
+        tables = logical_tables(urns[: 3 * MAX_NEAR_MATCHES], self.discovery)
+        there = Qualifiers(platforms=(platform,) if platform else ()).narrow(tables)
+        return (there or tables)[:MAX_NEAR_MATCHES]
+
+    def which(self, message: str, tables: Sequence[LogicalTable] = ()) -> LogicalTable:
+        """For a goal that names no table at all."""
+        return self._answered("", message, tables)
+
+    def column(self, table: LogicalTable, name: str, *, literal: bool = True) -> str:
+        if not table.columns:
+            message = f"`{label_of(table.urn)}` has no schema in the catalog: ingest it, then retry"
+            raise InputError(message, code="no_schema")
+        about, own = f"column {name}", leaf(table.urn)
+        fits = fitting_columns(name, table.columns, own, literal=literal)
+        if len(fits) != 1 and about in self.answers:
+            answered = fitting_columns(self.answers[about], table.columns, own)
+            fits = answered if len(answered) == 1 else fits
+        if len(fits) == 1:
+            return fits[0]
+        if fits:
+            raise UnclearError(about, f"That fits {len(fits)} columns. Which do you mean?", fits)
+        near = self.columns_like(name, table)
+        nearest = f" The nearest: {listed([f'`{each}`' for each in near])}." if near else ""
+        message = f"`{label_of(table.urn)}` has no column `{name}`.{nearest} Which do you mean?"
+        raise UnclearError(about, message, near or table.columns[:_MAX_LISTED])
+
+    def columns_like(self, name: str, table: LogicalTable) -> list[str]:
+        """By spelling or, failing that, by meaning."""
+        return near_columns(name, table.columns) or self.meaning.nearest(name, column_texts(table))
+
+    def namespace(self, name: str, qualifiers: Qualifiers = _ANYWHERE) -> list[LogicalTable]:
+        """Return the tables of a schema or a database."""
+        platform, name = split_platform(self.answers.get(f"namespace {name}", name))
+        name = name.removesuffix(".*")
+        found = self.discovery.search(segments(name)[-1:])
+        urns = sorted(hit.urn for hit in found.hits if in_namespace(hit.urn, name))
+        if urns and not found.complete:
+            message = (
+                f"more than {len(found.hits)} datasets match `{name}`: name the tables instead"
+            )
+            raise InputError(message, code="too_many_datasets")
+        qualifiers = replace(qualifiers, platforms=(platform,)) if platform else qualifiers
+        places: dict[str, list[LogicalTable]] = {}
+        for table in qualifiers.narrow(logical_tables(urns, self.discovery)):
+            places.setdefault(_place_of(table.urn, name), []).append(table)
+        if len(places) > 1:
+            raise UnclearError(f"namespace {name}", f"Which `{name}` do you mean?", sorted(places))
+        return next(iter(places.values()), [])
+
+    def hits(self, words: Sequence[str], *, any_asset: bool) -> tuple[Hit, ...]:
+        """Search for all the words at once and, if that is cut short, for each by itself."""
+        kinds = ASSETS if any_asset else DATASETS
+        together = self.discovery.search(words, kinds, pages=2) if words else None
+        if together is None or together.complete:
+            return together.hits if together else ()
+        return tuple(
+            hit for word in words[:12] for hit in self.discovery.search([word], kinds).hits
+        )
+
+    def _answered(self, name: str, message: str, tables: Sequence[LogicalTable]) -> LogicalTable:
+        """An answer that names no table leaves the question as it was."""
+        about = f"table {name}".strip()
+        if answer := self.answers.get(about):
+            others = {key: value for key, value in self.answers.items() if key != about}
+            afresh = Names(self.discovery, others)
+            if found := afresh.fitting(answer, any_asset=True):
+                return afresh.one_of(answer, found)
+        raise UnclearError(about, message, [table.urn for table in tables][:MAX_CANDIDATES])
+
+    def _by_urn(self, urn: str, any_asset: bool) -> list[LogicalTable]:
+        if entity_type(urn) != "dataset" and not any_asset:
+            raise InputError(f"`{urn}` is not a dataset: name a table", code="unknown_dataset")
+        asset = self.discovery.assets([urn])[urn]
+        if asset.presence == "removed" and not any_asset:
+            message = f"`{label_of(urn)}` is soft-deleted in the catalog: name a live table"
+            raise InputError(message, code="removed_dataset")
+        if asset.presence == "removed":
+            return [LogicalTable((asset,))]
+        return [table.led_by([urn]) for table in logical_tables([urn], self.discovery)]
+
+
+def _place_of(urn: str, name: str) -> str:
+    """Up to the name itself, so that a database is one place with all of its schemas."""
+    parts = segments(name_of(urn))
+    depths = (n for n in range(1, len(parts)) if in_namespace(".".join([*parts[:n], "x"]), name))
+    return f"{platform_of(urn)}:{'.'.join(parts[: next(depths, len(parts) - 1)])}.*"

@@ -1,0 +1,177 @@
+"""The offline planner: each clause's nearest example, with its slots filled from the catalog."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, Final
+
+from agent_graph.planner.clauses import Clause, clauses_of
+from agent_graph.planner.draft import Json, UnclearError
+from agent_graph.planner.examples import Examples, Nearness
+from agent_graph.planner.intents import AGAIN, Intent
+from agent_graph.planner.meaning import Meaning
+from agent_graph.planner.names import Names
+from agent_graph.planner.said import Said
+from agent_graph.planner.tokens import Token, tidied, tokens_of
+from agent_graph.planner.vocabulary import QUESTION_WORDS
+from guards.core.words import listed
+
+LOST: Final = "wording"
+"""What the question is about when no example is near."""
+_ALIKE: Final = 0.55
+"""How near in meaning an example must be, for its intent to be offered."""
+_MOST_REQUESTS: Final = 8
+
+
+@dataclass(slots=True)
+class Reading:
+    steps: list[Json] = field(default_factory=list)
+    doubts: list[str] = field(default_factory=list)
+    needs_confirming: bool = False
+    left: list[str] = field(default_factory=list)
+    """The requests that were not understood, as they were typed."""
+    subject: Json = field(default_factory=dict)
+    is_guess: bool = False
+
+    @property
+    def is_weak(self) -> bool:
+        return self.is_guess or bool(self.left)
+
+
+class OfflinePlanner:
+    def __init__(self, intents: Sequence[Intent]) -> None:
+        self.intents = intents
+        self.examples = Examples([*intents, AGAIN])
+
+    def intents_in(self, goal: str) -> list[Intent]:
+        """By the wording alone."""
+        clauses = clauses_of(tokens_of(tidied(goal)), self.examples)
+        return [each.intent for each in clauses if each.intent]
+
+    def intent_of(self, step: Json) -> Intent | None:
+        operations = [change["operation"] for change in step.get("changes", ())]
+        step = {"operation": operations[0]} | step if operations else step
+        fitting = [each for each in self.intents if each.step and each.step.items() <= step.items()]
+        return max(fitting, key=lambda intent: len(intent.step), default=None)
+
+    def read(self, goal: str, names: Names, previous: Json, reading: Reading) -> None:
+        """Fill the reading in, or raise UnclearError. What was found until then stays in it."""
+        text = tidied(goal)
+        tokens = tokens_of(text)
+        clauses = clauses_of(tokens, self.examples, partial(self._by_meaning, names.meaning))
+        requests = self._requests(clauses, previous)
+        if not requests:
+            # A bare name asks for nothing yet, but an "it" in the answer means it.
+            with suppress(UnclearError):
+                said = Said(text, tokens, Clause(0, len(tokens)), AGAIN, names, {})
+                if said.own:
+                    said.column(said.table())
+                    reading.subject = said.subject
+            raise self._lost(tokens, clauses, names.meaning)
+        for clause, _ in requests:
+            for place in clause.near.places if clause.near else ():
+                tokens[place].is_used = not tokens[place].is_grammar
+        for clause, intent in requests:
+            if not intent.step:
+                raise UnclearError("goal", f"{intent.description} What should I do instead?")
+            said = Said(text, tokens, clause, intent, names, previous)
+            try:
+                reading.steps = merged_steps([*reading.steps, _step_of(said)])
+            finally:
+                reading.subject = said.subject or reading.subject
+            is_guess = bool(clause.near and clause.near.is_guess)
+            reading.is_guess |= is_guess
+            reading.doubts += said.doubts
+            reading.needs_confirming |= not intent.only_reads and (is_guess or bool(said.doubts))
+        reading.left = [_typed(text, tokens, each) for each in clauses if _is_left(tokens, each)]
+
+    def _requests(self, clauses: Sequence[Clause], previous: Json) -> list[tuple[Clause, Intent]]:
+        again = self.intent_of(previous)
+        pairs = ((each, again if each.intent is AGAIN else each.intent) for each in clauses)
+        requests = [(clause, intent) for clause, intent in pairs if intent]
+        if len(requests) > _MOST_REQUESTS:
+            raise UnclearError("goal", "That asks for many things. Which come first?")
+        return requests
+
+    def _by_meaning(self, meaning: Meaning, tokens: Sequence[Token]) -> Nearness | None:
+        ranked = self._ranked(meaning, tokens)
+        if not ranked or ranked[0][0] < _ALIKE or ranked[0][1].as_question:
+            return None
+        return Nearness(ranked[0][1], ranked[0][0], (), is_guess=True)
+
+    def _ranked(self, meaning: Meaning, tokens: Sequence[Token]) -> list[tuple[float, Intent]]:
+        examples = [each for each in self.examples.all if each.intent.step and each.stems]
+        texts = [_unnamed(each.tokens) for each in examples]
+        scores = meaning.similarities(_unnamed(tokens), texts) or ()
+        ranked = zip(scores, (each.intent for each in examples), strict=False)
+        return sorted(ranked, key=lambda pair: -pair[0])
+
+    def _lost(
+        self, tokens: Sequence[Token], clauses: Sequence[Clause], meaning: Meaning
+    ) -> UnclearError:
+        if any(clause.is_negated for clause in clauses):
+            return UnclearError("goal", "That says what is not so, or not to do. What should I do?")
+        able = {each.name: each for each in self.intents if each.step}
+        texts = {name: f"{each.description} {each.examples}" for name, each in able.items()}
+        near = [intent for _, intent in self._ranked(meaning, tokens)]
+        near += [able[name] for name in Meaning().nearest(_unnamed(tokens), texts)]
+        offered = list(dict.fromkeys([*near, *able.values()]))[:3]
+        things = [f'{each.description} ("{example_of(each)}")' for each in offered]
+        return UnclearError(LOST, f"I could not tell what to do. I can {listed(things)}.")
+
+
+def example_of(intent: Intent) -> str:
+    return intent.examples.partition("|")[0].strip()
+
+
+def _step_of(said: Said) -> Json:
+    intent = said.intent
+    step: dict[str, Any] = dict(intent.step)
+    if said.repeats:
+        step |= {
+            k: v for k, v in said.previous.items() if k not in ("datasets", "column", "changes")
+        }
+    step |= intent.values(said) if intent.values else {}
+    if intent.tables == "none" or "datasets" in step:
+        return step
+    if intent.tables == "one":
+        tables = said.copies() if intent.only_reads else [said.table()]
+    else:
+        tables = said.tables(required=intent.tables == "several")
+    step["datasets"] = [table.urn for table in tables]
+    if intent.has_column and tables and (column := said.column(tables[0])):
+        step["column"] = column
+    return step
+
+
+def merged_steps(steps: Sequence[Json]) -> list[Json]:
+    """Changes make one set. The same request in other words is no second step."""
+    merged: dict[str, Json] = {}
+    for step in steps:
+        keys = ("job",) if "changes" in step else ("job", "topic", "about", "datasets", "action")
+        earlier = merged.setdefault(repr([step.get(key) for key in keys]), dict(step))
+        earlier |= step | earlier
+        if "changes" in step:
+            new = [each for each in step["changes"] if each not in earlier["changes"]]
+            earlier["changes"] = [*earlier["changes"], *new]
+    return list(merged.values())
+
+
+def _unnamed(tokens: Sequence[Token]) -> str:
+    return " ".join("it" if t.kind == "name" or t.text == "X" else t.text.lower() for t in tokens)
+
+
+def _is_left(tokens: Sequence[Token], clause: Clause) -> bool:
+    """A clause that orders or asks something, and is no mere background."""
+    words = [token for token in tokens[clause.start : clause.end] if token.kind != "mark"]
+    if clause.near or clause.is_negated or clause.is_restatement or len(words) < 3:
+        return False
+    is_order = words[0].word in ("and", "then") and words[1].is_content
+    is_asked = not QUESTION_WORDS.isdisjoint(token.word for token in words[:2])
+    return (is_order or is_asked) and any(token.is_content for token in words)
+
+
+def _typed(text: str, tokens: Sequence[Token], clause: Clause) -> str:
+    end = tokens[clause.end].start if clause.end < len(tokens) else len(text)
+    return text[tokens[clause.start].start : end].strip(" ,.;?!").removeprefix("and ")

@@ -1,1 +1,0 @@
-"""The rule planner: what a goal asks for, read from its wording with no catalog."""
