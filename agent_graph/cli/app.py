@@ -15,6 +15,7 @@ from agent_graph.cli import (
     events,
     fixtures,
     goals,
+    holds,
     incident,
     lease,
     mcp,
@@ -47,6 +48,7 @@ _PANELS: Final[dict[str, list[_Entry]]] = {
         (model.model, BUILDING | {"planner"}),
         ("lease", lease.app),
         ("incident", incident.app),
+        (holds.holds, JUDGING),
         (drift.drift, JUDGING),
     ],
     "Runs": [

@@ -1,16 +1,27 @@
 """Reading Warrant's own records and marks back from a catalog."""
 
 import re
-from collections.abc import Iterable
-from itertools import count
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import count, groupby
+from typing import Final
 
 from agent_graph.datahub.aspects import is_removed, items_of
 from agent_graph.datahub.gms import Entity, Gms, aspect_of
 from agent_graph.datahub.paging import PAGE_SIZE
+from guards.core.errors import UnavailableError
 from guards.core.urns import entity_type
 from guards.records.warrants.document import record_in
-from guards.records.warrants.record import ID_PATTERN, Issued, document_urn, withdrawal_urn
+from guards.records.warrants.record import (
+    DOCUMENT_PREFIX,
+    ID_PATTERN,
+    Issued,
+    document_urn,
+    withdrawal_urn,
+)
 from guards.records.writeback.marks import PASSPORT, PROTECTIONS, incident_urn
+
+_SEARCH_WINDOW: Final = 10_000
+"""DataHub pages no further, and its `total` stops there too."""
 
 
 def read_document(gms: Gms, urn: str) -> str | None:
@@ -34,19 +45,70 @@ def current_passport(gms: Gms, asset: str) -> Issued | None:
     return read_record(gms, str(ids[0])) if ids else None
 
 
+def records_on(gms: Gms, assets: Iterable[str]) -> list[tuple[Issued, str]]:
+    """Return each intact record that is attached to one of the assets, with its document's text."""
+    urns = {
+        urn
+        for page in _in_pages(assets)
+        for urn in filtered_urns(gms, ["DOCUMENT"], "relatedAssets", page)
+        if re.fullmatch(DOCUMENT_PREFIX + ID_PATTERN, urn)
+    }
+    return [
+        (issued, text)
+        for entity in entities(gms, urns, ["documentInfo", "status"])
+        if not is_removed(entity) and (text := document_of(entity))
+        if (issued := record_in(text, entity["urn"].removeprefix(DOCUMENT_PREFIX)))
+    ]
+
+
 def protections(gms: Gms, urns: Iterable[str]) -> list[tuple[str, str]]:
-    """Return each table's certificates of past incidents, without those that were withdrawn."""
-    tables = sorted(urn for urn in set(urns) if entity_type(urn) == "dataset")
-    found = [
+    """Return each table's certificates of past incidents, without those that were withdrawn.
+
+    An ingestion may overwrite the property, and the index of documents lags, so both are read.
+    """
+    tables = {urn for urn in urns if entity_type(urn) == "dataset"}
+    found = {
         (entity["urn"], str(value))
-        for start in range(0, len(tables), PAGE_SIZE)
-        for entity in gms.batch_get(
-            "dataset", tables[start : start + PAGE_SIZE], ["structuredProperties"]
-        )
+        for entity in entities(gms, tables, ["structuredProperties"])
         for value in properties_of(entity).get(PROTECTIONS, ())
         if re.fullmatch(ID_PATTERN, str(value))
-    ]
+    }
+    found |= {
+        (issued.record.request["datasets"][0], issued.record.id)
+        for issued, _ in records_on(gms, tables)
+        if issued.record.kind == "certificate"
+    }
     return sorted(each for each in found if read_document(gms, withdrawal_urn(each[1])) is None)
+
+
+def filtered_urns(
+    gms: Gms, types: Sequence[str] | None, field: str, values: Sequence[str]
+) -> list[str]:
+    """Return all that the index has with one of the values, or raise if it gives only a part."""
+    asked = {"types": types, "field": field, "values": values, "count": PAGE_SIZE}
+    found: set[str] = set()
+    for start in range(0, _SEARCH_WINDOW, PAGE_SIZE):
+        page = gms.graphql("filtered_urns", start=start, **asked)["searchAcrossEntities"]
+        if not page:
+            break
+        found.update(row["entity"]["urn"] for row in page["searchResults"])
+        if start + PAGE_SIZE >= page["total"]:
+            if page["total"] <= len(found) < _SEARCH_WINDOW:
+                return sorted(found)
+            break
+    message = f"DataHub gave only part of a search by `{field}`: try again"
+    raise UnavailableError(message, code="catalog_failed")
+
+
+def entities(gms: Gms, urns: Iterable[str], aspects: Sequence[str]) -> Iterator[Entity]:
+    for kind, members in groupby(sorted(set(urns)), entity_type):
+        for page in _in_pages(members):
+            yield from gms.batch_get(kind, page, aspects)
+
+
+def _in_pages(urns: Iterable[str]) -> Iterator[list[str]]:
+    ordered = sorted(urns)
+    return (ordered[start : start + PAGE_SIZE] for start in range(0, len(ordered), PAGE_SIZE))
 
 
 def properties_of(entity: Entity) -> dict[str, list[object]]:

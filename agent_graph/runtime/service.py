@@ -13,6 +13,7 @@ from agent_graph.runtime.request import Request
 from agent_graph.views.report import Report
 from guards.core.errors import InputError
 from guards.jobs.withdrawal import WithdrawalStep
+from guards.records.holds.hold import Holds
 
 if TYPE_CHECKING:
     from agent_graph.event_queue.queue import EventQueue
@@ -71,6 +72,13 @@ class Warrant:
     def undo(self, run_id: str, *, by: str | None = None) -> Report:
         """Remove the tags and resolve the incidents that the run's approval wrote."""
         return self._engine.decide(run_id, "undo", by, None)
+
+    def holds(self, dataset: str | None = None) -> Holds:
+        """Read what the catalog says is held: everything, or one asset by its name or URN."""
+        from agent_graph.runtime.holds import holds_on
+
+        with self.reading() as context:
+            return holds_on(dataset, context)
 
     def recover(self, run_id: str, rule: str | None = None, **inputs: Any) -> Report:
         """Judge repairs of a run's incident, on that run's catalog.

@@ -102,3 +102,11 @@ def test_the_policy_and_the_workflows_are_read():
     assert load_policy(Path("policy.toml")).approval.expires_after_hours == 48
     (workflow,) = parse_workflows(Path("workflows.yml").read_text(), "workflows.yml").workflows
     assert [step.name for step in workflow.steps] == ["pay", "read"]
+
+
+def test_its_hold_is_listed(cli):
+    [hold] = cli("holds", "--json").json["holds"]
+    report = cli("show", CONTAINED, "--json").json
+    tagged = {write["urn"] for write in report["writes"] if write["kind"] == "tag"}
+    assert (hold["run"], set(hold["quarantined"]), hold["unmarked"]) == (CONTAINED, tagged, [])
+    assert cli("holds", hold["quarantined"][0]).status == 1

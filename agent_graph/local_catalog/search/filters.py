@@ -70,6 +70,7 @@ FIELDS: Mapping[str, _Values] = {
     "removed": lambda c, urn: [c.is_removed(urn)],
     "rowCount": _at("datasetProfile", "rowCount"),
     "source": _at("queryProperties", "source"),
+    "state": _at("incidentInfo", "status", "state"),
     "tags": _tags,
     "typeNames": _at("subTypes", "typeNames"),
     "urn": lambda _, urn: [urn],

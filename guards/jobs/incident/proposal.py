@@ -8,7 +8,8 @@ from guards.core.canonical import digest
 from guards.core.case import AssetImpact, Case, Judgement
 from guards.core.words import listed
 from guards.jobs.incident.failure import Failure, describe_failure, failures_of
-from guards.records.writeback.marks import HOLD, QUARANTINE
+from guards.records.holds.hold import hold_id
+from guards.records.writeback.marks import QUARANTINE
 from guards.records.writeback.plan import NewIncident, Proposal, Tag
 
 _MEANING: Final = "Bad data upstream reaches this asset. Do not run it or rely on it."
@@ -27,9 +28,10 @@ def propose_containment(case: Case, judgement: Judgement) -> Proposal | None:
     if held:
         summary.append(f"Quarantined: {listed([entry.name for entry in held], 20)}.")
     # The second tag says whose quarantine it is, so that one release cannot lift another's.
-    hold = HOLD + digest(sorted([failure.dataset, failure.key] for failure in failures))[:8]
+    hold = hold_id(failures)
     tags = ((QUARANTINE, _MEANING), (hold, f"Held because {listed(described)}."))
     url = case.facts.get("webhook")
+    exposed = _bounded([entry for entry in entries if entry.exposure == "exposed"])
     return Proposal(
         kind="containment",
         title=f"Incident: {listed(described, 1)}",
@@ -37,7 +39,11 @@ def propose_containment(case: Case, judgement: Judgement) -> Proposal | None:
         assets=judgement.sources,
         details={
             "failures": judgement.details["failures"],
-            "exposed": _bounded([entry for entry in entries if entry.exposure == "exposed"]),
+            "exposed": exposed,
+            # The quarantined assets are the exposed ones but these, so none is named twice.
+            "monitored": sorted(set(exposed["first"]) - {entry.urn for entry in held}),
+            "quarantined": len(held),
+            "review": _bounded([entry for entry in entries if entry.action == "require_review"]),
             "cleared": _bounded([entry for entry in entries if entry.exposure == "clear"]),
         },
         tags=tuple(Tag(entry.urn, *tag) for tag in tags for entry in held),

@@ -44,6 +44,7 @@ def whole_life(catalog, open_warrant, raises_incident):
             assert (report.verdict, report.gaps) == ("low_risk", ())
             assert warrant.approve(report.run).decision_status == 0
             assert warrant.undo(report.run).decision_status == 0
+            assert warrant.holds().answer == "not_held"
 
     return run
 
