@@ -14,6 +14,7 @@ TRACES = Path(__file__).parents[1] / "traces"
 RUNS = {
     "drop-read-column": (Request(goal="can I drop orders.coupon?"), None),
     "drop-unread-column": (Request(goal="get rid of legacy_code in customers"), None),
+    "two-steps": (Request(goal="who owns orders, and can I drop its coupon and status?"), None),
     "clarified-question": (Request(goal="who owns payments?"), "the shop one"),
     "contained-incident": (Request(goal="order_total went negative in orders", out="held"), None),
 }

@@ -5,6 +5,7 @@ import pytest
 
 from agent_graph.config.policy_file import load_policy, policy_fields
 from agent_graph.config.settings import _VARIABLES
+from agent_graph.graph import build_graph
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -35,3 +36,10 @@ def test_every_variable_that_is_read_is_in_the_table_of_settings():
     read = {*_VARIABLES.values(), *re.findall(r'getenv\("(\w+)"', sources)}
     table = (ROOT / "docs/datahub.md").read_text("utf-8").split("## ")[1]
     assert {name for name in read if f"`{name}`" not in table} == set()
+
+
+def test_the_pictures_are_the_real_graph_s():
+    graph, page = build_graph(None), (ROOT / "docs/architecture.md").read_text("utf-8")
+    graphs = [graph, *(each for _, each in graph.get_subgraphs())]
+    drawn = [each.get_graph().draw_mermaid(with_styles=False).strip() for each in graphs]
+    assert re.findall(r"```mermaid\n(.*?)\n```", page, re.DOTALL) == drawn

@@ -1,1 +1,4 @@
-"""Settings, the policy file, and keeping secrets out of every log and message."""
+"""Settings, the policy file, and keeping secrets out of every log and message.
+
+Takes flags, the environment and `warrant.toml`, in that order, and gives validated values.
+"""

@@ -9,7 +9,6 @@ from agent_graph.datahub.gms import Gms
 from agent_graph.datahub.reader import Reader
 from agent_graph.datahub.tools import Tools
 from guards.core.errors import UnavailableError
-from guards.core.field_paths import column_name
 from guards.core.snapshot import Asset, Gap
 
 ResultT = TypeVar("ResultT")
@@ -18,7 +17,6 @@ DATASETS: Final = ("dataset",)
 ASSETS: Final = ("dataset", "dashboard", "chart", "dataJob", "mlModel")
 MAX_SEARCH_PAGES: Final = 10
 _PAGE: Final = 50  # The server's own cap.
-_SCHEMA_PAGE: Final = 500
 _MAX_DOCUMENTS: Final = 3
 _MAX_TERMS: Final = 90
 
@@ -77,28 +75,6 @@ class Discovery:
             self._reader.read(wanted)
             self._asked |= wanted
         return self._reader.assets
-
-    def entities(self, urns: Sequence[str]) -> list[dict[str, Any]]:
-        entities: list[dict[str, Any]] = self._read("get_entities", list, urns=list(urns))
-        # A batch succeeds even when items in it fail.
-        if failed := next((entity for entity in entities if entity.get("error")), None):
-            raise UnavailableError(f"`get_entities` failed: {failed['error']}", code="mcp_failed")
-        return entities
-
-    def columns(self, urn: str) -> list[str]:
-        paths: list[str] = []
-        while True:
-            page = self._read(
-                "list_schema_fields", dict, urn=urn, limit=_SCHEMA_PAGE, offset=len(paths)
-            )
-            # The token budget overrides `limit`, so advance by what came back.
-            fresh = [field["fieldPath"] for field in page.get("fields", [])]
-            paths += fresh
-            if len(paths) >= page.get("totalFields", 0):
-                return list(dict.fromkeys(map(column_name, paths)))
-            if not fresh:
-                message = f"`list_schema_fields` gave {len(paths)} of {page['totalFields']} columns"
-                raise UnavailableError(message, code="mcp_failed")
 
     def neighbours(self, urn: str, *, upstream: bool, most: int = 10) -> Found:
         """One hop of lineage. Only `total` tells of a cut: the tool's `hasMore` is wrong."""

@@ -7,7 +7,6 @@ import warnings
 from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass
-from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, Final
 
@@ -22,7 +21,7 @@ from mcp.types import CONNECTION_CLOSED
 
 from agent_graph.config.settings import NO_TELEMETRY, Settings
 from agent_graph.datahub.tools import ALLOWED_TOOLS, REQUIRED_TOOLS
-from agent_graph.datahub.transport import ASK_DOCTOR, with_retries
+from agent_graph.datahub.transport import ASK_DOCTOR
 from guards.core.errors import UnavailableError
 
 SERVER_ENVIRONMENT: Final = {
@@ -159,14 +158,16 @@ async def _in_process(
         logging.getLogger(name).setLevel(logging.CRITICAL)
     warnings.filterwarnings("ignore", message="The new datahub SDK")
 
+    from datahub.ingestion.graph.client import DataHubGraph
     from datahub.ingestion.graph.config import ClientMode, DatahubClientConfig
     from datahub.sdk.main_client import DataHubClient
     from fastmcp import Client
     from mcp_server_datahub.graphql_helpers import with_datahub_client
     from mcp_server_datahub.mcp_server import mcp, register_all_tools
 
+    from agent_graph.datahub.sdk_retries import RetryingAdapter
+
     register_all_tools(is_oss=True)
-    _cache_minified_queries()
     config = DatahubClientConfig(
         server=gms_url,
         token=gms_token,
@@ -174,22 +175,13 @@ async def _in_process(
         retry_max_times=0,  # Warrant bounds its own retries.
         client_mode=ClientMode.SDK,
     )
-    datahub = DataHubClient(config=config)
-    # The SDK has no public way to bound the wait that a `Retry-After` asks for.
-    http: Any = datahub._graph._session
-    http.request = with_retries(http.request)
+    graph = DataHubGraph(config)
+    for prefix, adapter in list(graph.session.adapters.items()):
+        graph.session.mount(prefix, RetryingAdapter(adapter))
     # The client is bound to this session's task, so one process can hold several catalogs.
-    with with_datahub_client(datahub):
+    with with_datahub_client(DataHubClient(graph=graph)):
         async with Client(mcp) as client:
             yield client.session
-
-
-@cache
-def _cache_minified_queries() -> None:
-    """The SDK would parse and print the server's few, long queries again for every call."""
-    from datahub.utilities import graphql_query_adapter as adapter
-
-    adapter.minify_graphql_query = lru_cache(adapter.minify_graphql_query)
 
 
 def _is_closed(error: Exception) -> bool:

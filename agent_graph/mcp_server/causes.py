@@ -8,9 +8,11 @@ from agent_graph.mcp_server.decision import Reason, reasons_of, tally
 from agent_graph.mcp_server.shapes import AssetName, Page, Paged, RunId, Shape
 from agent_graph.runtime.service import Warrant
 from agent_graph.runtime.stored_case import stored_case
+from agent_graph.views.causes import Deciding, RankedGap, named_cut, named_gaps
 from guards.core.case import Judgement
 from guards.core.errors import InputError
 from guards.core.words import listed
+from guards.jobs.explain.explanation import DecidingFact
 from guards.jobs.explain.facts import columns_of
 from guards.jobs.explain.missing import rank_missing
 from guards.jobs.explain.simulation import Action, EvidenceEdit, facts_about, supposing
@@ -29,16 +31,6 @@ class AboutAsset(Paged):
     asset: AssetName | None = None
 
 
-class Deciding(Shape):
-    asset: str
-    urn: str
-    fact: str
-    without: str
-    """The decision from the rest of the cut."""
-    without_in_full: str
-    """The decision from all the other evidence. If it is unchanged, there is a second reason."""
-
-
 class Cut(Shape):
     run: str
     message: str
@@ -54,16 +46,8 @@ def get_causal_cut(warrant: Warrant, asked: AboutAsset) -> Cut:
     """
     stored = stored_case(warrant.stored(asked.run))
     report = warrant.explain(stored.run, asked.asset)
-    facts = [
-        Deciding(
-            asset=stored.title(each["subject"]),
-            urn=each["subject"],
-            fact=each["fact"],
-            without=each["without"],
-            without_in_full=each["without_in_full"],
-        )
-        for each in report.details["cut"]
-    ]
+    cut = (DecidingFact(**each) for each in report.details["cut"])
+    facts = named_cut(cut, stored.case.snapshot)
     decision = report.details["decision"]
     return Cut(
         run=stored.run, message=report.message, decision=decision, facts=Page.of(facts, asked)
@@ -74,16 +58,6 @@ class AboutRun(Paged):
     run: RunId
 
 
-class RankedGap(Shape):
-    asset: str
-    urn: str
-    why: str
-    weight: int
-    settles: int
-    """How many assets are in doubt for want of it."""
-    settles_names: str
-
-
 class Gaps(Shape):
     run: str
     gaps: Page[RankedGap]
@@ -92,17 +66,7 @@ class Gaps(Shape):
 def rank_gaps(warrant: Warrant, asked: AboutRun) -> Gaps:
     """The evidence that a change or an incident lacked, with the most worth adding first."""
     stored = stored_case(warrant.stored(asked.run))
-    gaps = [
-        RankedGap(
-            asset=stored.title(each.subject),
-            urn=each.subject,
-            why=each.message,
-            weight=each.weight,
-            settles=len(each.settles),
-            settles_names=listed([stored.title(urn) for urn in each.settles]),
-        )
-        for each in rank_missing(stored.case, stored.judgement.impact)
-    ]
+    gaps = named_gaps(rank_missing(stored.case, stored.judgement.impact), stored.case.snapshot)
     return Gaps(run=stored.run, gaps=Page.of(gaps, asked))
 
 

@@ -2,6 +2,7 @@
 
 from agent_graph.runtime.engine import StoredRun
 from agent_graph.runtime.stored_case import StoredCase, stored_case
+from agent_graph.views.causes import named_cut, named_gaps
 from agent_graph.views.report import Report
 from guards.core.canonical import plain
 from guards.core.case import ReportTable
@@ -27,18 +28,14 @@ def explain(stored_run: StoredRun, asset: str | None) -> Report:
 
 
 def _tables(found: explanation.Explanation, stored: StoredCase) -> list[ReportTable]:
+    snapshot = stored.case.snapshot
     cut = tuple(
-        (f"{stored.title(fact.subject)} {fact.fact}", fact.without, fact.without_in_full)
-        for fact in found.cut
+        (f"{each.asset} {each.fact}", each.without, each.without_in_full)
+        for each in named_cut(found.cut, snapshot)
     )
     missing = tuple(
-        (
-            str(each.weight),
-            stored.title(each.subject),
-            each.message,
-            counted(len(each.settles), "asset"),
-        )
-        for each in found.missing
+        (str(each.weight), each.asset, each.why, counted(each.settles, "asset"))
+        for each in named_gaps(found.missing, snapshot)
     )
     return [
         ReportTable(

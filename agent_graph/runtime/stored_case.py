@@ -7,6 +7,7 @@ from difflib import get_close_matches
 from agent_graph.jobs import job_named
 from agent_graph.runtime.engine import StoredRun
 from agent_graph.runtime.state import case_of, judgement_of
+from agent_graph.views.causes import title_in
 from agent_graph.views.phrases import describe_urn
 from guards.core.case import Case, Judgement
 from guards.core.errors import InputError
@@ -23,8 +24,7 @@ class StoredCase:
     guard: Callable[[Case], Judgement]
 
     def title(self, urn: str) -> str:
-        asset = self.case.snapshot.assets.get(urn)
-        return asset.title if asset else describe_urn(urn)
+        return title_in(self.case.snapshot, urn)
 
     def urn_of(self, name: str) -> str:
         snapshot = self.case.snapshot

@@ -1,1 +1,4 @@
-"""To be opened."""
+"""Each job's judge and rules.
+
+A judge takes a `Case` and gives a `Judgement`. What it cannot establish never passes.
+"""

@@ -62,7 +62,7 @@ def in_sql(column: str) -> str:
 _CONTAIN: Final = Intent(
     "contain",
     "say what must stop when a table has bad values",
-    "quarantine X | contain X | containment | put X on hold | hold X | what must stop"
+    "quarantine X | contain X | containment | put X on hold | put a hold on X | what must stop"
     " | what should we pause | what do we need to stop | pause everything downstream of X"
     " | raise an incident on X | open an incident for X | declare an incident | freeze X"
     " | what can keep running | block everything downstream of X",

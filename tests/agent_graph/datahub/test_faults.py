@@ -122,10 +122,10 @@ def test_an_outage_never_passes_and_names_its_remedy(warrant, proxy, mcp, fault,
         assert any(remedy in line for remedy in remedies), line
 
 
-@pytest.mark.parametrize("word", ["query DatasetAssertions", "query GetEntity"])
+@pytest.mark.parametrize("word", ["query DatasetAssertions", "searchAcrossEntities"])
 def test_fixtures_are_not_verified_after_a_failed_read(warrant, proxy, word):
     proxy.handler = edited(word, lambda reply: reply.update(errors=[{"message": "down"}]))
-    report = warrant.run(Request(plan=Plan(job="fixtures", datasets=(ORDERS,), rows=3)))
+    report = warrant.run(Request(plan=Plan(job="fixtures", datasets=("orders",), rows=3)))
     assert (report.exit_status, report.artifacts) == (2, ())
 
 
@@ -226,7 +226,7 @@ def test_an_older_server_is_asked_again_without_its_unknown_options(warrant, pro
     assert (report.verdict, exposures(report), report.gaps) == ("low_risk", {STG: "clear"}, ())
 
 
-@pytest.mark.parametrize(("mcp", "field"), [(False, "runEvents"), (True, "searchAcrossLineage")])
+@pytest.mark.parametrize(("mcp", "field"), [(False, "runEvents"), (True, "listQueries")])
 def test_a_server_that_lacks_a_needed_field_leaves_a_gap(warrant, proxy, mcp, field):
     proxy.handler = only(mcp, partial(lacking, field))
     report = warrant.run(DROP)

@@ -17,7 +17,9 @@ from tests.support import workers
 from tests.support.approvals import DROP, NOW, TABLE, comparable, stored
 from tests.support.processes import PROCESSES
 
-NODES = [name for name in build_graph(None).nodes if name not in ("__start__", "clarify")]
+PLANNED_BY_NOBODY = {"__start__", "__end__", "clarify", "model", "tool"}
+DRAWN = build_graph(None).get_graph(xray=True).nodes
+NODES = [name for node in DRAWN if (name := node.rpartition(":")[2]) not in PLANNED_BY_NOBODY]
 SHARES = 2
 
 
