@@ -8,7 +8,7 @@ from agent_graph.planner.names import Names
 from agent_graph.planner.tables import LogicalTable
 from guards.core.changes import Change
 from guards.core.errors import InputError
-from guards.core.urns import platform_of
+from guards.core.urns import entity_type, platform_of
 from guards.jobs.change.step import ChangeStep
 from guards.sql.ddl import Script, read_script
 from guards.sql.dialects import dialect_of
@@ -21,9 +21,9 @@ _MORE_THAN_A_TYPE: Final = re.compile(r";|--|/\*|\bnot\s+null\s*$", re.IGNORECAS
 
 def grounded_changes(step: ChangeStep, names: Names) -> ChangeStep:
     if step.script is None:
-        changes = step.change_set
-        named = {each.dataset: each.column or "" for each in changes}
-        tables = {name: names.table(name, column) for name, column in named.items()}
+        changes = tuple(_parted(each, names) for each in step.change_set)
+        columns = {each.dataset: each.column or "" for each in changes}
+        tables = {name: names.table(name, column) for name, column in columns.items()}
         return ChangeStep.stating(tuple(_spelt(changes, tables, names)))
     statements = list(statements_of(step.script))
     named = [name for each in statements if each.kind != "create" for name in each.tables]
@@ -36,6 +36,15 @@ def grounded_changes(step: ChangeStep, names: Names) -> ChangeStep:
         raise InputError(f"`{script.path}` changes no column and no table: give a script with DDL")
     placed = ChangeStep.stating(tuple(_spelt(changes, tables, names)))
     return placed.model_copy(update={"unread": tuple(script.gaps)})
+
+
+def _parted(change: Change, names: Names) -> Change:
+    """`orders.coupon`, where no table has that name, is a column of `orders`."""
+    table, _, column = change.dataset.rpartition(".")
+    if change.column or not table or entity_type(table) or names.fitting(change.dataset):
+        return change
+    is_a_column = bool(names.fitting(table))
+    return change.model_copy(update={"dataset": table, "column": column}) if is_a_column else change
 
 
 def _in_one_database(named: Sequence[str], names: Names) -> dict[str, LogicalTable]:

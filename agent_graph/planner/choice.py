@@ -107,7 +107,7 @@ def _only_reads_what_is_named(
     steps: Sequence[Json], goal: str, previous: Json, planner: OfflinePlanner
 ) -> bool:
     typed = set(words_of(goal))
-    for step in steps:
+    for step in (each for each in steps if each.get("about") != "answer"):
         intent = planner.intent_of(step)
         others = (u for u in step.get("datasets", ()) if u not in previous.get("datasets", ()))
         if not (

@@ -23,7 +23,7 @@ def test_an_older_trace_is_judged_again_and_says_so(cli, run):
         0,
         cli("show", run, "--json").json["verdict"],
     )
-    assert "again" in " ".join(replayed.json["notes"])
+    assert "recorded evidence the same verdict" in " ".join(replayed.json["notes"])
 
 
 def test_the_runs_that_waited_can_be_finished(cli):

@@ -38,10 +38,10 @@ def test_a_file_in_a_goal_is_not_read_or_leased(site, tmp_path):
     assert site.warrant.run(Request(goal=verify)).verdict == "valid"
     assert site.start(verify)["error"]["code"] == "forbidden"
     assert "opens no file" in site.post("/chat", line=verify).text
-    # Nor by a goal that names the file, and an answer that names the job.
+    # An answer that names the job is a new goal, which has none of the earlier one's words.
     asked = site.start("hmm report.sql")["run"]
     answered = site.post(f"/v1/runs/{asked}/answer", answer="verify my leases").json()
-    assert answered["error"]["code"] == "forbidden"
+    assert "report.sql" not in answered["plan"].get("leases", ())
 
 
 def test_a_url_in_a_goal_or_an_answer_is_not_called(site, tmp_path):

@@ -24,6 +24,9 @@ Subject = tuple[int, LogicalTable, str | None]
 
 def _changes(operation: str, targets: dict[int, str], said: Said) -> dict[str, Any]:
     """`targets` holds each new name or type by its place. Each goes with the subject before it."""
+    is_every_column = said.has("all", "every") and said.has(*COLUMN_NOUNS) and not said.own
+    if said.has(*_EXCEPTING) or is_every_column or (said.has("all") and not said.columns()):
+        raise UnclearError("goal", "I cannot work out a list of columns. Which ones do you mean?")
     changes = []
     for place, table, column in _subjects(said):
         to = next((text for at, text in targets.items() if at > place), None)
@@ -36,8 +39,6 @@ def _changes(operation: str, targets: dict[int, str], said: Said) -> dict[str, A
             message = f"Which column of `{leaf(table.urn)}`?"
             column = said.names.column(table, _asked("column", message, said, table.columns))
         changes.append({"operation": operation, "dataset": table.urn, "column": column, "to": to})
-    if said.has(*_EXCEPTING) or (said.has("all") and not said.columns()):
-        raise UnclearError("goal", "I cannot work out a list of columns. Which ones do you mean?")
     said.doubts += [f"I could not place `{said.text(each)}`." for each in said.strays()]
     return {"changes": changes}
 

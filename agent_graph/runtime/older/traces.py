@@ -34,6 +34,7 @@ class RecordedReplies:
     def __init__(self, trace: Trace) -> None:
         self._replies: dict[bytes, Json] = {}
         self._entities: dict[str, Json] = {}
+        self._found: dict[str, Json] = {}
         for line in trace.lines:
             if line.get("node") == "judge":
                 break  # An approval reads everything again, at a later time.
@@ -42,6 +43,9 @@ class RecordedReplies:
                 if _is_batch_get(exchange["request"]):
                     for entity in exchange.get("reply", ()):
                         self._entities.setdefault(entity["urn"], {}).update(entity)
+                elif _is_search(exchange["request"]):
+                    rows = exchange.get("reply", {}).get("searchResults", ())
+                    self._found |= {row["entity"]["urn"]: row for row in rows}
 
     def exchange(self, kind: str, request: object, perform: Callable[[], ReplyT]) -> ReplyT:
         recorded = self._replies.get(canonical_bytes([kind, request]))
@@ -52,6 +56,9 @@ class RecordedReplies:
         if _is_batch_get(request):
             urns = cast(Json, request)["urns"]
             return cast(ReplyT, [self._entities[urn] for urn in urns if urn in self._entities])
+        if _is_search(request):  # Names are matched afterwards, so all that was found will do.
+            found = {"total": len(self._found), "searchResults": list(self._found.values())}
+            return cast(ReplyT, found)
         raise UnavailableError(_NOT_RECORDED)
 
     def require(self, what: str, check: Callable[[], None]) -> None:
@@ -97,3 +104,7 @@ def _as_recorded(evidence: Evidence) -> Evidence:
 
 def _is_batch_get(request: object) -> bool:
     return isinstance(request, dict) and "batchGet" in request
+
+
+def _is_search(request: object) -> bool:
+    return isinstance(request, dict) and request.get("tool") == "search"

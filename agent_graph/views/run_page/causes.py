@@ -60,4 +60,6 @@ def _cut(case: Case, judgement: Judgement, asset: str | None) -> list[Deciding] 
     except WarrantError:
         return None
     # A later release's guards may decide otherwise, and their cut would not explain this verdict.
-    return named_cut(found.cut, case.snapshot) if found.decision == judgement.verdict.label else None
+    return (
+        named_cut(found.cut, case.snapshot) if found.decision == judgement.verdict.label else None
+    )

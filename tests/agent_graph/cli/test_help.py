@@ -70,10 +70,10 @@ def test_version(cli):
         ("run who owns orders", 'like `warrant run --catalog demo "can I'),
         ("ask 'who owns orders'", "`warrant run 'who owns orders'`"),
         ("version", "`warrant --version`"),
-        ("change delete orders", "takes rename, drop, retype"),
+        ("change delete orders", "takes rename, drop, sql, retype"),
         ("check --catalog demo", "give --project-dir"),
         ("--catalog demo run x", "put --catalog after the command"),
-        ("change drop orders.coupon", "like `warrant change drop orders coupon"),
+        ("change rename orders.coupon code", "like `warrant change rename"),
         ("demo --json drift", "after `drift`"),
     ],
 )

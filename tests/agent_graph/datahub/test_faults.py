@@ -226,7 +226,7 @@ def test_an_older_server_is_asked_again_without_its_unknown_options(warrant, pro
     assert (report.verdict, exposures(report), report.gaps) == ("low_risk", {STG: "clear"}, ())
 
 
-@pytest.mark.parametrize(("mcp", "field"), [(False, "runEvents"), (True, "listQueries")])
+@pytest.mark.parametrize(("mcp", "field"), [(False, "runEvents"), (True, "searchAcrossEntities")])
 def test_a_server_that_lacks_a_needed_field_leaves_a_gap(warrant, proxy, mcp, field):
     proxy.handler = only(mcp, partial(lacking, field))
     report = warrant.run(DROP)

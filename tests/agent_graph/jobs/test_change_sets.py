@@ -10,7 +10,9 @@ from guards.core.urns import dataset_urn
 from tests.support import metadata as m
 from tests.support.runs import exposures, rules
 
-ORDERS, NOTES, TOTALS = (dataset_urn("postgres", f"shop.{n}") for n in ("orders", "notes", "totals"))
+ORDERS, NOTES, TOTALS = (
+    dataset_urn("postgres", f"shop.{n}") for n in ("orders", "notes", "totals")
+)
 COLUMNS = {"id": "INT", "note": "TEXT", "total": "INT", "spare": "TEXT", "unused": "TEXT"}
 SHOWCASE_SCRIPT = """
     ALTER TABLE order_entry_db.order_entry.customers DROP COLUMN suggestions;
@@ -106,5 +108,8 @@ def test_three_sets_on_the_showcase(open_warrant):
         (SHOWCASE_SCRIPT, "blocked", 3),
     ):
         report = warrant.run(Request(goal=goal))
-        assert (report.verdict, len(report.plan["changes"]), report.results) == (verdict, count, ())
+        if goal == SHOWCASE_SCRIPT:  # PostgreSQL has tables of the same full names.
+            report = warrant.resume(report.run, "snowflake")
+        changes = report.plan.get("changes", [report.plan])
+        assert (report.verdict, len(changes), report.results) == (verdict, count, ())
         assert replay(Path(report.trace)).verdict == verdict
