@@ -9,6 +9,7 @@ from rich.console import Console
 
 from agent_graph.cli.streams import PROGRESS
 from agent_graph.runtime import dialogue
+from agent_graph.runtime.conversation import StoredConversation
 from agent_graph.runtime.failures import as_warrant_error
 from agent_graph.runtime.service import Warrant
 from agent_graph.views.runs_view import print_runs
@@ -19,23 +20,29 @@ _WELCOME: Final = "State a goal in plain words. /help gives examples, and /quit 
 COMMANDS: Final = dialogue.COMMANDS | {"/quit": ("", "leave")}
 
 
-class Conversation:
+class TerminalChat:
     """Each command is the method of its name."""
 
     def __init__(self, warrant: Warrant, console: Console) -> None:
         self.warrant = warrant
         self.console = console
         self.ended = False
-        self.dialogue = dialogue.Dialogue()
+        self.stored = StoredConversation(warrant.settings, warrant.settings.user)
+        self.dialogue = self.stored.read().dialogue
+        self.noted: set[str] = set()
 
     def hear(self, line: str) -> None:
         """Act on one line. A failure is shown, and never ends the conversation."""
         try:
-            if command := self.dialogue.command_in(line, COMMANDS):
-                name, argument = command
-                getattr(self, name.removeprefix("/"))(argument)
-            elif line:
-                self._pursue(line)
+            with self.stored.turn(line) as (conversation, turn):
+                self.dialogue = conversation.dialogue
+                self.dialogue.noted = self.noted  # A new terminal has shown no note yet.
+                if command := self.dialogue.command_in(line, COMMANDS):
+                    name, argument = command
+                    conversation.turns.pop()
+                    getattr(self, name.removeprefix("/"))(argument)
+                else:
+                    turn.run = self._pursue(line)
         except Exception as error:
             message = str(as_warrant_error(error, self.warrant.settings.redact))
             self.console.print(error_line(message), soft_wrap=True)
@@ -51,8 +58,7 @@ class Conversation:
         print_runs(self.warrant.runs(), self.console)
 
     def show(self, run: str) -> None:
-        shown = self.warrant.show(run or self.dialogue.last_run or "last")
-        print_report(shown, self.console, full=True)
+        print_report(self.dialogue.show(run, self.warrant), self.console, full=True)
 
     def approve(self, run: str) -> None:
         # The digest that was shown, so that nothing else can be approved by this command.
@@ -64,19 +70,32 @@ class Conversation:
     def reject(self, run: str) -> None:
         print_decision(self.warrant.reject(self.dialogue.chosen(run)), self.console)
 
+    def undo(self, run: str) -> None:
+        with PROGRESS.shown():
+            report = self.warrant.undo(self.dialogue.chosen(run))
+        print_decision(report, self.console)
+
+    def new(self, _: str) -> None:
+        self.dialogue.forget()
+
+    def abandon_question(self) -> None:
+        with self.stored.turn("") as (conversation, _):
+            conversation.turns.pop()
+            conversation.dialogue.waiting = self.dialogue.waiting = None
+
     def quit(self, _: str) -> None:
         self.ended = True
 
-    def _pursue(self, line: str) -> None:
+    def _pursue(self, line: str) -> str | None:
         with PROGRESS.shown():
             report = self.dialogue.pursue(line, self.warrant)
-        if report.outcome == "clarify":
-            report = report.model_copy(update={"next_step": "", "run": None})
-        print_report(report, self.console)
+        unnamed = report.model_copy(update={"next_step": "", "run": None})
+        print_report(unnamed if report.outcome == "clarify" else report, self.console)
+        return report.run
 
 
 def chat(warrant: Warrant, console: Console) -> None:
-    conversation = Conversation(warrant, console)
+    conversation = TerminalChat(warrant, console)
     if sys.stdin.isatty() and console.is_terminal:
         read = _line_editor(warrant.settings.home, warrant.settings.redact)
         console.print(_WELCOME)
@@ -85,11 +104,12 @@ def chat(warrant: Warrant, console: Console) -> None:
     while not conversation.ended:
         try:
             prompt = "answer> " if conversation.dialogue.waiting else "warrant> "
-            conversation.hear(read(prompt).strip())
+            if line := read(prompt).strip():
+                conversation.hear(line)
         except KeyboardInterrupt:
             if not sys.stdin.isatty():
                 raise
-            conversation.dialogue.waiting = None
+            conversation.abandon_question()
         except EOFError:
             return
 

@@ -17,7 +17,6 @@ DATASETS: Final = ("dataset",)
 ASSETS: Final = ("dataset", "dashboard", "chart", "dataJob", "mlModel")
 MAX_SEARCH_PAGES: Final = 10
 _PAGE: Final = 50  # The server's own cap.
-_MAX_DOCUMENTS: Final = 3
 _MAX_TERMS: Final = 90
 
 
@@ -83,10 +82,11 @@ class Discovery:
         )
         return _found(reply.get("upstreams" if upstream else "downstreams", {}))
 
-    def documents(self, name: str) -> tuple[Hit, ...]:
-        query = " ".join(re.findall(r"\w+", name))
+    def documents(self, words: str, most: int = 3, *, any_word: bool = False) -> tuple[Hit, ...]:
+        terms = re.findall(r"\w+", words.lower())
+        query = f"/q {' OR '.join(terms)}" if any_word else " ".join(terms)
         try:
-            reply = self._read("search_documents", dict, query=query, num_results=_MAX_DOCUMENTS)
+            reply = self._read("search_documents", dict, query=query, num_results=most)
         except UnavailableError as error:
             if error.code == "mcp_tool_missing":  # The server hides it when there are none.
                 return ()

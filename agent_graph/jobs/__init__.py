@@ -21,6 +21,7 @@ JOBS: Final = {
     "fixtures": "wording.fixtures",
     "incident": "wording.incident",
     "question": "wording.question",
+    "investigation": "wording.investigation",
     "model": "wording.others",
     "lease": "wording.others",
     "recovery": "wording.others",

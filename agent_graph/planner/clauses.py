@@ -60,6 +60,12 @@ def clauses_of(
         return [Clause(0, len(tokens), by_meaning(tokens))]
     for place, clause in enumerate(clauses):
         if clause.intent and clause.intent.takes_the_rest:
+            is_under_way = {"'m", "am", "'re"} & {
+                t.word for t in tokens[clause.start : clause.end][:2]
+            }
+            if is_under_way and any(each.near for each in clauses[place + 1 :]):
+                clause.near = None  # "I'm building a model, warn me if…" asks for no model.
+                continue
             clause.end, clauses = len(tokens), clauses[: place + 1]
             break
     _drop_restatements(clauses)

@@ -99,6 +99,8 @@ def _fits(wanted: Token, token: Token) -> bool:
         return token.text[0].isdigit()
     if wanted.text in _SLOTS:
         return token.kind == wanted.text.lower()
+    if {wanted.word, token.word} == {"is", "'s"}:
+        return True
     return bool(token.word) and stem(wanted.word) == stem(token.word)
 
 

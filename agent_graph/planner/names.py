@@ -29,6 +29,7 @@ from guards.core.words import listed, words_of
 MAX_CANDIDATES: Final = 30
 _MAX_LISTED: Final = 40
 _MOST_COPIES: Final = 8
+_MOST_SHOWN: Final = 3
 _ANYWHERE: Final = Qualifiers()
 
 
@@ -135,6 +136,16 @@ class Names:
         tables = logical_tables(urns[: 3 * MAX_NEAR_MATCHES], self.discovery)
         there = Qualifiers(platforms=(platform,) if platform else ()).narrow(tables)
         return (there or tables)[:MAX_NEAR_MATCHES]
+
+    def showing(self, words: str, kind: str) -> list[LogicalTable]:
+        """The dashboards or charts whose name or description has the words. With none, ask."""
+        for kinds in ([kind], ["dashboard", "chart"]):
+            hits = self.discovery.search([words], kinds, pages=1).hits
+            if 0 < len(hits) <= _MOST_SHOWN:
+                return logical_tables([hit.urn for hit in hits], self.discovery)
+        hits = hits or self.discovery.search((), [kind], pages=1).hits
+        offered = logical_tables([hit.urn for hit in hits], self.discovery)
+        return [self.which(f"Which {kind} do you mean?", offered)]
 
     def which(self, message: str, tables: Sequence[LogicalTable] = ()) -> LogicalTable:
         """For a goal that names no table at all."""

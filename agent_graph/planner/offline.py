@@ -167,9 +167,13 @@ def _is_left(tokens: Sequence[Token], clause: Clause) -> bool:
     words = [token for token in tokens[clause.start : clause.end] if token.kind != "mark"]
     if clause.near or clause.is_negated or clause.is_restatement or len(words) < 3:
         return False
+    content = sum(token.is_content for token in words)
+    if content < 2 and not {"it", "that", "one"}.isdisjoint(token.word for token in words):
+        return False  # "How bad would that be?" asks for the verdict itself.
     is_order = words[0].word in ("and", "then") and words[1].is_content
+    is_order = is_order and not words[1].word.endswith("ly")
     is_asked = not QUESTION_WORDS.isdisjoint(token.word for token in words[:2])
-    return (is_order or is_asked) and any(token.is_content for token in words)
+    return (is_order or is_asked) and content > 0
 
 
 def _typed(text: str, tokens: Sequence[Token], clause: Clause) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import takewhile
 from typing import Any, Final
 
 from agent_graph.planner.clauses import Clause
@@ -94,6 +95,12 @@ class Said:
     def copies(self) -> list[LogicalTable]:
         return self.names.copies(*self._candidates(None))
 
+    def each_with_copies(self) -> list[LogicalTable]:
+        """Every table that the request names, in order, after the last one if it says "it"."""
+        named = [table for each in self.own if each.is_table for table in self._narrowed(each)]
+        is_alone = sum(each.is_table for each in self.own) < 2
+        return [*self._earlier, *named] if is_alone and self.refers_back() else named
+
     def tables(self, *, required: bool) -> list[LogicalTable]:
         """With `required`, every name must be a table; without, other words are description."""
         mentions = [each for each in self.own if each.is_table]
@@ -161,6 +168,15 @@ class Said:
         name = self.names.column(table, mention.column or "", literal=mention.is_literal)
         self.subject = {"datasets": [table.urn], "column": name}
         return name
+
+    def words_after_a_table(self) -> str:
+        """Anywhere in the goal, and only after a possessive: "the customers' birth date"."""
+        for mention in (each for each in self.mentions.all if each.is_table):
+            last = self.all_tokens[mention.end - 1]
+            if self.goal[last.start + len(last.text) :].startswith("'"):
+                rest = (token for token in self.all_tokens[mention.end :] if token.word != "'s")
+                return " ".join(token.text for token in takewhile(lambda t: t.is_content, rest))
+        return ""
 
     def is_a_column(self, phrase: Phrase) -> bool:
         beside = {self.mentions.word(phrase[0] - 1), self.mentions.word(phrase[1])}
@@ -262,12 +278,18 @@ class Said:
     def _misspelt(self, phrase: Phrase) -> tuple[str, list[LogicalTable]]:
         """The phrase names no table. An answer goes by the one likely spelling, and says so."""
         text, reads = self.text(phrase), self.intent.only_reads
-        for token in self.all_tokens[slice(*phrase)]:
-            token.is_used = True
         near = self.names.near(text, any_asset=reads) if reads else []
         slips = [table for table in near if is_slip(text, leaf(table.urn))]
         if slips and len({leaf(table.urn).lower() for table in slips}) == 1:
             self.doubts.append(f"I took `{text}` for `{leaf(slips[0].urn)}`.")
+            self._use(phrase)
             return text, self.qualifiers.narrow(slips) or slips
         table = self.names.unknown(text, self.qualifiers, any_asset=reads)
+        # What named no table may be a column of the one that was then chosen.
+        if is_slip(text, leaf(table.urn)) or not near_columns(text, table.columns):
+            self._use(phrase)
         return text, [table]
+
+    def _use(self, phrase: Phrase) -> None:
+        for token in self.all_tokens[slice(*phrase)]:
+            token.is_used = True

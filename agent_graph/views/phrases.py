@@ -26,6 +26,22 @@ _TOPICS: Final = {
     "meaning": ("meaning", "of"),
     "pii": ("sensitive data", "in"),
     "incidents": ("open incidents", "on"),
+    "columns": ("columns", "of"),
+    "computed": ("the formula", "of"),
+    "unused": ("unused columns", "of"),
+    "join": ("the join", "of"),
+    "path": ("the path", "between"),
+    "compare": ("a comparison", "of"),
+    "queries": ("observed queries", "on"),
+    "popular": ("the most queried tables", "of"),
+    "validity": ("a query", "on"),
+    "find": ("a search", "in"),
+    "list": ("a list of assets", "in"),
+    "unowned": ("assets with no owner", "in"),
+    "term": ("a definition", "in"),
+    "runbook": ("a runbook", "for"),
+    "trust": ("warning signs", "for"),
+    "history": ("changes", "to"),
 }
 
 

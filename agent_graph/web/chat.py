@@ -1,7 +1,4 @@
-"""One turn of the chat, streamed as JSON lines: each step, then the reply.
-
-The page holds the dialogue and sends it back, so the server keeps nothing for a browser.
-"""
+"""One turn of the chat, streamed as JSON lines: each step, then the reply."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -13,6 +10,7 @@ from fastapi import APIRouter
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel
 
+from agent_graph.runtime.conversation import Conversation, StoredConversation, Turn
 from agent_graph.runtime.dialogue import COMMANDS, EXAMPLES, HOW_TO_ANSWER, Dialogue
 from agent_graph.views.report import Report
 from agent_graph.web.api import Words
@@ -21,50 +19,78 @@ from agent_graph.web.errors import shown_error
 from agent_graph.web.progress import LISTENER
 from agent_graph.web.rendering import templates
 from agent_graph.web.user_runs import Runs, UserRuns
+from guards.core.errors import WarrantError
 
 router = APIRouter(include_in_schema=False)
 
 
-class Turn(BaseModel):
+class Line(BaseModel):
     line: Words
-    dialogue: Dialogue = Dialogue()
+    user: str | None = None
+    """Whose name the page shows. Another tab may since have signed in as someone else."""
+
+
+def transcript(runs: UserRuns) -> dict[str, Any]:
+    """What the page needs in order to show the conversation so far."""
+    stored = _stored(runs)
+    is_busy, conversation = stored.is_busy, stored.read()
+    replies = _Replies(runs, conversation)
+    turns = [[turn.said, turn.html or replies.of_the_terminal(turn)] for turn in conversation.turns]
+    return {"turns": turns, "waiting": conversation.dialogue.waiting, "isBusy": is_busy}
 
 
 @router.post("/chat")
-async def chat(turn: Turn, runs: Runs) -> StreamingResponse:
+async def chat(said: Line, runs: Runs) -> StreamingResponse:
+    if said.user not in (None, runs.user.name):
+        message = f"this browser is now signed in as {runs.user.name}: reload the page"
+        raise WarrantError(message, code="forbidden")
     # Refused here while a status can still say so. The run takes its own slot.
     with runs.site.slots:
         headers = {"X-Accel-Buffering": "no"}
-    return StreamingResponse(_lines(turn, runs), headers=headers, media_type="application/jsonl")
+    return StreamingResponse(
+        _lines(said.line.strip(), runs), headers=headers, media_type="application/jsonl"
+    )
 
 
-async def _lines(turn: Turn, runs: UserRuns) -> AsyncIterator[bytes]:
+async def _lines(line: str, runs: UserRuns) -> AsyncIterator[bytes]:
     """If the page goes away, the run still finishes in its thread."""
     loop, steps = asyncio.get_running_loop(), asyncio.Queue[str | None]()
 
     def tell(step: str | None) -> None:
         loop.call_soon_threadsafe(steps.put_nowait, step)
 
-    def reply() -> str:
+    def reply() -> dict[str, str | None]:
         LISTENER.set(tell)
         try:
-            return _Conversation(runs, turn.dialogue).hear(turn.line.strip())
+            with _stored(runs).turn(line) as (conversation, turn):
+                turn.html = _Replies(runs, conversation).hear(line)
+                return {"reply": turn.html, "waiting": conversation.dialogue.waiting}
         finally:
             tell(None)
 
     replying = asyncio.create_task(asyncio.to_thread(reply))
     while (step := await steps.get()) is not None:
         yield orjson.dumps({"step": step}) + b"\n"
-    last = {"reply": await replying, "dialogue": turn.dialogue.model_dump(mode="json")}
-    yield orjson.dumps(last) + b"\n"
+    yield orjson.dumps(await replying) + b"\n"
+
+
+def _stored(runs: UserRuns) -> StoredConversation:
+    return StoredConversation(runs.site.warrant.settings, runs.user.name)
 
 
 @dataclass(frozen=True)
-class _Conversation:
+class _Replies:
     """Each command is the method of its name, and returns the reply's HTML."""
 
     user_runs: UserRuns
-    dialogue: Dialogue
+    conversation: Conversation
+
+    @property
+    def dialogue(self) -> Dialogue:
+        return self.conversation.dialogue
+
+    def of_the_terminal(self, turn: Turn) -> str:
+        return _reply("elsewhere", turn.run) if turn.run else ""
 
     def hear(self, line: str) -> str:
         try:
@@ -82,7 +108,7 @@ class _Conversation:
         return _reply("recent", self.user_runs.site.warrant.runs())
 
     def show(self, run: str) -> str:
-        return self._report(self.user_runs.show(run or self.dialogue.last_run or "last"))
+        return self._report(self.dialogue.show(run, self.user_runs))
 
     def approve(self, run: str) -> str:
         shown = self.user_runs.show(self.dialogue.chosen(run))
@@ -90,6 +116,14 @@ class _Conversation:
 
     def reject(self, run: str) -> str:
         return _reply("decided", self.user_runs.reject(self.dialogue.chosen(run)))
+
+    def undo(self, run: str) -> str:
+        return _reply("decided", self.user_runs.undo(self.dialogue.chosen(run)))
+
+    def new(self, _: str) -> str:
+        self.dialogue.forget()
+        self.conversation.turns.clear()
+        return _reply("afresh")
 
     def _report(self, report: Report) -> str:
         if report.outcome != "clarify":

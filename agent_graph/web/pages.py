@@ -10,6 +10,7 @@ from agent_graph.runtime.engine import EVENT_SENDER, UnfinishedError
 from agent_graph.runtime.request import MAX_GOAL_CHARACTERS
 from agent_graph.views.run_page import run_page
 from agent_graph.web.api import MAX_LISTED, Limit
+from agent_graph.web.chat import transcript
 from agent_graph.web.choices import choices
 from agent_graph.web.rendering import render
 from agent_graph.web.sign_in import Reader
@@ -19,8 +20,9 @@ router = APIRouter(include_in_schema=False)
 
 
 @router.get("/")
-def chat(request: Request, _: Reader) -> Response:
-    return render(request, "chat.html", examples=EXAMPLES, longest=MAX_GOAL_CHARACTERS)
+def chat(request: Request, runs: Runs) -> Response:
+    values = {"examples": EXAMPLES, "longest": MAX_GOAL_CHARACTERS, "kept": transcript(runs)}
+    return render(request, "chat.html", **values)
 
 
 @router.get("/runs")

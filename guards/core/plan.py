@@ -7,7 +7,11 @@ from pydantic import BaseModel, ConfigDict, SerializerFunctionWrapHandler, model
 from guards.core.changes import ChangeSet
 
 Operation = Literal["rename", "drop", "retype"]
-Topic = Literal["owner", "upstream", "downstream", "pii", "meaning", "incidents"]
+Topic = Literal[
+    "owner", "upstream", "downstream", "pii", "meaning", "incidents", "columns", "computed",
+    "unused", "join", "path", "compare", "queries", "popular", "validity", "find", "list",
+    "unowned", "term", "runbook", "trust", "history",
+]  # fmt: skip
 
 
 class Step(BaseModel):

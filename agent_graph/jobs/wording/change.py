@@ -57,6 +57,10 @@ def _subjects(said: Said) -> Iterator[Subject]:
     if columns:
         return
     table = said.table()
+    if not tables and (owned := said.words_after_a_table()):
+        # In "we cannot keep customers' birthdays, so remove them", the table is not what goes.
+        yield 0, table, said.names.column(table, owned, literal=False)
+        return
     # "The legacy orders" is not `orders`, so such a word stays a doubt and is no column.
     strays = [p for p in said.strays() if not any(each.start == p[1] for each in tables)]
     for phrase in strays:
@@ -195,7 +199,7 @@ INTENTS: Final = (
         " | decommission X | scrap X | eliminate X | purge X | prune X | toss X | trash X | yank X"
         " | bin X | chop X | take X out | rip X out | rip out X | strip X | cut X from X"
         " | pull X out | do away with X | do without X | live without X | X goes away"
-        " | X went away | want X gone | X is gone | X disappears | we lose X | X needs to go"
+        " | X went away | want X gone | X is gone | X disappears | X needs to go"
         " | tear down X | stop collecting X | stop storing X | stop populating X | phase out X"
         " | clean up X",
         _drop,
@@ -217,7 +221,7 @@ INTENTS: Final = (
         " | make X TYPE | X needs to be TYPE | X should be TYPE | X becomes TYPE | X were TYPE"
         " | switch X to TYPE | turn X into TYPE | alter X to TYPE | modify X TYPE"
         " | migrate X to TYPE | move X to TYPE | bump X to TYPE | increase X to TYPE"
-        " | extend X to TYPE | store X as TYPE | X -> TYPE | use TYPE for X | from TYPE to TYPE"
+        " | extend X to TYPE | store X as TYPE | X -> TYPE | from TYPE to TYPE"
         " | go to TYPE | type change X | X to TYPE",
         _retype,
     ),

@@ -37,6 +37,9 @@ def _values(said: Said) -> dict[str, Any]:
         values["column"] = column
         if len(rules) == 1 or "unique({})" in rules:
             values["rule"] = rules[-1].format(in_sql(column))
+    is_the_same = all(said.previous.get(key) == values.get(key) for key in ("datasets", "column"))
+    if is_the_same and not rules and said.previous.get("rule"):
+        values["rule"] = said.previous["rule"]
     return values
 
 

@@ -12,6 +12,8 @@ def _description(said: Said) -> dict[str, Any]:
 
 
 def _asset(said: Said) -> dict[str, Any]:
+    for token in said.all_tokens:  # The job reads its addresses and its file from the goal.
+        token.is_used |= "/" in token.text or token.text.endswith((".yml", ".yaml"))
     tables = said.tables(required=False) or [said.table()]
     return {"datasets": [table.urn for table in tables]}
 
@@ -56,9 +58,11 @@ INTENTS: Final = (
         "check that a changed service still takes the same path",
         "check X for drift | drift | X takes the same path | X takes a different route"
         " | X behaves the same | X behaves differently | compare X with the baseline"
+        " | the changed X with the baseline | baseline"
         " | api regression | the api returns N | since the deploy the api"
         " | after the deploy the service",
         {"job": "drift"},
         values=_asset,
+        takes_the_rest=True,
     ),
 )

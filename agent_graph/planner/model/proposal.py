@@ -69,7 +69,7 @@ def _step(proposed: ProposedStep, intent: Intent, goal: str) -> Json:
         step["column"] = proposed.column
     if intent.model_fields and proposed.value:
         step[intent.model_fields[0]] = proposed.value
-    if intent.job in ("model", "incident"):  # These keep the user's own words.
+    if intent.job in ("model", "incident", "investigation"):  # These keep the user's own words.
         step["description"] = goal
     if "operation" not in step:
         return step

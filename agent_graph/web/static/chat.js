@@ -1,13 +1,10 @@
-// The conversation lasts as long as the tab. A reply is HTML that the server has escaped.
+// The server keeps the conversation. A reply is HTML that the server has escaped.
 import { notice, send } from "./send.js";
 
 const [chat, transcript, progress, composer, input] =
   ["chat", "transcript", "progress", "composer", "line"].map((id) => document.getElementById(id));
-const KEY = `warrant-chat ${chat.dataset.user}`;
-const KEPT_TURNS = 60;
-const kept = JSON.parse(sessionStorage.getItem(KEY)) ?? { turns: [], dialogue: {} };
-let dialogue = kept.dialogue;
-let isBusy = false;
+const kept = JSON.parse(chat.dataset.kept);
+let { waiting, isBusy } = kept;
 
 function add(kind, content) {
   const turn = document.createElement("div");
@@ -17,23 +14,24 @@ function add(kind, content) {
   return turn;
 }
 
+function addReply(html) {
+  add("reply card", document.createRange().createContextualFragment(html));
+}
+
 function refresh() {
   // Only the open question can be answered, and one run may have asked several.
   const questions = [...transcript.querySelectorAll("[data-asks]")];
   for (const group of questions) {
-    const isOpen = group === questions.at(-1) && group.dataset.asks === dialogue.waiting;
+    const isOpen = group === questions.at(-1) && group.dataset.asks === waiting;
     for (const button of group.querySelectorAll("button")) button.disabled = isBusy || !isOpen;
   }
   for (const button of composer.querySelectorAll("button")) button.disabled = isBusy;
-  input.placeholder = dialogue.waiting ? "Your answer" : "State a goal";
-  const turns = [...transcript.children].slice(-KEPT_TURNS).map((turn) => turn.outerHTML);
-  // Should the page be left mid-run, `/approve` must not mean the run before it.
-  sessionStorage.setItem(KEY, JSON.stringify({ turns, dialogue: isBusy ? { previous: dialogue.previous } : dialogue }));
+  input.placeholder = waiting ? "Your answer" : "State a goal";
   scrollTo(0, document.body.scrollHeight);
 }
 
 async function replyTo(line) {
-  const response = await send("POST", "/chat", { line, dialogue });
+  const response = await send("POST", "/chat", { line, user: chat.dataset.user });
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
   for (let rest = ""; ; ) {
     const { value, done } = await reader.read().catch(() => ({ done: true }));
@@ -55,10 +53,10 @@ async function say(line, shown = line) {
   refresh();
   try {
     const message = await replyTo(line);
-    dialogue = message.dialogue;
-    add("reply card", document.createRange().createContextualFragment(message.reply));
+    waiting = message.waiting;
+    if (line === "/new") transcript.replaceChildren();
+    else addReply(message.reply);
   } catch (error) {
-    dialogue.last_run = null;
     add("reply card", notice(error.message, true));
   }
   isBusy = false;
@@ -80,16 +78,15 @@ chat.addEventListener("click", ({ target }) => {
     input.value = target.dataset.draft;
     input.focus();
   }
-  if (target.id === "clear") {
-    dialogue = {};
-    transcript.replaceChildren();
-    input.focus();
-    refresh();
-  }
+  if (target.id === "clear") say("/new");
 });
 
-transcript.innerHTML = kept.turns.join("");
-if (transcript.lastElementChild?.className === "said") {
-  add("reply card", notice("This page was left before the reply came. The run is under Runs.", false));
+for (const [said, reply] of kept.turns) {
+  add("said", said);
+  if (reply) addReply(reply);
+}
+if (isBusy) {
+  progress.textContent = "Still working";
+  setTimeout(() => location.reload(), 1000);
 }
 refresh();

@@ -1,5 +1,5 @@
-"""Answers to questions about the catalog. Missing evidence is never answered with "none"."""
+"""Answers to questions about the catalog.
 
-from guards.jobs.question.judge import LABELS, answer_question
-
-__all__ = ["LABELS", "answer_question"]
+Takes a snapshot and gives a sentence, tables and sources. Missing evidence is never answered with
+"none".
+"""

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from guards.core.case import ReportTable
+from guards.core.case import Case, ReportTable
 from guards.core.snapshot import Asset, Snapshot
 
 
@@ -40,3 +40,9 @@ def table_of(
     """No table at all when there are no rows."""
     kept = tuple(rows)
     return (ReportTable(title, header, kept),) if kept else ()
+
+
+def nothing(case: Case, what: str) -> str:
+    if case.snapshot.gaps:
+        return f"The evidence is incomplete, so it is not known whether there is any {what}."
+    return f"The catalog records no {what}."

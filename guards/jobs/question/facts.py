@@ -7,7 +7,15 @@ from guards.core.field_paths import overlaps
 from guards.core.labels import matching_labels
 from guards.core.snapshot import Asset, Label
 from guards.core.words import counted, listed
-from guards.jobs.question.answer import Answer, logical_tables, owner_names, table_of, urns_of
+from guards.jobs.question.answer import (
+    Answer,
+    logical_tables,
+    nothing,
+    owner_names,
+    table_of,
+    urns_of,
+)
+from guards.jobs.question.columns import column_rows
 from guards.jobs.question.step import QuestionStep
 
 
@@ -15,7 +23,7 @@ def owner(case: Case) -> Answer:
     members = case.snapshot.with_siblings(case.plan.datasets[0])
     owners = case.snapshot.owners(members[0].urn)
     if not owners:
-        return Answer(_nothing(case, f"owner of {members[0].title}"), urns_of(members))
+        return Answer(nothing(case, f"owner of {members[0].title}"), urns_of(members))
     rows = (
         (each.name, each.urn, ", ".join(m.title for m in members if each in m.owners))
         for each in owners
@@ -38,7 +46,7 @@ def meaning(case: Case) -> Answer:
         subject += f" ({columns[0].native_type})"
     texts = dict.fromkeys(column.description.strip() for column in columns if column.description)
     message = (
-        f"{subject}: {' / '.join(texts)}" if texts else _nothing(case, f"description of {subject}")
+        f"{subject}: {' / '.join(texts)}" if texts else nothing(case, f"description of {subject}")
     )
     if any(column.deprecated for column in columns):
         message += " It is deprecated."
@@ -67,7 +75,7 @@ def pii(case: Case) -> Answer:
                 marked += members
     where = f"{wanted} of {_where(case, tables)}" if wanted else _where(case, tables)
     if not rows:
-        message = _nothing(case, f"tag or term that marks sensitive data in {where}")
+        message = nothing(case, f"tag or term that marks sensitive data in {where}")
         return Answer(f"{message} Unmarked data may still be sensitive.", _all_urns(tables))
     columns = [name for _, name, _ in rows if name != "(the table)"]
     if len(tables) > 1:
@@ -89,7 +97,7 @@ def incidents(case: Case) -> Answer:
         for incident in member.incidents
     }
     if not found:
-        return Answer(_nothing(case, f"open incident in {_where(case, tables)}"), _all_urns(tables))
+        return Answer(nothing(case, f"open incident in {_where(case, tables)}"), _all_urns(tables))
     rows = (
         (asset.title, incident.title, owner_names(case.snapshot, asset.urn))
         for incident, asset in found.items()
@@ -104,16 +112,10 @@ def incidents(case: Case) -> Answer:
 def _table_meaning(case: Case, members: Sequence[Asset]) -> Answer:
     texts = dict.fromkeys(member.description.strip() for member in members if member.description)
     title = members[0].title
-    message = (
-        f"{title}: {' / '.join(texts)}" if texts else _nothing(case, f"description of {title}")
-    )
+    message = f"{title}: {' / '.join(texts)}" if texts else nothing(case, f"description of {title}")
     if any(member.deprecation is not None for member in members):
         message += " It is deprecated."
-    rows = []
-    for column in next((member.columns for member in members if member.columns), ()):
-        twins = filter(None, (member.column(column.name) for member in members))
-        text = next((twin.description for twin in twins if twin.description), "")
-        rows.append((column.name, column.native_type, text))
+    rows = column_rows(tuple(members))
     return Answer(message, urns_of(members), table_of("Columns", ("", "", ""), rows))
 
 
@@ -137,9 +139,3 @@ def _all_urns(tables: Sequence[Sequence[Asset]]) -> tuple[str, ...]:
 
 def _at_least(case: Case) -> str:
     return "at least " if case.snapshot.gaps else ""
-
-
-def _nothing(case: Case, what: str) -> str:
-    if case.snapshot.gaps:
-        return f"The evidence is incomplete, so it is not known whether there is any {what}."
-    return f"The catalog records no {what}."

@@ -10,15 +10,17 @@ from guards.impact import trace_impact
 from guards.jobs.question.answer import Answer, logical_tables, owner_names, table_of, urns_of
 from guards.jobs.question.step import QuestionStep
 
+Reached = tuple[int, tuple[Asset, ...]]
+"""A table with its siblings, after how many hops."""
+
 
 def upstream(case: Case) -> Answer:
-    inputs = {urn: asset.inputs for urn, asset in case.snapshot.assets.items()}
-    whole = _table_answer(case, inputs, "upstream")
+    whole = _table_answer(case, "upstream")
     if (column := QuestionStep.of(case.plan).column) is None:
         return whole
     snapshot, target = case.snapshot, case.plan.datasets[0]
     subject = f"{column} in {snapshot.assets[target].title}"
-    origins = _column_origins(snapshot, target, column)
+    origins = column_origins(snapshot, target, column)
     if not origins:
         message = f"No column lineage was found for {subject}, so this is for the whole table."
         return Answer(f"{message} {whole.message}", whole.sources, whole.tables)
@@ -34,20 +36,31 @@ def upstream(case: Case) -> Answer:
 def downstream(case: Case) -> Answer:
     if (column := QuestionStep.of(case.plan).column) is not None:
         return _column_readers(case, column)
+    return _table_answer(case, "downstream")
+
+
+def upstream_of(snapshot: Snapshot, start: Sequence[Asset]) -> list[Reached]:
+    return _by_hops(snapshot, start, {urn: asset.inputs for urn, asset in snapshot.assets.items()})
+
+
+def downstream_of(snapshot: Snapshot, start: Sequence[Asset]) -> list[Reached]:
     consumers: defaultdict[str, list[str]] = defaultdict(list)
-    for urn, asset in case.snapshot.assets.items():
+    for urn, asset in snapshot.assets.items():
         for source in asset.inputs:
             consumers[source].append(urn)
-    return _table_answer(case, consumers, "downstream")
+    return _by_hops(snapshot, start, consumers)
 
 
-def _table_answer(case: Case, links: Mapping[str, Sequence[str]], side: str) -> Answer:
-    snapshot = case.snapshot
+def _table_answer(case: Case, side: str) -> Answer:
+    snapshot, platform = case.snapshot, QuestionStep.of(case.plan).platform
     members = snapshot.with_siblings(case.plan.datasets[0])
-    found = _by_hops(snapshot, members, links)
+    found = (upstream_of if side == "upstream" else downstream_of)(snapshot, members)
+    if platform:
+        found = [each for each in found if any(m.platform == platform for m in each[1])]
     title = members[0].title
+    where = f"on {platform} {side}" if platform else side
     if not found:
-        message = f"The catalog records nothing {side} of {title}."
+        message = f"The catalog records nothing {where} of {title}."
         if snapshot.gaps:
             message = f"The evidence is incomplete, so it is not known what is {side} of {title}."
         return Answer(message, urns_of(members))
@@ -56,7 +69,7 @@ def _table_answer(case: Case, links: Mapping[str, Sequence[str]], side: str) -> 
     count = f"{'at least ' if snapshot.gaps else ''}{counted(len(found), 'asset')}"
     rows = ((str(hops), g[0].title, owner_names(snapshot, g[0].urn)) for hops, g in found)
     return Answer(
-        f"{title} {verb} {direct}, with {count} {side} in all.",
+        f"{title} {verb} {direct}, with {count} {where} in all.",
         urns_of([*members, *(member for _, group in found for member in group)]),
         table_of(side.capitalize(), ("Hops", "Asset", "Owners"), rows),
     )
@@ -64,11 +77,11 @@ def _table_answer(case: Case, links: Mapping[str, Sequence[str]], side: str) -> 
 
 def _by_hops(
     snapshot: Snapshot, start: Sequence[Asset], links: Mapping[str, Sequence[str]]
-) -> list[tuple[int, tuple[Asset, ...]]]:
+) -> list[Reached]:
     """Breadth first over logical tables. A deleted asset is walked through, and not listed."""
     seen = set(urns_of(start))
     frontier, hops = set(seen), 0
-    found: list[tuple[int, tuple[Asset, ...]]] = []
+    found: list[Reached] = []
     while frontier:
         hops += 1
         linked = {other for urn in frontier for other in links.get(urn, ())}
@@ -79,7 +92,7 @@ def _by_hops(
     return found
 
 
-def _column_origins(snapshot: Snapshot, urn: str, column: str) -> list[tuple[int, Asset, str]]:
+def column_origins(snapshot: Snapshot, urn: str, column: str) -> list[tuple[int, Asset, str]]:
     seen = {(member.urn, column.lower()) for member in snapshot.with_siblings(urn)}
     frontier, hops = sorted(seen), 0
     found = []

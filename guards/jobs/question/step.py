@@ -7,3 +7,7 @@ class QuestionStep(Step):
     job: str = "question"
     column: str | None = None
     topic: Topic | None = None
+    text: str | None = None
+    """The words to look for, or the query to check."""
+    platform: str | None = None
+    """Only assets on it are listed."""

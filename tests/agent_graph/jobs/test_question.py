@@ -11,7 +11,7 @@ from guards.core.plan import Plan, Topic
 from guards.core.policy import Policy
 from guards.core.snapshot import Asset, Column, Gap, Snapshot
 from guards.core.urns import dataset_urn
-from guards.jobs.question import answer_question
+from guards.jobs.question.judge import answer_question
 from tests.support.metadata import dataset, incident
 
 SOURCE = dataset_urn("postgres", "app.signups")

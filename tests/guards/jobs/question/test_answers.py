@@ -10,7 +10,7 @@ from guards.core.errors import InputError
 from guards.core.plan import Plan, Topic
 from guards.core.policy import Policy
 from guards.core.snapshot import Column, Gap, Incident, Label, Owner, Query
-from guards.jobs.question import answer_question
+from guards.jobs.question.judge import answer_question
 from tests.support.snapshots import NOW, asset, snapshot, urn
 
 ORDERS, NODE, RAW, STG = urn("orders"), urn("orders", "dbt"), urn("raw"), urn("stg")
