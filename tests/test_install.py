@@ -63,7 +63,8 @@ def imported(path):
 def test_every_imported_library_is_declared():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
     extras = project["optional-dependencies"]
-    declared = set(map(normal, [*project["dependencies"], *extras["dbt"], *extras["postgres"]]))
+    optional = [*extras["dbt"], *extras["postgres"], *extras["semantic"]]
+    declared = set(map(normal, [*project["dependencies"], *optional]))
     modules = {n for path in files_in(ROOT) if path.suffix == ".py" for n in imported(ROOT / path)}
     providers = packages_distributions()
     libraries = modules - {*sys.stdlib_module_names, *PACKAGES}

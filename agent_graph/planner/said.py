@@ -97,9 +97,10 @@ class Said:
 
     def each_with_copies(self) -> list[LogicalTable]:
         """Every table that the request names, in order, after the last one if it says "it"."""
-        named = [table for each in self.own if each.is_table for table in self._narrowed(each)]
-        is_alone = sum(each.is_table for each in self.own) < 2
-        return [*self._earlier, *named] if is_alone and self.refers_back() else named
+        own = [each for each in self.own if each.is_table]
+        mentions = own if len(own) > 1 else [each for each in self.mentions.all if each.is_table]
+        named = [table for each in mentions for table in self._narrowed(each)]
+        return [*self._earlier, *named] if len(mentions) < 2 and self.refers_back() else named
 
     def tables(self, *, required: bool) -> list[LogicalTable]:
         """With `required`, every name must be a table; without, other words are description."""

@@ -97,6 +97,8 @@ class _Replies:
             if command := self.dialogue.command_in(line, COMMANDS):
                 name, argument = command
                 return str(getattr(self, name.removeprefix("/"))(argument))
+            if self.dialogue.waiting and not self.user_runs.may_answer(self.dialogue.waiting):
+                self.dialogue.waiting = None  # It was asked in a terminal, with that one's folders.
             return self._report(self.dialogue.pursue(line, self.user_runs))
         except Exception as error:
             return _reply("failure", shown_error(error, self.user_runs.site))

@@ -111,7 +111,7 @@ CASES = {
     "aliases of a text": (lambda: workflows(f"[&a {'x' * 10**6}{',*a' * 10**4}]"), "32 MiB"),
     "doubling settings": (lambda: datahubenv(DOUBLING), "not valid YAML"),
     "deep settings": (lambda: datahubenv(nested(10**5)), "not valid YAML"),
-    "a doubling dbt project": (lambda: dbt_project(DOUBLING), "not a dbt project file"),
+    "a doubling dbt project": (lambda: dbt_project(DOUBLING), "over 1,000,000 values"),
     "an endless event": (lambda: read_event(ENDLESS), "limit of 64 MiB"),
     "a deep event": (lambda: read_event(saved(nested(10**6))), "depth limit"),
     "many failures": (lambda: read_event(failures("a" * 1001)), "over 1,000 failures"),

@@ -11,13 +11,8 @@ BAD_VALUES = "orders.coupon has bad values"
 
 
 def chatting(site):
-    dialogue = {}
-
     def say(line):
-        *steps, last = map(
-            json.loads, site.post("/chat", line=line, dialogue=dialogue).iter_lines()
-        )
-        dialogue.update(last["dialogue"])
+        *steps, last = map(json.loads, site.post("/chat", line=line).iter_lines())
         say.steps = [each["step"] for each in steps]
         return last["reply"]
 
@@ -115,7 +110,7 @@ def test_each_request_hears_its_own_steps_at_once_and_one_too_many_is_refused(si
         return run(request, by=by)
 
     def listen(goal):
-        asked = {"json": {"line": goal}, "headers": {"Authorization": f"Bearer {site.token}"}}
+        asked = {"json": {"line": goal}, "headers": {"Authorization": f"Bearer {tokens[goal]}"}}
         with httpx.stream(
             "POST", f"{site.url}/chat", trust_env=False, timeout=60, **asked
         ) as answer:
@@ -126,6 +121,7 @@ def test_each_request_hears_its_own_steps_at_once_and_one_too_many_is_refused(si
 
     monkeypatch.setattr(site.warrant, "run", held)
     goals = [f"who owns orders{'?' * n}" for n in range(MAX_RUNS_AT_ONCE)]
+    tokens = {goal: site.add_user(f"user{place}") for place, goal in enumerate(goals)}
     with ThreadPoolExecutor(MAX_RUNS_AT_ONCE) as pool:
         streams = pool.map(listen, goals)
         heard.wait(30)

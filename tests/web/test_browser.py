@@ -156,3 +156,25 @@ def test_a_page_on_another_port_cannot_use_the_cookie(page, site):
     assert "warrant-" in answered.value.request.all_headers()["cookie"]
     assert answered.value.status == 403
     assert site.warrant.show(run).approval.state == "pending"
+
+
+def test_an_on_call_goes_from_a_dashboard_to_a_hold_in_a_chat_that_is_kept(page, site):
+    page.goto(site.link(site.add_user("on-call", approver=True)))
+    assert "order_total" in say(page, "the revenue dashboard looks wrong").inner_text()
+    page.reload()
+    assert "load_orders" in say(page, "it has negative values").locator("table").inner_text()
+    assert "applied" in say(page, "/approve").inner_text().lower()
+    assert "Finance" in say(page, "draft a message to the owners").inner_text()
+    assert site.warrant.holds("fct_revenue").answer == "held"
+    page.get_by_role("button", name="New chat").click()
+    page.locator(".reply").first.wait_for(state="detached")
+    page.reload()
+    assert page.locator(".said").count() == 0
+
+
+def test_a_page_whose_browser_signed_in_as_another_approves_nothing(page, site):
+    page.goto(site.link(site.add_user("first", approver=True)))
+    say(page, BAD_VALUES)
+    page.request.get(site.link(site.add_user("second", approver=True)))
+    assert "now signed in as second" in say(page, "/approve last").inner_text()
+    assert site.warrant.show("last").approval.state == "pending"

@@ -30,6 +30,7 @@ def _values(said: Said) -> dict[str, Any]:
     own = (m for m in said.mentions.all if m.column and tables[0] in m.tables)
     if mention := next(own, None):
         values["column"] = said.column_of(tables[0], mention)
+        tables = [table for table in tables if table in mention.tables]
     return values | {"datasets": [table.urn for table in tables]}
 
 

@@ -148,7 +148,7 @@ INTENTS: Final = (
     _topic(
         "trust",
         "say whether anything is recorded against a table today",
-        "can I trust X today | can I rely on X | is X fresh | is X up to date | is X healthy"
+        "can I trust X | can I rely on X | is X fresh | is X up to date | is X healthy"
         " | is X reliable | is X trustworthy | is X safe to use | is X ok to use | is X on hold"
         " | is X held | is X quarantined | is X deprecated | data quality of X | health of X"
         " | quality issues | freshness of X | when was X last updated | are the tests passing"
@@ -193,22 +193,22 @@ INTENTS: Final = (
     _topic(
         "join",
         "say how two tables join",
-        "how do I join X to X | join X and X | join X with X | how do X and X join | join key"
-        " | how are X and X related | how does X relate to X | relationship between X and X",
+        "how do I join X to X | join X | X join | join X with X | join key"
+        " | X are related | X related to each other | how does X relate to X | relationship between X",
         values=_two,
     ),
     _topic(
         "path",
         "show the path between two assets",
-        "how does data get from X to X | path from X to X | path between X and X"
-        " | lineage between X and X | lineage from X to X | how does X get to X"
+        "how does data get from X to X | path from X to X | path between X"
+        " | lineage between X | lineage from X to X | how does X get to X"
         " | how does X reach X | how does data flow from X to X | how is X connected to X",
         values=_two,
     ),
     _topic(
         "compare",
         "compare two tables",
-        "compare X and X | X vs X | X versus X | difference between X and X | should I use X or X",
+        "compare X with X | compare X | X vs X | X versus X | difference between X | should I use X or X",
         values=_two,
     ),
     _by_words(

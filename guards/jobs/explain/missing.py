@@ -37,6 +37,8 @@ def rank_missing(case: Case, impact: Sequence[AssetImpact]) -> list[MissingEvide
 def _weight(urn: str, case: Case) -> int:
     weights = case.policy.explain
     weight = weights.asset
+    if urn not in case.snapshot.assets:  # A reader that only the dbt project knows.
+        return weight
     if case.snapshot.assets[urn].kind == "dashboard":
         weight += weights.dashboard
     if is_critical(urn, case):

@@ -65,12 +65,12 @@ def suspects_behind(
             tables.setdefault(min(member.urn for member in group), (hops, group))
         origins = column_origins(snapshot, urn, column) if column else []
         feeding |= {(asset.urn, name.lower()) for _, asset, name in origins}
-        feeding |= {(urn, column.lower())} if column else set()
+        feeding |= {(urn, column.lower())} if column and members[0].column(column) else set()
     suspects = []
     for hops, group in tables.values():
         # With no column named, or no column lineage to follow, any column may be the cause.
         own = {name for urn, name in feeding if urn in (member.urn for member in group)}
-        wanted = own if len(feeding) > len(urns) or own else None
+        wanted = own if own or len(feeding) > len(urns) else None
         found = [*_signs(case, group, wanted), *_named_in(runbook, group[0]), *_lost(own, group)]
         signs = sorted(dict.fromkeys(found), key=lambda sign: -sign.weight)
         if signs:

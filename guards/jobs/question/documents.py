@@ -43,7 +43,10 @@ def term(case: Case) -> Answer:
         (document, line[:_LONGEST_PASSAGE])
         for document in _documents(case)
         for line in _lines_about(document, wanted)
-    ][:_MOST_PASSAGES]
+    ]
+    # A line that begins with the term defines it, where another may only mention it.
+    passages.sort(key=lambda each: not _is_defining(*each, wanted))
+    del passages[_MOST_PASSAGES:]
     if not passages:
         return Answer(nothing(case, f'glossary term or document that speaks of "{phrase}"'), ())
     document, line = passages[0]
@@ -71,12 +74,21 @@ def runbook_for(case: Case, symptom: str, assets: Collection[str]) -> Document |
     return best[-1] if best and any(best[:2]) else None
 
 
+def _is_defining(document: Document, line: str, wanted: set[str]) -> bool:
+    opening = " ".join(words_of(line)[: len(wanted) + 3])
+    return _is_term(document, wanted) or (wanted <= _stems(opening) and "](urn:" not in line)
+
+
+def _is_term(document: Document, wanted: set[str]) -> bool:
+    return document.urn.startswith("urn:li:glossaryTerm") and wanted <= _stems(document.title)
+
+
 def _documents(case: Case) -> list[Document]:
     return TypeAdapter(list[Document]).validate_python(case.facts.get("documents", ()))
 
 
 def _lines_about(document: Document, wanted: set[str]) -> list[str]:
-    if wanted <= _stems(document.title) and document.urn.startswith("urn:li:glossaryTerm"):
+    if _is_term(document, wanted):
         return [single_line(document.text)] if document.text else []
     lines = document.lines
     # A heading says nothing by itself, so it is quoted with the line under it.

@@ -1,0 +1,124 @@
+"""Score whole conversations on the showcase, as a person would hold them.
+
+    python -m tests.agent_graph.planner.conversations typed|unseen [PLANNER [EVERY_NTH]]
+
+A label is `KIND [TABLE[.COLUMN]] [NEW NAME OR TYPE]`, where the kind is an operation, a topic or a
+job. ` + ` joins several, ` | ` parts alternatives, and text after ` > ` must be in the reply.
+"""
+
+import json
+import sys
+import tempfile
+from collections import Counter
+from contextlib import chdir
+from pathlib import Path
+
+import yaml
+
+from agent_graph.config.settings import load_settings
+from agent_graph.runtime.dialogue import Dialogue
+from agent_graph.runtime.service import Warrant
+from guards.core.names import leaf
+from tests.support.metadata import SHARED_DATA, SHOWCASE
+
+HERE = Path(__file__).parent
+CHANGES = ("drop", "rename", "retype", "add", "require")
+MOST_ANSWERS = 4
+
+
+def typed_goals():
+    """The goals are outside data, so only their labels are kept here, in the same order."""
+    goals = json.loads((SHARED_DATA / "cases/goals.json").read_text("utf-8"))
+    labels = yaml.safe_load((HERE / "typed_labels.yaml").read_text("utf-8"))
+    return [
+        (g["goal"], g["follows_previous"], label) for g, label in zip(goals, labels, strict=True)
+    ]
+
+
+def unseen_goals():
+    goals = yaml.safe_load((HERE / "unseen_goals.yaml").read_text("utf-8"))
+    return [(each["goal"], each.get("follows", False), each["label"]) for each in goals]
+
+
+def score(warrant, goals):
+    """Yield each goal with its grade: `right`, `missed` for a needless question, or `wrong`."""
+    dialogue = Dialogue()
+    for goal, follows, label in goals:
+        dialogue = dialogue if follows else Dialogue()
+        report = dialogue.pursue(goal, warrant)
+        for _ in range(MOST_ANSWERS):
+            if answer := _needed_answer(report, label, warrant):
+                report = dialogue.pursue(answer, warrant)
+        dialogue.waiting = None
+        yield goal, _grade(report, label), report
+
+
+def _needed_answer(report, label, warrant):
+    """Pick what the label names from what is offered. A person could do no more."""
+    if report.outcome != "clarify":
+        return None
+    names = set(label.partition(" > ")[0].replace(".", " ").lower().split())
+    if offered := warrant.stored(report.run).state["draft"]["asking"].get("offer"):
+        return "yes" if _fits(offered, label) else None
+    candidates = report.plan.get("candidates", ())
+    is_any = "?" in names
+    fitting = [each for each in candidates if is_any or leaf(each).lower() in names]
+    return min(fitting, key=lambda each: "snowflake" not in each, default=None)
+
+
+def _grade(report, label):
+    if report.outcome == "clarify":
+        return "right" if "ask" in label.split(" | ") else "missed"
+    results = report.results or (report,)
+    if not _fits([each.plan for each in results], label):
+        return "wrong"
+    said = " ".join(str([each.message, each.tables]) for each in results).lower()
+    return "right" if label.partition(" > ")[2].lower() in said else "missed"
+
+
+def _fits(steps, label):
+    done = [each for step in steps for each in _requests(step or {"job": "error"})]
+    for alternative in label.partition(" > ")[0].lower().split(" | "):
+        wanted = [part.split(" ", 2) for part in alternative.split(" + ")]
+        is_all_done = all(any(_is(want, each) for each in done) for want in wanted)
+        if is_all_done and {each[0] for each in done} == {want[0] for want in wanted}:
+            changes = [each for each in done if each[0] in CHANGES]
+            return all(any(_is(want, each) for want in wanted) for each in changes)
+    return False
+
+
+def _requests(step):
+    for each in step.get("changes") or [step]:
+        kind = next(filter(None, map(each.get, ("operation", "topic", "about", "action", "job"))))
+        tables = {leaf(urn).lower() for urn in each.get("datasets") or [each.get("dataset", "")]}
+        yield kind, tables, (each.get("column") or "").lower(), (each.get("to") or "").lower()
+
+
+def _is(wanted, done):
+    kind, name, to = (*wanted, "", "")[:3]
+    table, _, column = name.partition(".")
+    is_same_column = column == done[2] or not (column or kind in CHANGES)
+    is_same_table = table in ("", "?") or table in done[1]
+    return kind == done[0] and is_same_table and is_same_column and done[3].startswith(to)
+
+
+def main(which, planner="rules", every_nth="1"):
+    goals = typed_goals() if which == "typed" else unseen_goals()
+    if every_nth != "1":
+        goals = [each for each in goals if not each[1]][:: int(every_nth)]
+    grades = Counter()
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        settings = load_settings(catalog=[str(SHOWCASE)], planner=planner)
+        with Warrant(settings.model_copy(update={"home": Path(folder, "home")})) as warrant:
+            for goal, grade, report in score(warrant, goals):
+                grades[grade] += 1
+                if grade != "right":
+                    print(
+                        f"{grade}: {goal}\n    {report.plan}\n    {report.message[:200]}",
+                        flush=True,
+                    )
+    print(dict(grades))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

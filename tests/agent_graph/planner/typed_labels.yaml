@@ -1,0 +1,102 @@
+# What each goal of the shared goals.json should come to, in its order. Model-labelled, from that
+# file's `expected`. conversations.py explains the form.
+- drop customers.cust_email
+- why > blocked
+- files + drop customers.cust_email > drop column
+- owners > Data Platform Team
+- next > deprecate
+- rename orders.order_total order_amount
+- drop orders.order_total
+- drop orders.cost_of_delivery
+- drop order_items.gift_wrap
+- retype addresses.zipcode varchar
+- drop customers.suggestions
+- rename customers.cust_email contact_email
+- rename orders.order_mode sales_channel
+- retype order_items.quantity bigint
+- add customers.loyalty_tier
+- require orders.promotion_id
+- downstream customers.dob
+- drop customers.phone_number
+- downstream order_details
+- rename products.list_price msrp
+- drop orders.cost_of_delivery
+- drop customers.dob
+- find > order_total
+- find > inventories
+- downstream customers.phone_number
+- drop customers.mailshot + drop customers.partner_mailshot
+- rename customers.cust_first_name first_name + rename customers.cust_last_name last_name
+- drop customers.address_line1 + drop customers.address_line2 + drop customers.address_line3
+- drop addresses.town_city + add addresses.town + add addresses.city
+- drop order_details_replica
+- deprecate promotions > downstream
+- rename inventories stock_levels
+- downstream orders > postgres orders
+- drop customers.credit_limit
+- rename orders.order_status status
+- retype products.list_price decimal(12, 4)
+- drop order_history
+- investigation order_details.cust_email > customers
+- incident orders.order_total
+- validity > order_amount
+- incident orders.order_total
+- dashboards > dashboard
+- incident orders.order_total
+- message > hello
+- recovery > --repair
+- investigation ?
+- investigation inventories + downstream inventories > Inventory Data Staleness
+- incident order_items.line_item_id
+- incident customers.cust_email
+- investigation + downstream > orders
+- runbook > Order Count Discrepancy
+- incidents > no open incident
+- upstream > Executive Summary
+- upstream order_details
+- upstream order_details.discount_percent
+- computed order_details.line_total > unit_price *
+- upstream > Order Entry Dashboard
+- downstream promotions > on tableau
+- path customers > looker
+- owner order_details
+- columns order_details
+- pii order_details
+- owner orders
+- list > owned by David Kim
+- unowned > postgres addresses
+- list > owned by Data Platform Team
+- compare order_details_replica > More depends on snowflake ORDER_DETAILS.
+- find > return_status
+- list > domain Marketing
+- meaning order_history
+- meaning ?.wait_till_complete_yn
+- term > Key Metrics Reference
+- popular
+- trust orders
+- model
+- join promotions > promotion_id
+- queries order_details > no query
+- pii
+- downstream customers.cust_email
+- tag customers.dob pii
+- set_owner order_history > Priya
+- describe orders.order_mode online or direct
+- history customers
+- fixtures orders + fixtures customers
+- fixtures orders > 3,500 rows
+- fixtures order_items > 500 rows
+- fixtures products
+- lease orders + lease order_items > is leased
+- lease > holds
+- owner products + drop products.min_price
+- rename customers.dob date_of_birth + fixtures customers
+- incident order_items.unit_price + message
+- drift orders > --baseline
+- drop customers.cust_email
+- owner orders
+- rename orders.order_date ordered_at
+- downstream orders
+- help
+- waiting
+- approval > never approve
