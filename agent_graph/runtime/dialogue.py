@@ -109,7 +109,7 @@ class Dialogue(BaseModel):
 
 def _after(previous: dict[str, Any], result: Report) -> dict[str, Any]:
     """A question about the same table, or about none, does not change what "it" is."""
-    step = (result.plan or {}) | result.details.get("subject", {})
+    step: dict[str, Any] = (result.plan or {}) | result.details.get("subject", {})
     if step["job"] != "question" or step.get("column") or not previous:
         return step
     is_same_table = step.get("datasets") == previous.get("datasets")

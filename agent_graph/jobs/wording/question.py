@@ -194,7 +194,8 @@ INTENTS: Final = (
         "join",
         "say how two tables join",
         "how do I join X to X | join X | X join | join X with X | join key"
-        " | X are related | X related to each other | how does X relate to X | relationship between X",
+        " | X are related | X related to each other | how does X relate to X"
+        " | relationship between X",
         values=_two,
     ),
     _topic(
@@ -208,7 +209,8 @@ INTENTS: Final = (
     _topic(
         "compare",
         "compare two tables",
-        "compare X with X | compare X | X vs X | X versus X | difference between X | should I use X or X",
+        "compare X with X | compare X | X vs X | X versus X | difference between X"
+        " | should I use X or X",
         values=_two,
     ),
     _by_words(

@@ -10,7 +10,7 @@ from guards.core.case import Case, ReportTable
 from guards.core.snapshot import Asset
 from guards.impact.tables import name_fits
 from guards.jobs.question.answer import owner_names, table_of
-from guards.jobs.question.lineage import column_origins, upstream_of
+from guards.jobs.question.lineage import Reached, column_origins, upstream_of
 
 # How much each sign counts against an asset. A hold is a consequence, so a failure outweighs it.
 _FAILED: Final = 16
@@ -57,7 +57,8 @@ class Lineup:
 def suspects_behind(
     case: Case, urns: Sequence[str], column: str | None, runbook: str = ""
 ) -> Lineup:
-    snapshot, tables = case.snapshot, {}
+    snapshot = case.snapshot
+    tables: dict[str, Reached] = {}
     feeding: set[tuple[str, str]] = set()
     for urn in urns:
         members = snapshot.with_siblings(urn)

@@ -65,11 +65,13 @@ def unused(case: Case) -> Answer:
         if not impact.consumers("exposed"):
             doubts = len(impact.consumers("unknown"))
             rows.append((name, f"cannot tell for {counted(doubts, 'asset')}" if doubts else ""))
-    sure = [name for name, doubt in rows if not doubt and not snapshot.gaps]
-    message = (
-        f"No downstream asset in the catalog reads {listed(sure, 8)} of {members[0].title}."
-        if sure
-        else f"No column of {members[0].title} is known to be unread."
-    )
+    sure = [name for name, doubt in rows if not doubt]
+    if snapshot.gaps:
+        message = nothing(case, f"unread column of {members[0].title}")
+    elif sure:
+        names = listed(sure, 8)
+        message = f"No downstream asset in the catalog reads {names} of {members[0].title}."
+    else:
+        message = f"No column of {members[0].title} is known to be unread."
     message += " Queries and applications that leave no lineage were not looked at."
     return Answer(message, urns_of(members), table_of("No known reader", ("", ""), rows))

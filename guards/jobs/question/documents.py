@@ -45,7 +45,7 @@ def term(case: Case) -> Answer:
         for line in _lines_about(document, wanted)
     ]
     # A line that begins with the term defines it, where another may only mention it.
-    passages.sort(key=lambda each: not _is_defining(*each, wanted))
+    passages.sort(key=lambda each: not _is_defining(each[0], each[1], wanted))
     del passages[_MOST_PASSAGES:]
     if not passages:
         return Answer(nothing(case, f'glossary term or document that speaks of "{phrase}"'), ())

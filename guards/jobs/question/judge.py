@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Final, get_args
 
-from guards.core.case import Case, Judgement
+from guards.core.case import Case, Judgement, ReportTable
 from guards.core.errors import InputError
 from guards.core.plan import Topic
 from guards.core.verdict import Outcome, decide
@@ -66,7 +66,8 @@ def _for_each_copy(case: Case, topic: Topic) -> Answer:
     step = QuestionStep.of(case.plan)
     if not step.datasets:
         raise InputError("that question is about a table: name one")
-    answers, tables = [], []
+    answers = []
+    tables: list[ReportTable] = []
     for urn in step.datasets:
         one = replace(case, plan=step.model_copy(update={"datasets": (urn,)}))
         answers.append(_OF_ONE_TABLE[topic](one))

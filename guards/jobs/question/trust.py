@@ -3,7 +3,7 @@
 from guards.core.case import Case
 from guards.core.words import counted, listed
 from guards.jobs.investigation.suspects import suspects_behind, table_of_suspects
-from guards.jobs.question.answer import Answer, urns_of
+from guards.jobs.question.answer import Answer, nothing, urns_of
 from guards.jobs.question.step import QuestionStep
 
 
@@ -21,9 +21,10 @@ def trust(case: Case) -> Answer:
         if lineup.passing
         else "No passing assertion is recorded either, so nothing shows that it is sound"
     )
+    what = f"hold, incident, failed assertion or deprecation for {asset.title} or upstream of it"
     message = (
-        f"No hold, incident, failed assertion or deprecation is recorded for {asset.title} or "
-        f"upstream of it. {tested}. {_ingested(case)} When its rows last changed was not read."
+        f"{nothing(case, what)} {tested}. {_ingested(case)} "
+        "When its rows last changed was not read."
     )
     return Answer(message, urns_of(lineup.looked_at))
 

@@ -1,17 +1,8 @@
-from dataclasses import replace
-from datetime import UTC, datetime
-from typing import get_args
-
 import pytest
 
 from agent_graph.jobs import question
 from agent_graph.runtime.request import Request
-from guards.core.case import Case
-from guards.core.plan import Plan, Topic
-from guards.core.policy import Policy
-from guards.core.snapshot import Asset, Column, Gap, Snapshot
 from guards.core.urns import dataset_urn
-from guards.jobs.question.judge import answer_question
 from tests.support.metadata import dataset, incident
 
 SOURCE = dataset_urn("postgres", "app.signups")
@@ -75,15 +66,3 @@ def test_a_catalog_too_large_to_read_whole_gets_an_incomplete_answer(
     report = open_warrant(catalog(*tables)).run(Request(goal="where is pii"))
     assert (report.outcome, report.verdict) == ("review", "incomplete")
     assert "50 of 51" in report.gaps[0].message
-
-
-@pytest.mark.parametrize("column", [None, "email"])
-@pytest.mark.parametrize("topic", get_args(Topic))
-def test_missing_evidence_is_never_answered_with_none(topic, column):
-    snapshot = Snapshot({USERS: Asset(USERS, columns=(Column("email"),))})
-    plan = Plan(job="question", topic=topic, datasets=(USERS,), column=column)
-    case = Case(plan, snapshot, Policy(), datetime(2026, 1, 1, tzinfo=UTC))
-    assert "not known" not in answer_question(case).message
-    judgement = answer_question(replace(case, snapshot=replace(snapshot, gaps=(Gap(USERS, "x"),))))
-    assert judgement.verdict.outcome == "review"
-    assert "not known" in judgement.message

@@ -20,12 +20,14 @@ ANN = Owner("urn:li:corpuser:ann", "Ann")
 GAPS = (Gap(ORDERS, "it timed out"),)
 TABLE = asset(ORDERS, "id email", siblings=(NODE,))
 TWIN = asset(NODE, siblings=(ORDERS,))
+ALWAYS_FIND_SOMETHING = {"columns", "compare", "history", "validity"}
+NOTHING_FOUND = {"scope": [], "matches": []}
 
 
 def ask(topic, *others, column=None, datasets=(ORDERS,), gaps=(), table=None, **twin):
     evidence = snapshot(replace(TABLE, **table or {}), replace(TWIN, **twin), *others, gaps=gaps)
     plan = Plan(job="question", topic=topic, datasets=datasets, column=column)
-    return answer_question(Case(plan, evidence, Policy(), NOW))
+    return answer_question(Case(plan, evidence, Policy(), NOW, NOTHING_FOUND))
 
 
 def rows(judgement):
@@ -33,9 +35,13 @@ def rows(judgement):
 
 
 @pytest.mark.parametrize("column", [None, "email"])
-@pytest.mark.parametrize("topic", get_args(Topic))
+@pytest.mark.parametrize("topic", sorted(set(get_args(Topic)) - ALWAYS_FIND_SOMETHING))
 def test_nothing_found_is_none_only_when_the_evidence_is_whole(topic, column):
-    whole, cut = (ask(topic, column=column, gaps=gaps) for gaps in ((), GAPS))
+    datasets = (ORDERS, RAW) if topic in ("join", "path") else (ORDERS,)
+    whole, cut = (
+        ask(topic, asset(RAW, "x"), column=column, datasets=datasets, gaps=gaps)
+        for gaps in ((), GAPS)
+    )
     assert (whole.verdict.label, whole.next_step) == ("answered", "")
     assert "records no" in whole.message or "No downstream asset" in whole.message
     assert (cut.verdict.label, cut.gaps, bool(cut.next_step)) == ("incomplete", GAPS, True)
