@@ -97,7 +97,8 @@ def _read(tokens: Sequence[Token], start: int, end: int, examples: Examples) -> 
     if not found:
         return Clause(start, end)
     # A request for a change never passes as the question that it is wrapped in.
-    best = next((each for each in found if each.intent.job in found[0].intent.restates), found[0])
+    wrapped = (each for each in found if each.intent.job in found[0].intent.restates)
+    best = next((each for each in wrapped if set(each.places) - set(found[0].places)), found[0])
     best = replace(best, places=tuple(start + place for place in best.places))
     if _is_negated(tokens[start : _first_telling(tokens, best)], best.intent):
         return Clause(start, end, is_negated=True)

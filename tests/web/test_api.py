@@ -87,9 +87,10 @@ def test_in_chat_only_the_literal_command_approves(site):
     assert "Searching the catalog" in say.steps
     for words in ("approve", "yes, /approve it"):
         say(words)
-    assert "refused" in say("/approve")  # It means the last goal, which proposed nothing.
     assert site.warrant.show(run).approval.state == "pending"
-    assert "Approved by tester" in say(f"/approve {run}")
+    approved = say("/approve")  # Neither line was a result, so it means the one last shown.
+    assert "Approved by tester" in approved
+    assert run in approved
     assert f"/runs/{run}" in say("/runs")
     assert "/reject" in say("/help")
 

@@ -58,7 +58,7 @@ INTENTS: Final = (
         "check that a changed service still takes the same path",
         "check X for drift | drift | X takes the same path | X takes a different route"
         " | X behaves the same | X behaves differently | compare X with the baseline"
-        " | the changed X with the baseline | baseline"
+        " | compare the changed X | the changed X with the baseline | baseline"
         " | api regression | the api returns N | since the deploy the api"
         " | after the deploy the service",
         {"job": "drift"},

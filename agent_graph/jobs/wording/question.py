@@ -123,7 +123,8 @@ INTENTS: Final = (
         "pii",
         "find sensitive data",
         "where is PII | pii | pii in X | phi | sensitive data | sensitive columns | is X sensitive"
-        " | confidential | personal data | personal information | personally identifiable",
+        " | confidential | personal data | personal information | personally identifiable"
+        " | which tables contain personal data",
         has_column=True,
         values=_anywhere,
         restates=("change", "fixtures"),

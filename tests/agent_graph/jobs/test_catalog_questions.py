@@ -34,7 +34,7 @@ WORTH = dataset_urn("postgres", "depot.worth")
         ("is there a runbook for wrong revenue?", "load_orders"),
         ("can I trust returns today?", "is open"),
         ("can I trust fct_revenue today?", "When its rows last changed was not read"),
-        ("are there any nulls in orders.coupon?", "is recorded for postgres orders"),
+        ("are there any nulls in orders.coupon?", "or deprecation for postgres orders"),
         ("compare stg_orders and raw_orders", "More depends on snowflake raw_orders"),
         ("the revenue dashboard looks wrong", "the runbook says to check order_total"),
     ],
