@@ -17,6 +17,7 @@ from guards.builders.fixtures.outputs.dbt_project import (
     project_files,
     seed_columns,
 )
+from guards.builders.fixtures.outputs.load_script import Lines, load_scripts
 from guards.builders.fixtures.outputs.python_module import MODULE_NAME, module_text
 from guards.builders.fixtures.specification import FixtureTable
 from guards.core.errors import InputError
@@ -32,11 +33,13 @@ Files = dict[str, tuple[str, ...]]
 
 _MEMORY_MIB: Final = 160
 _CSV_BUFFER: Final = 4 * 2**20  # The default holds 32 MiB for each file in a join.
+_POSITION: Final = '" position"'  # No column's name starts with a space.
 _CSV: Final = "HEADER, DELIMITER ',', QUOTE '\"', ESCAPE '\"'"
 
 
 def write_fixtures(specification: Specification, folder: Path) -> Files:
     files = write_rows(specification, folder)
+    files |= _write_load_scripts(specification, folder)
     texts = {MODULE_NAME: module_text(specification)}
     if has_dbt_project(specification):
         texts |= {f"dbt/{path}": text for path, text in project_files(specification).items()}
@@ -70,6 +73,33 @@ def write_rows(specification: Specification, folder: Path) -> Files:
             )
             files[csv.name] = files[parquet.name] = (table.urn, *table.siblings)
     return files
+
+
+def _write_load_scripts(specification: Specification, folder: Path) -> Files:
+    scripts = load_scripts(specification, _POSITION)
+    lines = folder.resolve() / "lines.tmp"
+    with _opened(folder) as executor:
+        for path, parts in scripts.items():
+            (folder / path).parent.mkdir(exist_ok=True)
+            with (folder / path).open("wb") as script:
+                for part in parts:
+                    if isinstance(part, Lines):
+                        _write_lines(executor, part, lines)
+                        with lines.open("rb") as written:
+                            shutil.copyfileobj(written, script)
+                        lines.unlink()
+                    else:
+                        script.write(f"{part}\n".encode())
+    return dict.fromkeys(scripts, tuple(specification.tables))
+
+
+def _write_lines(executor: Executor, part: Lines, path: Path) -> None:
+    rows = _read_parquet(path.with_name(f"{part.table.name}.parquet"))
+    numbered = f"SELECT *, row_number() OVER () - 1 AS {_POSITION} FROM {rows}"
+    executor.execute(
+        f"COPY (SELECT {part.line} FROM ({numbered})) TO {literal(str(path))} "
+        "(FORMAT csv, HEADER false, QUOTE '', ESCAPE '')"
+    )
 
 
 def check_rows(specification: Specification, folder: Path) -> list[Check]:

@@ -52,6 +52,8 @@ _VARIABLES: Final = {
     "webhook_secret": "WARRANT_WEBHOOK_SECRET",
     "event_secret": "WARRANT_EVENT_SECRET",
     "database_url": "WARRANT_DATABASE_URL",
+    "warehouse_url": "WARRANT_WAREHOUSE_URL",
+    "scratch_url": "WARRANT_SCRATCH_URL",
 }
 
 
@@ -98,6 +100,10 @@ class Settings(BaseModel):
     event_secret: SecretStr | None = None
     database_url: SecretStr | None = None
     """PostgreSQL. Without it, the ledger is SQLite in the home folder."""
+    warehouse_url: SecretStr | None = None
+    """The user's own PostgreSQL, which is only read."""
+    scratch_url: SecretStr | None = None
+    """A PostgreSQL server for throw-away databases. Without it, one is started."""
 
     @field_validator("home", "policy", "trusted_keys")
     @classmethod

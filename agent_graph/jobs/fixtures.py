@@ -1,11 +1,14 @@
 """Give me test data for these tables."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
-from typing import Final, Literal
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from typing import Any, Final, Literal
 
 from agent_graph.adapters.fixture_files import check_rebuild, check_rows, write_fixtures
+from agent_graph.adapters.fixture_trials import load_in_postgres
 from agent_graph.adapters.inputs import parse_toml, respelt, validated
+from agent_graph.adapters.warehouse import STORED_TABLES, ask_warehouse
 from agent_graph.datahub.discovery import Discovery
 from agent_graph.datahub.reader import Reader
 from agent_graph.jobs.job import Job
@@ -15,6 +18,7 @@ from agent_graph.runtime.request import Request
 from guards.builders.fixtures import Specification, specify
 from guards.builders.fixtures.reading.selection import find_leads, is_worth_reading, search_words
 from guards.builders.fixtures.settings import FixtureSettings
+from guards.core.canonical import digest, plain
 from guards.core.case import Case, Evidence, Judgement
 from guards.core.errors import InputError
 from guards.core.manifest import Artifact, Package
@@ -28,6 +32,7 @@ from guards.jobs.fixtures.judge import (
     manifest_details,
     unenforced_checks,
 )
+from guards.jobs.fixtures.proof.engines import unproved_checks
 from guards.jobs.fixtures.proposal import propose_fixtures
 from guards.records.writeback.plan import Proposal
 
@@ -78,11 +83,12 @@ class FixturesJob(Job[FixturesStep]):
             for urn, reason in related.items()
             if urn not in requested and reader.assets[urn].columns
         }
-        gaps = read_parents(reader, context, [*step.datasets, *related], settings)
+        warehouse = _Warehouse(context)
+        gaps = read_parents(reader, context, [*step.datasets, *related], settings, warehouse)
         snapshot = reader.snapshot()
         snapshot = replace(snapshot, gaps=tuple(sorted({*snapshot.gaps, *gaps})))
         facts = {"settings": settings.model_dump(mode="json", exclude_none=True)}
-        return Evidence(snapshot, facts | {"related": related})
+        return Evidence(snapshot, facts | {"related": related, "warehouse": warehouse.tables})
 
     def judge(self, case: Case) -> Judgement:
         return judge_fixtures(_specified(case), case.snapshot)
@@ -99,9 +105,22 @@ class FixturesJob(Job[FixturesStep]):
 
     def prove(self, case: Case, judgement: Judgement, context: Context) -> Sequence[Check]:
         specification = _specified(case)
-        return [
+        checks = [
             *check_rows(specification, context.staging),
             check_rebuild(specification, context.staging),
+        ]
+        loaded: list[Check] = []
+        if any(table.stored for table in specification.tables.values()):
+            context.progress("Loading the rows into a throw-away PostgreSQL")
+            loaded = _recorded(
+                context,
+                "scratch postgres",
+                lambda: load_in_postgres(specification, context.staging, context.settings),
+            )
+        return [
+            *checks,
+            *loaded,
+            *unproved_checks(specification, loaded),
             *unenforced_checks(specification),
         ]
 
@@ -111,17 +130,41 @@ class FixturesJob(Job[FixturesStep]):
         return propose_fixtures(case, judgement, artifacts)
 
 
+@dataclass
+class _Warehouse:
+    """What the user's database has said so far."""
+
+    context: Context
+    tables: dict[str, Any] = field(default_factory=dict)
+
+    def ask(self, urns: Iterable[str]) -> None:
+        self.tables |= ask_warehouse(self.context.exchanges, self.context.settings, urns) or {}
+
+
+def _recorded(context: Context, kind: str, trial: Callable[[], list[Check]]) -> list[Check]:
+    """A replay has no database and runs no dbt."""
+    found = context.exchanges.exchange(kind, "fixtures", lambda: plain(trial()))
+    return [Check(**each) for each in found]
+
+
 def read_parents(
-    reader: Reader, context: Context, urns: Sequence[str], settings: FixtureSettings
+    reader: Reader,
+    context: Context,
+    urns: Sequence[str],
+    settings: FixtureSettings,
+    warehouse: _Warehouse,
 ) -> list[Gap]:
     """Read the datasets' parents, then theirs, with the SQL and the tests that tell of keys."""
     discovery = Discovery(context.tools, context.gms)
     inspected: set[str] = set()
     followed: set[str] = set()
     while True:
-        chosen, leads = find_leads(reader.snapshot(), urns, settings)
+        stored = STORED_TABLES.validate_python(warehouse.tables)
+        chosen, leads = find_leads(reader.snapshot(), urns, settings, stored)
         if fresh := chosen - inspected:
-            inspected |= reader.read(fresh)
+            members = reader.read(fresh)
+            inspected |= members
+            warehouse.ask(members)
             reader.read_usage(fresh)
             reader.read_neighbours(fresh)
         elif leads := leads - followed:
@@ -156,7 +199,20 @@ def _read_settings(request: Request, context: Context) -> FixtureSettings:
     return validated(FixtureSettings, respelt(values, FixtureSettings), path)
 
 
+@dataclass(frozen=True)
+class _Keyed:
+    key: str
+    case: Case = field(compare=False)
+
+
 def _specified(case: Case) -> Specification:
+    """Judging, building and proving each load the case anew, and share one specification."""
+    return _specify_once(_Keyed(digest([case.plan.as_json(), case.snapshot, case.facts]), case))
+
+
+@lru_cache(maxsize=2)
+def _specify_once(keyed: _Keyed) -> Specification:
+    case = keyed.case
     step = FixturesStep.of(case.plan)
     return specify(
         case.snapshot,
@@ -165,6 +221,7 @@ def _specified(case: Case) -> Specification:
         seed=step.seed,
         settings=FixtureSettings.model_validate(case.facts["settings"]),
         related=case.facts["related"],
+        stored=STORED_TABLES.validate_python(case.facts.get("warehouse", {})),
     )
 
 

@@ -53,6 +53,8 @@ class RecordedReplies:
             raise recorded_error(recorded["error"])
         if recorded:
             return cast(ReplyT, orjson.loads(canonical_bytes(recorded["reply"])))
+        if kind == "warehouse":  # That release had no connection.
+            return cast(ReplyT, None)
         if _is_batch_get(request):
             urns = cast(Json, request)["urns"]
             return cast(ReplyT, [self._entities[urn] for urn in urns if urn in self._entities])

@@ -1,0 +1,63 @@
+"""Reads the structure of tables from the user's database, as a recorded exchange."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from importlib.resources import files
+from typing import Any, Final
+
+from pydantic import TypeAdapter
+
+from agent_graph.audit.recorder import Exchanges
+from agent_graph.config.settings import Settings
+from guards.core.errors import UnavailableError
+from guards.core.field_paths import matching_names
+from guards.core.structure import StoredTable
+from guards.core.urns import name_of, platform_of
+from guards.probes import Executor, QueryError
+from guards.sql.dialects import dialect_of
+
+STORED_TABLES: Final = TypeAdapter(dict[str, StoredTable])
+
+
+def ask_warehouse(exchanges: Exchanges, settings: Settings, urns: Iterable[str]) -> Any:
+    """Return, as plain JSON by URN, those that belong to the database; None with no connection."""
+    asked = sorted(urn for urn in urns if dialect_of(platform_of(urn)) == "postgres")
+
+    def read() -> Any:
+        if settings.warehouse_url is None:
+            return None
+        # Most runs have no connection, and should not wait for these imports.
+        from agent_graph.executors.warehouse import WAREHOUSE_SETTING, open_warehouse
+
+        try:
+            with open_warehouse(settings.warehouse_url.get_secret_value(), settings.timeout) as own:
+                [(database,)] = own.execute("SELECT current_database()")
+                return read_structure(own, [urn for urn in asked if _is_in(database, urn)])
+        except QueryError as error:
+            raise UnavailableError(
+                f"cannot read the database in {WAREHOUSE_SETTING} ({error}): try again"
+            ) from None
+
+    return exchanges.exchange("warehouse", {"structure": asked}, read) if asked else None
+
+
+def read_structure(executor: Executor, urns: Sequence[str]) -> dict[str, Any]:
+    names = {urn: ".".join(name_of(urn).split(".")[-2:]) for urn in urns}
+    query = files(__package__).joinpath("postgres_structure.sql").read_text(encoding="utf-8")
+    listing = ", ".join(_texts(names.values())) or "NULL"
+    # With this path, a definition spells every name in full, the same on any server.
+    executor.execute("SET LOCAL search_path = pg_catalog")
+    rows = executor.execute(query.format(names=listing))
+    tables = {f"{table['schema']}.{table['name']}": table for (table,) in rows}
+    matches = {urn: matching_names(name, tables) for urn, name in names.items()}
+    return {urn: tables[found[0]] for urn, found in matches.items() if len(found) == 1}
+
+
+def _is_in(database: str, urn: str) -> bool:
+    """A name with no database in it may be of any."""
+    return name_of(urn).lower().split(".")[-3:-2] in ([], [database.lower()])
+
+
+def _texts(names: Iterable[str]) -> Iterator[str]:
+    """In hexadecimal, a name stays text whatever the server makes of quotes and backslashes."""
+    for name in names:
+        yield f"lower(convert_from(decode('{name.encode().hex()}', 'hex'), 'UTF8'))"
