@@ -48,7 +48,7 @@ def dbt_build(
     with TemporaryDirectory() as scratch:
         home = Path(scratch).resolve()
         copy = home / "project"
-        shutil.copytree(project, copy, ignore=shutil.ignore_patterns(*_NOT_COPIED))
+        copy_project(project, copy)
         store = home / (database.name if database else "scratch.duckdb")
         if database:
             shutil.copyfile(database, store)
@@ -59,6 +59,10 @@ def dbt_build(
         result = _result(finished, home / "target" / "run_results.json")
     detail = " ".join(result.detail.replace(str(home), "").split())
     return DbtResult(result.state, detail[:_MOST_DETAIL])
+
+
+def copy_project(project: Path, copy: Path) -> None:
+    shutil.copytree(project, copy, ignore=shutil.ignore_patterns(*_NOT_COPIED))
 
 
 def has_dbt() -> bool:

@@ -33,6 +33,9 @@ def fixtures(
     settings: Annotated[
         str | None, typer.Option(metavar="FILE", help="A TOML file that overrides any rule.")
     ] = None,
+    project_dir: Annotated[
+        str | None, typer.Option(metavar="DIR", help="Also build this dbt project on the rows.")
+    ] = None,
 ) -> None:
     """Generate linked test data from metadata alone, and prove it.
 
@@ -40,7 +43,8 @@ def fixtures(
     warrant fixtures orders --rows 100 --out fixtures --catalog demo
     """
     plan = {"job": "fixtures", "datasets": datasets, "rows": rows, "seed": seed}
+    inputs = {"settings": settings, "project_dir": project_dir}
     front.run(
         plan=plan | {"expand": expand and expand.value},
-        inputs={} if settings is None else {"settings": settings},
+        inputs={name: path for name, path in inputs.items() if path is not None},
     )

@@ -1,16 +1,18 @@
 """Runs probes in the DuckDB sandbox."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Final
 
 import duckdb
 
 from agent_graph.executors.time_limit import time_limit
 from guards.probes.executor import Cause, DescribedColumn, QueryError
-from guards.probes.sandbox import Connection, open_sandbox
+from guards.probes.sandbox import Connection, identifier, literal, lock, open_sandbox, open_unlocked
 
+_FILE_MEMORY_MIB: Final = 256
 _CAUSES: Final[dict[type[Exception], Cause]] = {
     duckdb.InterruptException: "time",
     duckdb.OutOfMemoryException: "memory",
@@ -47,3 +49,13 @@ def open_duckdb(seconds: float) -> Iterator[DuckDbExecutor]:
     """An empty database. `seconds` is the limit for all that runs in it."""
     with open_sandbox() as connection, time_limit(connection, seconds):
         yield DuckDbExecutor(connection)
+
+
+@contextmanager
+def open_duckdb_file(path: Path, folders: Sequence[str] = ()) -> Iterator[DuckDbExecutor]:
+    """A scratch database that dbt works on too. Its SQL reaches only `folders`."""
+    with open_unlocked(memory_mib=_FILE_MEMORY_MIB) as connection:
+        executor = DuckDbExecutor(connection)
+        executor.execute(f"ATTACH {literal(str(path))}; USE {identifier(path.stem)}")
+        lock(connection, folders)
+        yield executor

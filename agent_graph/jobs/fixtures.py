@@ -1,12 +1,16 @@
 """Give me test data for these tables."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
+from pathlib import Path
 from typing import Any, Final, Literal
 
+from pydantic import TypeAdapter
+
+from agent_graph.adapters.fixture_dbt import build_with_dbt
 from agent_graph.adapters.fixture_files import check_rebuild, check_rows, write_fixtures
-from agent_graph.adapters.fixture_trials import load_in_postgres
+from agent_graph.adapters.fixture_postgres import load_in_postgres
 from agent_graph.adapters.inputs import parse_toml, respelt, validated
 from agent_graph.adapters.warehouse import STORED_TABLES, ask_warehouse
 from agent_graph.datahub.discovery import Discovery
@@ -24,8 +28,9 @@ from guards.core.errors import InputError
 from guards.core.manifest import Artifact, Package
 from guards.core.plan import Step
 from guards.core.policy import Policy
-from guards.core.snapshot import Gap
+from guards.core.snapshot import Asset, Gap, Snapshot
 from guards.core.verdict import Check
+from guards.dbt.files import PROJECT_FILE
 from guards.jobs.fixtures.judge import (
     LABELS,
     judge_fixtures,
@@ -37,6 +42,7 @@ from guards.jobs.fixtures.proposal import propose_fixtures
 from guards.records.writeback.plan import Proposal
 
 _MOST_WORDS_A_SEARCH: Final = 20
+_ASSETS: Final = TypeAdapter(dict[str, Asset])
 
 
 class FixturesStep(Step):
@@ -84,14 +90,32 @@ class FixturesJob(Job[FixturesStep]):
             if urn not in requested and reader.assets[urn].columns
         }
         warehouse = _Warehouse(context)
-        gaps = read_parents(reader, context, [*step.datasets, *related], settings, warehouse)
+        consumers = _read_consumers(context, step.datasets)
+        gaps = read_parents(
+            reader, context, [*step.datasets, *related], settings, warehouse, consumers
+        )
         snapshot = reader.snapshot()
+        if consumers.unread:
+            gaps += consumers.gaps
         snapshot = replace(snapshot, gaps=tuple(sorted({*snapshot.gaps, *gaps})))
         facts = {"settings": settings.model_dump(mode="json", exclude_none=True)}
-        return Evidence(snapshot, facts | {"related": related, "warehouse": warehouse.tables})
+        return Evidence(
+            snapshot,
+            facts
+            | {
+                "related": related,
+                "warehouse": warehouse.tables,
+                "consumers": _ASSETS.dump_python(
+                    dict(consumers.assets), mode="json", exclude_defaults=True
+                ),
+                "project_dir": _project_dir(request, context),
+            },
+        )
 
     def judge(self, case: Case) -> Judgement:
-        return judge_fixtures(_specified(case), case.snapshot)
+        return judge_fixtures(
+            _specified(case), case.snapshot, has_project=bool(case.facts.get("project_dir"))
+        )
 
     def build(self, case: Case, judgement: Judgement, context: Context) -> Package | None:
         if judgement.verdict.outcome == "block":
@@ -116,6 +140,12 @@ class FixturesJob(Job[FixturesStep]):
                 context,
                 "scratch postgres",
                 lambda: load_in_postgres(specification, context.staging, context.settings),
+            )
+        if folder := case.facts.get("project_dir"):
+            context.progress("Running the project's dbt build")
+            project = context.workdir / Path(folder).expanduser()
+            checks += _recorded(
+                context, "dbt", lambda: build_with_dbt(specification, context.staging, project)
             )
         return [
             *checks,
@@ -147,12 +177,49 @@ def _recorded(context: Context, kind: str, trial: Callable[[], list[Check]]) -> 
     return [Check(**each) for each in found]
 
 
+def _read_consumers(context: Context, urns: Sequence[str]) -> Snapshot:
+    """Read what is built on the tables, with its tests and the other dbt models that it joins.
+
+    It is kept apart, so that an approval does not lapse when a far dashboard changes.
+    """
+    reader = Reader(context.gms)
+    below = reader.read_downstream(urns)
+    reader.read_upstream(
+        u for u in below if reader.assets[u].platform == "dbt" and reader.assets[u].sql
+    )
+    reader.read_health(urn for urn, asset in reader.assets.items() if asset.sql)
+    return reader.snapshot()
+
+
+def _with_consumers(snapshot: Snapshot, consumers: Mapping[str, Asset]) -> Snapshot:
+    assets = {**consumers, **snapshot.assets}
+    for urn, known in consumers.items():
+        own = assets[urn]
+        inputs = tuple(sorted({*own.inputs, *known.inputs}))
+        assets[urn] = replace(own, inputs=inputs, assertions=own.assertions or known.assertions)
+    return replace(snapshot, assets=dict(sorted(assets.items())))
+
+
+def _project_dir(request: Request, context: Context) -> str | None:
+    folder = request.inputs.get("project_dir")
+    if not isinstance(folder, str | None):
+        raise InputError("`project_dir` must be the path of a dbt project")
+
+    def require_project() -> None:
+        if folder and not (context.workdir / Path(folder).expanduser() / PROJECT_FILE).is_file():
+            raise InputError(f"`{folder}` has no {PROJECT_FILE}: give the dbt project's own folder")
+
+    context.exchanges.require("dbt project", require_project)
+    return folder
+
+
 def read_parents(
     reader: Reader,
     context: Context,
     urns: Sequence[str],
     settings: FixtureSettings,
     warehouse: _Warehouse,
+    consumers: Snapshot,
 ) -> list[Gap]:
     """Read the datasets' parents, then theirs, with the SQL and the tests that tell of keys."""
     discovery = Discovery(context.tools, context.gms)
@@ -160,7 +227,9 @@ def read_parents(
     followed: set[str] = set()
     while True:
         stored = STORED_TABLES.validate_python(warehouse.tables)
-        chosen, leads = find_leads(reader.snapshot(), urns, settings, stored)
+        chosen, leads = find_leads(
+            _with_consumers(reader.snapshot(), consumers.assets), urns, settings, stored
+        )
         if fresh := chosen - inspected:
             members = reader.read(fresh)
             inspected |= members
@@ -215,12 +284,13 @@ def _specify_once(keyed: _Keyed) -> Specification:
     case = keyed.case
     step = FixturesStep.of(case.plan)
     return specify(
-        case.snapshot,
+        _with_consumers(case.snapshot, _ASSETS.validate_python(case.facts.get("consumers", {}))),
         case.plan.datasets,
         rows=step.rows,
         seed=step.seed,
         settings=FixtureSettings.model_validate(case.facts["settings"]),
         related=case.facts["related"],
+        heeds_consumers=True,
         stored=STORED_TABLES.validate_python(case.facts.get("warehouse", {})),
     )
 

@@ -162,8 +162,16 @@ def test_the_connection_cannot_write_or_linger_though_its_role_could(create):
 NUMBERS = ("smallint", "int", "bigint", "numeric(6,2)", "numeric", "real", "vintage")
 TIMES = ("date", "timestamp", "timestamptz")
 TEXTS = ("text", "varchar(12)", "char(8)")
-OTHERS = ["boolean", "uuid", "json", "jsonb", "xml", "bytea", "inet", "cidr", "macaddr", "macaddr8", "interval", "time", "money", "timetz", "int4range", "numrange", "daterange", "tsrange", "tstzmultirange", "tsvector", "bit(5)", "varbit", "point", "mood", "mood[]", "int[]", "text[]", "uuid[]", "date[]", "jsonb[]", "yes", "interval day to second"]
-NAMES = ["amount", "price", "email", "status", "start_date", "end_date", "total", "quantity", "city", "code", "note", "a", "b"]
+OTHERS = (
+    "boolean", "uuid", "json", "jsonb", "xml", "bytea", "inet", "cidr", "macaddr", "macaddr8",
+    "interval", "time", "money", "timetz", "int4range", "numrange", "daterange", "tsrange",
+    "tstzmultirange", "tsvector", "bit(5)", "varbit", "point", "mood", "mood[]", "int[]", "text[]",
+    "uuid[]", "date[]", "jsonb[]", "yes", "interval day to second",
+)  # fmt: skip
+NAMES = (
+    "amount", "price", "email", "status", "start_date", "end_date", "total", "quantity", "city",
+    "code", "note", "a", "b",
+)  # fmt: skip
 
 
 def random_table(dice, number):
