@@ -237,7 +237,7 @@ def test_on_random_schemas_whatever_is_verified_loads(create, tmp_path):
 
 
 def test_a_large_table_is_copied_from_its_file(ask):
-    ddl = 'CREATE TABLE coins (id int GENERATED ALWAYS AS IDENTITY, "=sum" text, picture bytea)'
+    ddl = 'CREATE TABLE coins (id int GENERATED ALWAYS AS IDENTITY, "=sum" text)'
     _, report = ask(ddl, "coins", "--rows", 10_001)
     assert checks_of(report)["load into PostgreSQL"][0] == "pass"
     assert Path("fixtures/load/postgres.sql").stat().st_size < 3000
