@@ -53,15 +53,16 @@ class _ScriptBinder(QueryBinder):
         self.written: Refs = frozenset()
         self.defines_columns = False
         self._temporary: set[Name] = set()
+        self._variables = Scope()
 
     def statement(self, node: exp.Expr) -> None:
         if isinstance(node, QUERIES):
             into = node.args.get("into")
-            self._create(node, into.this if into else None, self.query(node, None))
+            self._create(node, into.this if into else None, self.query(node, self._variables))
             return
-        self.ctes(node, None)
+        self.ctes(node, self._variables)
         if isinstance(node, exp.Create) and node.kind in ("TABLE", "VIEW") and node.expression:
-            self._create(node, node.this, self.query(node.expression, None))
+            self._create(node, node.this, self.query(node.expression, self._variables))
         elif isinstance(node, exp.Create) and _lists_columns(node):
             columns = node.this.find_all(exp.ColumnDef)
             empty = [Field(column.name.lower(), frozenset()) for column in columns]
@@ -70,11 +71,13 @@ class _ScriptBinder(QueryBinder):
             self._insert(node)
         elif isinstance(node, exp.Update | exp.Delete | exp.Merge):
             self._edit(node)
-        elif isinstance(node, _HOUSEKEEPING) or node.text("kind").upper() in ("INDEX", "SCHEMA"):
+        elif _is_housekeeping(node):
             # A variable can be used for anything, so what it is set from may decide rows.
             for each in node.walk(prune=lambda n: isinstance(n, QUERIES)):
                 if isinstance(each, QUERIES):
-                    self.result.rows |= self.values.refs(each, Scope())
+                    self.result.rows |= self.values.refs(each, Scope(self._variables))
+                elif isinstance(each.parent, exp.DeclareItem) and isinstance(each, exp.Identifier):
+                    self._variables.fields.append(Field(each.name.lower(), frozenset()))
         else:
             raise UnresolvedSqlError("has a statement that is neither a query nor a write")
 
@@ -102,7 +105,7 @@ class _ScriptBinder(QueryBinder):
         table = node.this.this if isinstance(node.this, exp.Schema) else node.this
         if not is_named(table) or not node.expression:
             raise UnresolvedSqlError("has an INSERT of an unfamiliar form")
-        source, target = self.query(node.expression, None), self.stored(table)
+        source, target = self.query(node.expression, self._variables), self.stored(table)
         names = [each.name.lower() for each in node.this.expressions or target.fields]
         fields = source.fields
         if names != [UNLISTED] and not node.args.get("by_name"):
@@ -111,7 +114,7 @@ class _ScriptBinder(QueryBinder):
                 fields = self.labelled(node, fields, names)
         else:
             self._land([each.name for each in fields], fields)
-        scope, rows = Scope(), source.rows
+        scope, rows = Scope(self._variables), source.rows
         if node.args.get("conflict") or node.args.get("returning"):
             self.source(table, scope)
             scope.items.append(replace(scope.items[0], alias="excluded", fields=fields))
@@ -132,7 +135,7 @@ class _ScriptBinder(QueryBinder):
         target = twin or node.this
         if not is_named(target):
             raise UnresolvedSqlError("writes to something other than a table")
-        scope = Scope()
+        scope = Scope(self._variables)
         rows = frozenset().union(
             *(self.source(each, scope)[1] for each in (tables if twin else [target, *tables]))
         )
@@ -144,7 +147,7 @@ class _ScriptBinder(QueryBinder):
             # A row with no match has only the columns of its own side.
             is_new = not when.args.get("matched") and not when.args.get("source")
             own = [each for item in scope.items[1:] for each in item.fields]
-            seen = Scope(None, scope.items, own) if is_new else scope
+            seen = Scope(self._variables, scope.items, own) if is_new else scope
             action = when.args["then"]
             for clause in (when.args.get("condition"), action.args.get("where")):
                 rows |= self.values.refs(clause, seen)
@@ -205,6 +208,14 @@ class _ScriptBinder(QueryBinder):
     def _give(self, fields: list[Field], rows: Refs) -> None:
         self.result.fields += fields
         self.result.rows |= rows
+
+
+def _is_housekeeping(node: exp.Expr) -> bool:
+    """A function counts if its body was parsed, so that any query in it is seen."""
+    kind = node.kind if isinstance(node, exp.Create) else None
+    is_text = isinstance(node.args.get("expression"), exp.Literal | exp.Heredoc | exp.RawString)
+    is_parsed = kind in ("INDEX", "SCHEMA", "FUNCTION") and not is_text
+    return is_parsed or isinstance(node, _HOUSEKEEPING)
 
 
 def _lists_columns(create: exp.Create) -> bool:

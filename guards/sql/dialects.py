@@ -28,6 +28,9 @@ class DialectFacts:
     has_dollar_positions: bool = False
     """`$2` is the second column. Elsewhere it is a bound value."""
     aliases_hide_columns: bool = False
+    count_of_row_skips_nulls: bool = False
+    """`count(t.*)` leaves out a row in which any column is null."""
+    semicolons_are_optional: bool = False
     joins_are_lateral: bool = False
     """A subquery in FROM sees the tables before it, even without LATERAL."""
     using_keeps_order: bool = False
@@ -87,6 +90,7 @@ DIALECTS: Final[Mapping[str, DialectFacts]] = {
     "databricks": DialectFacts(
         ("databricks",),
         pseudo_columns=("_metadata",),
+        count_of_row_skips_nulls=True,
         has_bare_date_units=True,
         bare_decimal=(10, 0),
         float_is_single=True,
@@ -125,7 +129,7 @@ DIALECTS: Final[Mapping[str, DialectFacts]] = {
         ("oracle",),
         name_parts=2,
         table_alias_takes_as=False,
-        pseudo_columns=("rownum", "rowid", "level"),
+        pseudo_columns=("rownum", "rowid", "level", "nextval", "currval"),
         has_lambdas=False,
         can_alter=True,
         add_column="ADD",
@@ -160,6 +164,7 @@ DIALECTS: Final[Mapping[str, DialectFacts]] = {
         pseudo_columns=("level", "metadata$action", "metadata$isupdate", "metadata$row_id"),
         has_bare_date_units=True,
         has_dollar_positions=True,
+        count_of_row_skips_nulls=True,
         text_lengths=dict.fromkeys(("VARCHAR", "NVARCHAR", "TEXT"), 16_777_216),
         bare_decimal=(38, 0),
         integers_are="decimal",
@@ -170,6 +175,7 @@ DIALECTS: Final[Mapping[str, DialectFacts]] = {
     ),
     "spark": DialectFacts(
         ("spark", "delta-lake"),
+        count_of_row_skips_nulls=True,
         has_bare_date_units=True,
         bare_decimal=(10, 0),
         float_is_single=True,
@@ -188,6 +194,7 @@ DIALECTS: Final[Mapping[str, DialectFacts]] = {
     "trino": DialectFacts(("trino",), can_alter=True, has_comment_on=True),
     "tsql": DialectFacts(
         ("mssql",),
+        semicolons_are_optional=True,
         has_lambdas=False,
         has_bare_date_units=True,
         text_lengths={"VARCHAR": 1, "NVARCHAR": 1},

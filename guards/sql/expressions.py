@@ -150,7 +150,9 @@ class ExpressionBinder:
             values = () if isinstance(node.parent, exp.Exists) else inner.fields
             return self.mean(node, values, scope) | inner.rows | inner.order
         if isinstance(node, exp.Column | exp.Star | exp.Dot) and node.is_star:
-            is_count = isinstance(node.parent, exp.Count)
+            is_plain = isinstance(node, exp.Star) and not any(node.args.values())
+            counts_all = is_plain or not self._facts.count_of_row_skips_nulls
+            is_count = isinstance(node.parent, exp.Count) and counts_all
             return self.mean(node, () if is_count else self.expand(node, scope), scope)
         if isinstance(node, exp.Column | exp.Dot | exp.Identifier) and (path := _path(node)):
             return self._path_refs(node, path, scope)

@@ -43,9 +43,9 @@ class QueryBinder(SourceBinder):
         elif isinstance(node, exp.SetOperation):
             relation = self._set_operation(node, outer)
             scope = Scope(outer, fields=relation.fields)
-        elif isinstance(node, exp.Subquery) and isinstance(node.this, QUERIES):
+        elif isinstance(node, exp.Subquery) and isinstance(node.this, (*QUERIES, exp.Values)):
             relation = replace(self.query(node.this, outer))
-            scope = self.binding.scopes[id(node.this)]
+            scope = self.binding.scopes.get(id(node.this), Scope(outer))
         elif isinstance(node, exp.Values):
             rows = [row.expressions or [row] for row in node.expressions]
             cells = [[self.values.value(c, Scope(outer), UNLISTED) for c in row] for row in rows]

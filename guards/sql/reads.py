@@ -115,6 +115,8 @@ def _summary(
     for place, node in enumerate(node for statement in statements for node in statement.walk()):
         if isinstance(node, exp.Identifier):
             spellings.add(node.name)
+        elif _was_passed_over(node, bound):
+            raise UnresolvedSqlError("has a query or a join in an unfamiliar place")
         if meaning := binding.meanings.get(id(node)):
             is_name = isinstance(node, exp.Column | exp.Identifier | exp.Var | exp.Literal)
             meanings[place] = (node.name if is_name else "", tuple(f.refs for f in meaning.fields))
@@ -149,6 +151,12 @@ def _summary(
         whole_rows=frozenset(whole_rows),
         faults=tuple(dict.fromkeys(binding.faults)),
     )
+
+
+def _was_passed_over(node: exp.Expr, bound: BoundScript) -> bool:
+    if isinstance(node, exp.Table) and isinstance(node.parent, exp.From | exp.Join):
+        return id(node) not in bound.binding.items
+    return isinstance(node, exp.Select) and id(node) not in bound.binding.scopes
 
 
 def _is_bound_within(column: exp.Column, bound: BoundScript) -> bool:

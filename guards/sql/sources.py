@@ -26,7 +26,7 @@ from guards.sql.relations import (
 _MAX_FIELDS: Final = 500_000
 _STRUCTURE: Final = (
     "with_", "this", "expression", "expressions", "alias", "from_", "joins", "laterals", "windows",
-    "into", "locks", "hint", "db", "catalog",
+    "into", "locks", "hint", "hints", "options", "settings", "db", "catalog",
 )  # fmt: skip
 """The parts of a query or a table that are bound on their own. Any other part decides rows."""
 
@@ -46,8 +46,9 @@ class SourceBinder(ABC):
 
     def source(self, node: exp.Expr, scope: Scope) -> tuple[list[Field], Refs]:
         """Add a table with its joins to the scope. Return its fields, and what decides rows."""
-        if isinstance(node, exp.Subquery) and not isinstance(node.unnest(), QUERIES):
-            fields, rows = self.source(node.this, scope)  # A join in brackets.
+        node = node.this if isinstance(node, exp.Final) else node
+        if _is_bracketed_join(node):
+            fields, rows = self.source(node.this, scope)
             if node.alias:
                 fields = self._add(node, Relation(fields, rows, node=node), scope).fields
         else:
@@ -124,14 +125,17 @@ class SourceBinder(ABC):
         arguments = inner.expressions if isinstance(inner, exp.Unnest) else [inner]
         values = [self.values.value(each, scope, UNLISTED) for each in arguments]
         origin = values[0].origin if len(values) == 1 else None
-        value = Field(UNLISTED, refs_of(values), origin, inner)
+        value = Field(UNLISTED, rows := refs_of(values), origin, inner)
+        if isinstance(inner, exp.Anonymous) and not (rows or node.alias_column_names):
+            value.origin = ("", UNLISTED)  # Like a synonym, it may stand for any table.
+            value.refs = frozenset({value.origin})
         names = [name.lower() for name in node.alias_column_names]
         if isinstance(offset := inner.args.get("offset"), exp.Identifier):
             names.append(offset.name.lower())
         fields = [replace(value, name=name) for name in names]
         # BigQuery's `UNNEST(a) AS b` names the element, and also offers its fields.
         is_listed = node.alias and node.alias_column_names
-        return Relation(fields if is_listed else [*fields, value], value.refs, node=inner)
+        return Relation(fields if is_listed else [*fields, value], rows, node=inner)
 
     def _table(self, node: exp.Table) -> Relation:
         cte = cte_of(node)
@@ -182,6 +186,15 @@ class SourceBinder(ABC):
             first = [merged.pop(each.name, each) for each in left]
             return [*first, *merged.values(), *others], compared
         return [*merged.values(), *(f for f in left if f.name not in merged), *others], compared
+
+
+def _is_bracketed_join(node: exp.Expr) -> bool:
+    if not isinstance(node, exp.Subquery):
+        return False
+    inner = node.this
+    if isinstance(inner, exp.Subquery | exp.Values):
+        return bool(inner.alias or inner.args.get("joins")) or _is_bracketed_join(inner)
+    return not isinstance(inner, QUERIES)
 
 
 def clauses_of(node: exp.Expr) -> Iterator[tuple[str, exp.Expr]]:

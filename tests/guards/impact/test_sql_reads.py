@@ -226,6 +226,10 @@ def test_a_read_that_is_no_column_reference_is_never_passed_over(dialect, sql):
         ("bigquery", "select (select v from unnest(amount) where k = 'a') as x from orders", "x"),
         ("bigquery", "select (select v from unnest(items) where k = 'a') as x from orders", ""),
         ("bigquery", "select buyer.* from orders where _table_suffix > '1'", ""),
+        ("snowflake", "select count(o.*) as n from orders o", "n"),
+        ("postgres", "select count(o.*) as n from orders o", ""),
+        ("postgres", "select v.x from orders, lateral (values (amount)) v (x)", "x"),
+        ("postgres", "select o.amount from ((select 1 as n) m join orders o on true)", "amount"),
         ("duckdb", "select amount.lower() as x from orders", "x"),
         ("tsql", "select o.amount.value('a', 'int') as x from orders o", "x"),
         ("postgres", "select json_array_length(amount -> 'a') as n from orders", "n"),
@@ -295,6 +299,16 @@ def test_a_read_in_disguise_is_resolved(dialect, sql, use):
             "where amount > 0) then delete from totals; end if; end $$",
             "ROWS",
         ),
+        (
+            "tsql",
+            "create procedure p as\nset nocount on\ndeclare @t table (a int, b int)\n"
+            "if object_id('#w') is not null drop table #w\ntruncate table totals\n"
+            "insert into @t select id, amount from orders union all select 1, 2\nprint 'x'\n"
+            "update totals set total = b from @t\nreturn 0\ngo",
+            "total",
+        ),
+        ("bigquery", "declare m int64; select id from orders where amount > m", "ROWS"),
+        ("bigquery", "create temp function f(x int64) as (x); select f(amount) y from orders", "y"),
         ("bigquery", "begin insert into t (x) select amount from orders; end", "x"),
         (
             "duckdb",
@@ -323,6 +337,7 @@ def test_a_name_is_followed_through_a_star_over_a_table_without_a_schema():
     ("dialect", "sql", "is_stray"),
     [
         ("bigquery", "select p.amount from orders, `shop.ord*` p", True),
+        ("tsql", "select o.id from orders o, old_orders() f where f.amount > 0", True),
         ("postgres", "select id from orders, dblink('select amount from orders') t (a)", True),
         ("snowflake", "select items:amount, 'amount' as amount /* amount */ from orders", False),
         ("postgres", "select amount(id), id::amount, f(amount => 1) from orders", False),
