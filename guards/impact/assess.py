@@ -4,10 +4,11 @@ from collections.abc import Iterable, Sequence
 from typing import Final
 
 from guards.core.case import Basis, Via
+from guards.core.changes import Operation
 from guards.core.field_paths import overlaps
 from guards.core.snapshot import Asset
 from guards.core.words import listed
-from guards.impact.mentions import passages, quoted
+from guards.impact.mentions import HeldTexts
 from guards.impact.reach import CLEAR, EXPOSED, UNKNOWN, Reach, Reaches, case_variants
 from guards.impact.rebinding import rebind
 from guards.impact.tables import Tables
@@ -27,7 +28,7 @@ class Assessor:
         doubted: set[str],
         *,
         needs_sql: bool,
-        retypes: bool = False,
+        operation: Operation | None = None,
     ) -> None:
         self._tables = tables
         self._reaches = reaches
@@ -35,8 +36,8 @@ class Assessor:
         self._origin = tables.of(target)
         self._doubted = doubted
         self._needs_sql = needs_sql
-        self._retypes = retypes
-        self._statements: dict[str, list[SqlReads | UnresolvedSqlError]] = {}
+        self._operation = operation
+        self._statements: dict[str, dict[str, SqlReads | UnresolvedSqlError]] = {}
 
     def assess(self, table: Asset, earlier: Reach | None) -> Reach:
         """Nothing that an `earlier` assessment found is taken back, so that cycles settle."""
@@ -71,7 +72,9 @@ class Assessor:
         if table.urn in self._doubted:
             self._doubt(reach, inputs, "its evidence could not be read in full")
         if not reach.level:
-            reach.basis = "lineage" if unexplained else "sql" if inputs else "inputs"
+            reach.basis = "sql" if inputs and table.kind in ("dataset", "dataJob") else "inputs"
+            if unexplained:
+                reach.basis = "lineage"
             reach.reason = CLEAR_REASONS[reach.basis]
         return reach
 
@@ -101,16 +104,13 @@ class Assessor:
     def _follow_sql(self, reach: Reach, inputs: Sequence[str]) -> set[str]:
         """Apply each statement, and return the tables whose use the statements show in full."""
         explained: set[str] = set()
-        for sql, reads in zip(sorted(reach.table.sql), self._read(reach.table), strict=True):
+        for text, reads in self._read(reach.table).items():
             if isinstance(reads, UnresolvedSqlError):
                 if inputs:
                     self._doubt(reach, inputs, f"its SQL {reads}")
                 continue
             explained |= reads.tables
-            used = reads.columns.union(ref for ref in reads.written if ref[0] == self._origin.urn)
-            if self._retypes:  # Both sides of a UNION must have one type, used or not.
-                used = used.union(*(side for pair in reads.pairs for side in pair))
-            used -= self._rebind(reach, sql.text, reads, inputs)
+            used = self._used(reads) - self._rebind(reach, text, reads, inputs)
             levels = {ref: level for ref in used if (level := self._level(ref, reads))}
             for (source, column), level in sorted(levels.items()):
                 decides_rows = (source, column) in reads.rows
@@ -126,6 +126,16 @@ class Assessor:
             if levels:
                 self._mark_outputs(reach, reads, levels)
         return explained
+
+    def _used(self, reads: SqlReads) -> Refs:
+        written = (ref for ref in reads.written if ref[0] == self._origin.urn)
+        paired = [ref for pair in reads.pairs for side in pair for ref in side]
+        if self._operation == "retype":  # Both sides of a UNION must have one type, used or not.
+            return reads.columns.union(written, paired)
+        if self._operation == "drop":  # An input that must be edited may lose the column too.
+            edited = (ref for ref in paired if (s := self._reaches.get(ref[0])) and not s.layout)
+            return reads.columns.union(written, edited)
+        return reads.columns.union(written)
 
     def _rebind(self, reach: Reach, text: str, reads: SqlReads, inputs: Sequence[str]) -> Refs:
         """Bind a statement to its tables as the change leaves them. Return the unharmed reads."""
@@ -144,50 +154,16 @@ class Assessor:
             reach.rows = EXPOSED
         return found.survivors
 
-    def _gained(self, source: Reach) -> set[str]:
-        if not source.layout:
-            return set()
-        return set(source.layout).difference(c.name.lower() for c in source.table.columns)
-
     def _doubt_mentions(
         self, reach: Reach, inputs: Sequence[str], unexplained: Sequence[str]
     ) -> None:
-        """An affected name in any text of the asset, which resolving its SQL did not explain."""
-        table = reach.table
-        resolved = [
-            (sql.text, reads)
-            for sql, reads in zip(sorted(table.sql), self._read(table), strict=True)
-            if isinstance(reads, SqlReads)
-        ]
-        read = {ref for _, reads in resolved for ref in reads.columns}
-        read |= {(self._key(edge.source), edge.source_column.lower()) for edge in table.edges}
-        texts = list(passages(table))
+        reaches, statements = self._reaches, self._read(reach.table).items()
+        resolved = {text: reads for text, reads in statements if isinstance(reads, SqlReads)}
+        texts = HeldTexts(reach.table, resolved, reaches)
         for urn in inputs:
-            for key, column in self._affected_names(urn):
-                name = column.rpartition(".")[2]
-                places = [
-                    ("its SQL", text)
-                    for text, reads in resolved
-                    if name in reads.strays
-                    or (urn in unexplained and name in map(str.lower, reads.spellings))
-                ]
-                # Text beside a known read of the column is taken to describe that read.
-                is_read = (key, column) in read
-                places += ((p.place, p.text) for p in texts if p.is_unseen_sql or not is_read)
-                for place, text in places:
-                    if quote := quoted(text, name):
-                        reason = f"{place} names {name} in a way that is not explained: `{quote}`"
-                        self._doubt(reach, [urn], reason)
-                        break
-
-    def _affected_names(self, urn: str) -> list[Ref]:
-        source = self._reaches[urn]
-        behind = (source, *(self._reaches[each] for each in source.behind))
-        names = ((s.table.urn, n.lower()) for s in behind for n in (*s.columns, *self._gained(s)))
-        return sorted(set(names))
-
-    def _key(self, urn: str) -> str:
-        return self._reaches[urn].table.urn if urn in self._reaches else urn
+            for source in (reaches[urn], *(reaches[each] for each in reaches[urn].behind)):
+                if reason := texts.stray_mention(source, is_resolved=urn not in unexplained):
+                    self._doubt(reach, [urn], reason)
 
     def _mark_outputs(self, reach: Reach, reads: SqlReads, levels: dict[Ref, int]) -> None:
         for output, refs in reads.outputs.items():
@@ -210,14 +186,14 @@ class Assessor:
         members = (urn for urn in inputs if self._reaches[urn].table.urn == key)
         return min(members, default=None) or self._carrier(key, inputs)
 
-    def _read(self, table: Asset) -> list[SqlReads | UnresolvedSqlError]:
+    def _read(self, table: Asset) -> dict[str, SqlReads | UnresolvedSqlError]:
         if table.urn not in self._statements:
-            results = self._statements[table.urn] = []
+            results = self._statements[table.urn] = {}
             for sql in sorted(table.sql):
                 try:
-                    results.append(self._tables.read_sql(table, sql.text))
+                    results[sql.text] = self._tables.read_sql(table, sql.text)
                 except UnresolvedSqlError as error:
-                    results.append(error)
+                    results[sql.text] = error
         return self._statements[table.urn]
 
     def _require_coverage(self, reach: Reach, inputs: Sequence[str], feeding: set[str]) -> None:
@@ -225,7 +201,7 @@ class Assessor:
         table = reach.table
         if uncovered := _uncovered(table):
             _mark_all(reach, uncovered)
-        if table.sql and not all(isinstance(each, SqlReads) for each in self._read(table)):
+        if table.sql and not all(isinstance(each, SqlReads) for each in self._read(table).values()):
             return  # It is in doubt already, with the reason.
         if not (table.columns and table.edges):
             lacks = "its SQL does not name an affected input, and it has" if table.sql else ""

@@ -56,19 +56,20 @@ def rebind(
         after = read_with_faults(text, tables.dialect(reader), resolve)
     except UnresolvedSqlError as error:
         return Rebinding(f"after the change its SQL {error}", moves_rows=True)
-    outputs = tuple(n for n, refs in before.outputs.items() if after.outputs.get(n, refs) - refs)
-    moves_rows, breakage = bool(after.rows - before.rows), _breakage(before, after)
+    moved = [name for name, refs in before.makeup.items() if after.makeup.get(name, refs) - refs]
+    breakage = _breakage(before, after)
+    outputs, moves_rows = tuple(filter(None, moved)), "" in moved or bool(breakage)
     harm = breakage or _other_meaning(before, after)
-    if not harm and (outputs or moves_rows):
+    if not harm and moved:
         harm = "its `*` takes other columns after the change"
     if before.layout != after.layout:
         # The catalog may list more columns than the SQL gives.
         others = (name for name in tables.layout(reader) if name not in before.layout)
-        return Rebinding(harm, outputs, moves_rows or bool(breakage), (*after.layout, *others))
+        return Rebinding(harm, outputs, moves_rows, (*after.layout, *others))
     renamed = frozenset((key, old) for key in changed for _, old in changed[key].former_names)
     is_intact = not harm and before.outputs == after.outputs
     survivors = renamed - before.whole_rows - before.written if is_intact else frozenset()
-    return Rebinding(harm, outputs, moves_rows or bool(breakage), (), survivors)
+    return Rebinding(harm, outputs, moves_rows, (), survivors)
 
 
 def _reshaped(key: str, before: Layout, after: Layout) -> KnownTable:

@@ -99,7 +99,7 @@ def trace_impact(
         target,
         doubted,
         needs_sql=policy.clear_basis == "sql",
-        retypes=operation == "retype",
+        operation=operation,
     )
     _watch_own_evidence(tables, consumers, unusual)
     if operation != "require":

@@ -68,6 +68,7 @@ class ExpressionBinder:
     ) -> None:
         """`disguised` are words that stand as arguments, which the parser took for keywords."""
         self.binding = Binding()
+        self._marks: dict[tuple[int, str], int] = {}
         self._facts, self._query, self._disguised = facts, query, disguised
 
     def refs(self, root: exp.Expr | None, scope: Scope) -> Refs:
@@ -93,7 +94,14 @@ class ExpressionBinder:
         refs = self.refs(node, scope)
         inner = node.unalias()
         meaning = self.binding.meanings.get(id(inner)) if isinstance(inner, exp.Column) else None
-        return Field(name, refs, meaning.origin if meaning else None, node)
+        if meaning:
+            return Field(name, refs, meaning.origin, node)
+        return Field(name, refs | self.mark(node), None, node)
+
+    def mark(self, node: exp.Expr, part: str = "") -> Refs:
+        """Constants read no column, and yet one must not be able to take another's place."""
+        number = self._marks.setdefault((id(node), part), len(self._marks))
+        return frozenset({("", f"#{number}")})
 
     def mean(self, node: exp.Expr, fields: Iterable[Field], scope: Scope) -> Refs:
         meaning = self.binding.meanings[id(node)] = Meaning(tuple(fields), scope)

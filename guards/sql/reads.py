@@ -34,6 +34,8 @@ class SqlReads:
     """Words that may name a column, and that were not bound to one of a known table."""
     layout: tuple[str, ...]
     """The names of the result in order; empty if it writes into a table that is already there."""
+    makeup: Mapping[str, Refs]
+    """As `outputs`, with the rows under "", and with what comes from no known table."""
     meanings: Mapping[int, tuple[str, tuple[Refs, ...]]]
     """By its place in the tree, each name, ordinal or whole row, with what it stands for."""
     pairs: frozenset[tuple[Refs, Refs]]
@@ -145,6 +147,7 @@ def _summary(
         spellings=frozenset(spellings),
         strays=frozenset(strays),
         layout=tuple(each.name for each in result.fields) if bound.defines_columns else (),
+        makeup={**outputs, "": result.rows},
         meanings=meanings,
         pairs=frozenset((first, second) for first, second in binding.pairs if first != second),
         takes_unnamed=takes_unnamed or bool(whole_rows),

@@ -14,7 +14,8 @@ UNLISTED: Final = "*"
 Ref = tuple[str, str]
 """A table's key and a column of it, in lower case. A nested field is `buyer.email`.
 
-The key is empty for a table that the catalog does not have.
+The key is empty for a table that the catalog does not have, and for the mark `#3` that tells one
+computed value from another.
 """
 Refs = frozenset[Ref]
 

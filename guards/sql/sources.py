@@ -126,13 +126,15 @@ class SourceBinder(ABC):
         values = [self.values.value(each, scope, UNLISTED) for each in arguments]
         origin = values[0].origin if len(values) == 1 else None
         value = Field(UNLISTED, rows := refs_of(values), origin, inner)
-        if isinstance(inner, exp.Anonymous) and not (rows or node.alias_column_names):
+        if isinstance(inner, exp.Anonymous) and not (
+            inner.find(exp.Column) or node.alias_column_names
+        ):
             value.origin = ("", UNLISTED)  # Like a synonym, it may stand for any table.
             value.refs = frozenset({value.origin})
         names = [name.lower() for name in node.alias_column_names]
         if isinstance(offset := inner.args.get("offset"), exp.Identifier):
             names.append(offset.name.lower())
-        fields = [replace(value, name=name) for name in names]
+        fields = [replace(value, name=n, refs=rows | self.values.mark(node, n)) for n in names]
         # BigQuery's `UNNEST(a) AS b` names the element, and also offers its fields.
         is_listed = node.alias and node.alias_column_names
         return Relation(fields if is_listed else [*fields, value], rows, node=inner)

@@ -44,6 +44,8 @@ class Readers:
         if not self.chance(0.2):
             return self.select(depth)
         left, names = self.select(depth - 1)
+        if self.chance(0.15):
+            return f"({left}) union all select {', '.join(map(str, range(len(names))))}", names
         for _ in range(20):
             read, ctes = set(self.read), list(self.ctes)
             right, others = self.select(depth - 1)
@@ -145,6 +147,8 @@ class Readers:
             alias, own = self.draw.choice(sources)
             is_whole = len(set(starred)) == len(starred) and self.chance(0.7)
             items, names = ("*", starred) if is_whole else (f"{alias}.*", own)
+            if "n1" not in names and "n2" not in names and self.chance(0.15):
+                items, names = f"{items}, 1 as n1, 2 as n2", [*names, "n1", "n2"]
         else:
             plain = {c.rpartition(".")[2]: c for c in (self.column(sources), self.column(sources))}
             if self.chance(0.6):

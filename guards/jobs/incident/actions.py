@@ -1,6 +1,5 @@
 """What each downstream asset must do about a failure."""
 
-import re
 from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
 from typing import Final
@@ -12,6 +11,7 @@ from guards.core.verdict import Outcome
 from guards.core.words import words_of
 from guards.impact import trace_impact
 from guards.jobs.incident.failure import Failure
+from guards.sql.mentions import mentions
 
 OUTCOMES: Final[Mapping[str, Outcome]] = {
     "continue": "pass",
@@ -79,7 +79,6 @@ def _is_staging(urn: str, case: Case) -> bool:
 
 
 def _describes(asset: Asset, column: str) -> bool:
-    mention = re.compile(rf"(?<!\w){re.escape(column)}(?!\w)", re.IGNORECASE)
     texts = (asset.description, *(each.description for each in asset.columns))
     namesake = any(words_of(each.name) == words_of(column) for each in asset.columns)
-    return namesake or any(mention.search(text) for text in texts)
+    return namesake or any(mentions(text, column) for text in texts)

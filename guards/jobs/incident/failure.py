@@ -85,7 +85,8 @@ def _failure(signal: Signal, urn: str, snapshot: Snapshot, policy: IncidentPolic
     dialect, names = table_dialect(snapshot, urn), column_names(snapshot, urn)
     known = (each for member in snapshot.with_siblings(urn) for each in member.assertions)
     test = signal.dbt_test or next((each for each in known if each.urn == signal.assertion), None)
-    reported = [signal.column] if signal.column else tested_columns(test) if test else []
+    tested = tested_columns(test) if test else []
+    reported = [signal.column] if signal.column else tested
     matches = [matching_names(name, names) for name in reported]
     # A column that the catalog lacks may be any of those that it has.
     columns = [found[0] for found in matches] if all(len(m) == 1 for m in matches) else []

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Final
@@ -14,7 +15,9 @@ from guards.builders.fixtures.reading.assertions import readings
 from guards.core.errors import InputError
 from guards.core.field_paths import matching_names
 from guards.core.snapshot import Assertion
-from guards.sql.parsing import parse_sql
+from guards.sql.parsing import UnresolvedSqlError, parse_sql
+from guards.sql.reads import read_sql
+from guards.sql.relations import KnownTable
 from guards.sql.spelling import sql_name
 
 MAX_RULE_CHARACTERS: Final = 100_000
@@ -67,6 +70,10 @@ def parse_rule(text: str, dialect: str, names: Sequence[str]) -> RowRule:
     if any(not each.find_ancestor(exp.Window) for each in predicate.find_all(exp.AggFunc)):
         raise InputError(f"the rule `{text}` is about the whole table: add `over ()` to aggregates")
     columns = [_resolved(column, names, text) for column in list(predicate.find_all(exp.Column))]
+    with suppress(UnresolvedSqlError):  # Such as the `doc` of `f(doc -> 'a')`.
+        reads = read_sql(f"select 1 from t where {sql}", dialect, lambda _: KnownTable("t", names))
+        unseen = {name for _, name in reads.columns}.difference(map(str.lower, columns))
+        columns += (name for name in names if name.lower() in unseen)
     if not columns:
         raise InputError(f"the rule `{text}` names no column: write it like `amount >= 0`")
     return RowRule(predicate, tuple(sorted(set(columns))))
@@ -117,6 +124,5 @@ def _predicate(kind: str, name: str, values: Sequence[str], dialect: str, *, str
         column = sqlglot.parse_one(name, read=dialect)
         return exp.RegexpLike(this=column, expression=exp.Literal.string(values[0])).sql(dialect)
     subject = f"length({name})" if kind.endswith("_length") else name
-    return (
-        f"{subject} {'>' if kind.startswith('min') else '<'}{'' if strict else '='} {literals[0]}"
-    )
+    operator = ">" if kind.startswith("min") else "<"
+    return f"{subject} {operator if strict else f'{operator}='} {literals[0]}"

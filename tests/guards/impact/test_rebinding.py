@@ -52,6 +52,7 @@ def reader(sql, columns="id"):
         ("drop id", "with s (p, q) as (select * from shop.a) select q as id from s", "exposed"),
         ("drop amt", "with s (p, q) as (select * from shop.a) select q as id from s", "clear"),
         ("drop note", "select id from (select * from shop.a order by 3 limit 1)", "exposed"),
+        ("drop note", "select t from (select *, 1, 2, 3 from shop.a) s (p, q, r, w, t)", "exposed"),
         ("add extra", "insert into shop.b select * from shop.a", "exposed"),
         ("add extra", "insert into shop.b select id, note, amt from shop.a", "clear"),
         ("add extra", "insert into shop.a select 1, 2, 3", "exposed"),
@@ -75,12 +76,23 @@ def test_a_reader_is_exposed_if_it_would_bind_otherwise(change, sql, exposure):
 
 
 @pytest.mark.parametrize(
-    ("sql", "exposure"), [(UNITED, "exposed"), ("select amt as id from shop.v", "clear")]
+    ("sql", "exposure"),
+    [
+        (UNITED, "exposed"),
+        ("select * from shop.a union all select 7, 8, 9", "exposed"),
+        ("select amt as id from shop.v", "clear"),
+    ],
 )
 @pytest.mark.parametrize("step", [1, -1], ids=["catalog before", "catalog after"])
 def test_swapped_columns_expose_only_a_reader_that_takes_them_by_position(sql, exposure, step):
     orders = (["id", "note", "amt"], ["id", "amt", "note"])[::step]
     assert judged("swap amt", reader(sql), reorder=orders)[READER].exposure == exposure
+
+
+def test_a_copy_that_would_lose_the_column_exposes_a_union_behind_it():
+    copy = asset(urn("copy"), "id note amt", edges=[(A, n, n) for n in ("id", "note", "amt")])
+    united = asset(READER, "id", inputs=[copy.urn], sql=UNITED.replace("shop.a", "shop.copy"))
+    assert judged("drop note", copy, united)[READER].exposure == "exposed"
 
 
 def test_a_shifted_value_reaches_only_the_readers_of_that_column():

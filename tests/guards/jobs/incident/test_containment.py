@@ -293,3 +293,8 @@ def test_a_dbt_test_is_the_source_of_its_failure():
     test = {"urn": "test.shop.check", "columns": ["amount"], "operator": "NOT_NULL"}
     [failure] = judge_incident(case_for(dbt_test=test)).details["failures"]
     assert (failure["source"], failure["rule"]) == ("test.shop.check", "NOT amount IS NULL")
+
+
+def test_a_rule_reads_a_column_that_the_parser_takes_for_a_lambda():
+    rule = parse_rule("json_array_length(doc -> 'items') > n", "postgres", ["doc", "n", "other"])
+    assert rule.columns == ("doc", "n")
