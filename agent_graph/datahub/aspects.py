@@ -30,7 +30,7 @@ _BY_KIND: Final = {
         "upstreamLineage",
         "viewProperties",
     ),
-    "chart": ("inputFields",),
+    "chart": ("inputFields", "chartQuery"),
     "dashboard": ("inputFields",),
     "dataJob": ("dataJobInputOutput", "dataTransformLogic"),
 }
@@ -41,7 +41,7 @@ _DETAIL: Final = {
     "corpuser": ("corpUserInfo", "corpUserEditableInfo"),
     "corpGroup": ("corpGroupInfo",),
     "schemaField": ("globalTags", "glossaryTerms", "deprecation"),
-    "query": ("queryProperties", "status"),
+    "query": ("queryProperties", "querySubjects", "status"),
     "assertion": ("assertionInfo", "status"),
 }
 _INPUT_FIELDS: Final = {
@@ -121,6 +121,31 @@ def lineage_query_urns(entity: Entity) -> set[str]:
     lineage = aspect_of(entity, "upstreamLineage")
     edges = (*items_of(lineage, "upstreams"), *items_of(lineage, "fineGrainedLineages"))
     return {edge["query"] for edge in edges if edge.get("query")}
+
+
+def has_sql(entity: Entity) -> bool:
+    written = entity.keys() & {"viewProperties", "dataTransformLogic"}
+    return bool(written or lineage_query_urns(entity))
+
+
+def named_urns(entity: Entity) -> Iterator[str]:
+    """Its owners, domains, tags and terms, whose names are on entities of their own."""
+    yield from owner_urns(entity)
+    yield from items_of(aspect_of(entity, "domains"), "domains")
+    for holder in (entity, *schema_fields(entity), *edited_fields(entity)):
+        yield from label_urns(holder)
+
+
+def subject_urns(query: Entity) -> set[str]:
+    """The datasets that a statement is about, whole or by a column."""
+    subjects = (each["entity"] for each in items_of(aspect_of(query, "querySubjects"), "subjects"))
+    tables = ((split_field_urn(urn) or [urn])[0] for urn in subjects)
+    return {urn for urn in tables if entity_type(urn) == "dataset"}
+
+
+def sql_of(statement: Mapping[str, str] | None) -> str:
+    is_sql = statement and (statement.get("language") or "SQL").upper() == "SQL"
+    return statement["value"] if statement and is_sql else ""
 
 
 def column_edges(urn: str, entity: Entity) -> Iterator[tuple[str, ColumnEdge]]:

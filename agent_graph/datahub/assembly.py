@@ -2,14 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
 
 from agent_graph.datahub import aspects
 from agent_graph.datahub.aspects import items_of
+from agent_graph.datahub.definitions import statements_of, texts_of
 from agent_graph.datahub.gms import Entity, aspect_of
 from agent_graph.datahub.paging import Row
+from agent_graph.datahub.stored import Stored
 from guards.core.field_paths import column_name, matching_names
 from guards.core.snapshot import (
     Assertion,
@@ -22,29 +23,8 @@ from guards.core.snapshot import (
     Owner,
     Presence,
     Query,
-    Sql,
 )
 from guards.core.urns import entity_type, field_urn, name_of, platform_of, split_field_urn
-from guards.dbt.assets import texts_in
-
-
-@dataclass
-class Stored:
-    """Everything read so far, as DataHub gave it."""
-
-    assets: dict[str, Entity | None] = field(default_factory=dict)
-    """None for an asset that could not be read."""
-    details: dict[str, Entity] = field(default_factory=dict)
-    inputs: defaultdict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
-    """Edges from the graph, which also knows kinds of asset that Warrant does not."""
-    inspected: set[str] = field(default_factory=set)
-    """The assets whose columns' own entities were read too."""
-    queries: dict[str, list[Row]] = field(default_factory=dict)
-    assertions: dict[str, list[Row]] = field(default_factory=dict)
-    incidents: dict[str, list[Row]] = field(default_factory=dict)
-
-    def detail(self, urn: str, aspect: str) -> dict[str, Any]:
-        return aspect_of(self.details.get(urn, {}), aspect)
 
 
 def assemble(stored: Stored) -> dict[str, Asset]:
@@ -52,6 +32,7 @@ def assemble(stored: Stored) -> dict[str, Asset]:
     edges: defaultdict[str, set[ColumnEdge]] = defaultdict(set)
     siblings: defaultdict[str, set[str]] = defaultdict(set)
     for urn, entity in stored.assets.items():
+        inputs[urn].update(stored.unlinked_inputs.get(urn, ()))
         if not entity:
             continue
         inputs[urn].update(aspects.input_urns(entity))
@@ -113,8 +94,8 @@ def _asset(
         foreign_keys=tuple(map(_foreign_key, items_of(schema, "foreignKeys"))),
         inputs=tuple(sorted(inputs - {urn})),
         edges=tuple(sorted(edges)),
-        sql=tuple(sorted(set(_sql(entity, stored)))),
-        texts=texts_in(main.get("customProperties") or {}),
+        sql=tuple(sorted(set(statements_of(urn, stored)))),
+        texts=tuple(sorted(set(texts_of(urn, stored)))),
         queries=tuple(sorted(set(_queries(stored.queries.get(urn, ()), stored)))),
         assertions=tuple(_assertions(stored.assertions.get(urn, ()), stored)),
         incidents=tuple(
@@ -201,30 +182,11 @@ def _column_names(urns: Iterable[str]) -> tuple[str, ...]:
     return tuple(column_name((split_field_urn(urn) or ("", urn))[1]) for urn in urns)
 
 
-def _sql(entity: Entity, stored: Stored) -> Iterator[Sql]:
-    view = aspect_of(entity, "viewProperties")
-    logic, compiled = view.get("viewLogic") or "", view.get("formattedViewLogic") or ""
-    if (view.get("viewLanguage") or "").lower() == "sql" and (logic or compiled).strip():
-        yield Sql(compiled or logic, template=logic if compiled else "")
-        return
-    for transform in items_of(aspect_of(entity, "dataTransformLogic"), "transforms"):
-        if statement := _statement(transform.get("queryStatement")):
-            yield Sql(statement)
-    for urn in aspects.lineage_query_urns(entity):
-        if statement := _statement(stored.detail(urn, "queryProperties").get("statement")):
-            yield Sql(statement)
-
-
-def _statement(statement: Mapping[str, str] | None) -> str:
-    is_sql = statement and (statement.get("language") or "SQL").upper() == "SQL"
-    return statement["value"] if statement and is_sql else ""
-
-
 def _queries(rows: Iterable[Row], stored: Stored) -> Iterator[Query]:
     for urn in (row["urn"] for row in rows):
         about = stored.detail(urn, "queryProperties")
         if not aspects.is_removed(stored.details.get(urn, {})):
-            yield Query(urn, about.get("name") or "", _statement(about.get("statement")))
+            yield Query(urn, about.get("name") or "", aspects.sql_of(about.get("statement")))
 
 
 def _assertions(rows: Iterable[Row], stored: Stored) -> Iterator[Assertion]:

@@ -1,7 +1,8 @@
 """Reads that come by the page. One that fails or stops short leaves a gap, never an empty list."""
 
 from collections import defaultdict
-from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any, Final, Literal
 
 from agent_graph.datahub.gms import GHOSTS_OPTION, Entity, Gms
@@ -16,6 +17,10 @@ Row = dict[str, Any]
 PAGE_SIZE: Final = 500
 MAX_ROWS: Final = 200_000
 """The most that one list may hold. It ends a scroll that a server never ends."""
+COUNTED_UP_TO: Final = 10_000
+"""The index stops counting here, so a list with this total may be longer."""
+_VALUES_A_FILTER: Final = 200
+"""A prefix is a clause of its own, and the index allows 1,024 in one search."""
 
 
 class Pages:
@@ -46,42 +51,39 @@ class Pages:
                     on_failure(page, error)
                     continue
                 self._receipt(asked, reply, complete=True)
-                stored = {entity["urn"]: entity for entity in reply}
+                stored = {entity["urn"]: entity for entity in reply if entity.keys() - {"urn"}}
                 found |= {urn: stored.get(urn, {}) for urn in page}
         return found
 
     def closure(self, urn: str, direction: Direction) -> set[str]:
         """Return what the search index has at any depth, bypassing the lineage cache."""
+        fetch = partial(self._gms.graphql, "scroll_lineage", urn=urn, direction=direction)
+        return self._scroll(f"{direction.lower()} lineage", [urn], fetch, "scrollAcrossLineage")
+
+    def search(self, what: str, kind: str, rule: Row, values: Mapping[str, str]) -> set[str]:
+        """Return the entities that meet the rule for any value. `values` has the asset of each."""
         found: set[str] = set()
-        scroll_ids: list[str | None] = [None]
-        total = 0
-        problem = ""
-        try:
-            while len(scroll_ids) * PAGE_SIZE <= MAX_ROWS:
-                page = self._gms.graphql(
-                    "scroll_lineage",
-                    urn=urn,
-                    direction=direction,
-                    count=PAGE_SIZE,
-                    scrollId=scroll_ids[-1],
-                )["scrollAcrossLineage"]
-                if page is None:
-                    raise UnavailableError("DataHub gave no result")
-                found.update(row["entity"]["urn"] for row in page["searchResults"])
-                total = max(total, page["total"])
-                if not page["nextScrollId"]:
-                    break
-                scroll_ids.append(page["nextScrollId"])
-            else:
-                problem = f"it does not end within {MAX_ROWS:,} assets"
-        except UnavailableError as error:
-            problem = str(error)
-        if not problem and len(found) < total:
-            problem = f"only {len(found):,} of {total:,} assets came back"
-        self._conclude(
-            f"{direction.lower()} lineage", [urn] if problem else [], problem, sorted(found)
-        )
+        for page in _pages(sorted(values), _VALUES_A_FILTER):
+            asked = rule | {"values": page}
+            fetch = partial(self._gms.graphql, "scroll_entities", type=kind, rule=asked)
+            found |= self._scroll(what, [values[v] for v in page], fetch, "scrollAcrossEntities")
         return found
+
+    def referrers(
+        self, what: str, owners: Mapping[str, str], types: Sequence[str]
+    ) -> dict[str, set[str]]:
+        """Return what points at each entity in the graph. `owners` has the asset of each."""
+
+        def fetch(page: Sequence[str], start: int) -> Iterable[Row | None]:
+            asked = {"urns": page, "types": types, "start": start, "count": PAGE_SIZE}
+            reply = self._gms.graphql("referrers", **asked)
+            # An older server gives null for a column that has no entity of its own.
+            empty = {"relationships": {"total": 0, "relationships": []}}
+            columns = ({"urn": urn} | empty for urn in page if urn != owners[urn])
+            return [*columns, *(reply["entities"] or ())]
+
+        rows = self._lists(what, owners, fetch, "relationships", "relationships", owners)
+        return {urn: self._named(what, owners[urn], found) for urn, found in rows.items()}
 
     def neighbours(
         self, urns: Iterable[str], direction: Direction, *, absent: Container[str]
@@ -107,13 +109,7 @@ class Pages:
 
         what = f"direct {direction.lower()} lineage"
         rows = self._lists(what, urns, fetch, "lineage", "relationships")
-        for urn, found in rows.items():
-            if not all(row["entity"] for row in found):  # Its type is unknown to GraphQL.
-                self.gaps.add(Gap(urn, f"its {what} has an asset that DataHub does not name"))
-        return {
-            urn: sorted({row["entity"]["urn"] for row in found if row["entity"]})
-            for urn, found in rows.items()
-        }
+        return {urn: sorted(self._named(what, urn, found)) for urn, found in rows.items()}
 
     def dataset_lists(
         self, what: Literal["assertions", "incidents"], urns: Iterable[str]
@@ -132,6 +128,39 @@ class Pages:
 
         return self._lists("observed queries", urns, fetch, "listQueries", "queries")
 
+    def _named(self, what: str, subject: str, rows: Sequence[Row]) -> set[str]:
+        if not all(row["entity"] for row in rows):  # Its type is unknown to GraphQL.
+            self.gaps.add(Gap(subject, f"its {what} has an asset that DataHub does not name"))
+        urns = (row["entity"]["urn"] for row in rows if row["entity"])
+        # The graph lists the statement on an edge as a neighbour, beside the edge's other end.
+        return {urn for urn in urns if entity_type(urn) != "query"}
+
+    def _scroll(
+        self, what: str, subjects: Sequence[str], fetch: Callable[..., Row], field: str
+    ) -> set[str]:
+        found: set[str] = set()
+        scroll_ids: list[str | None] = [None]
+        total = 0
+        problem = ""
+        try:
+            while len(scroll_ids) * PAGE_SIZE <= MAX_ROWS:
+                page = fetch(count=PAGE_SIZE, scrollId=scroll_ids[-1])[field]
+                if page is None:
+                    raise UnavailableError("DataHub gave no result")
+                found.update(row["entity"]["urn"] for row in page["searchResults"])
+                total = max(total, page["total"])
+                if not page["nextScrollId"]:
+                    break
+                scroll_ids.append(page["nextScrollId"])
+            else:
+                problem = f"it does not end within {MAX_ROWS:,} assets"
+        except UnavailableError as error:
+            problem = str(error)
+        if not problem and len(found) < total:
+            problem = f"only {len(found):,} of {total:,} assets came back"
+        self._conclude(what, subjects if problem else [], problem, sorted(found))
+        return found
+
     def _lists(
         self,
         what: str,
@@ -139,11 +168,13 @@ class Pages:
         fetch: Callable[[Sequence[str], int], Iterable[Row | None]],
         field: str,
         items: str,
+        owners: Mapping[str, str] | None = None,
     ) -> dict[str, list[Row]]:
         """Page one list of each entity, until the rows add up to its `total`."""
         rows: dict[str, list[Row]] = {}
         for page in _pages(sorted(set(urns))):
             owed: dict[str, int] = {}
+            capped: set[str] = set()
             problem = "DataHub gave only part of the list"
             unfinished = page
             try:
@@ -156,13 +187,18 @@ class Pages:
                         rows.setdefault(urn, []).extend(found[items])
                         arrived = len(found[items]) + (found.get("filtered") or 0)
                         owed[urn] = owed.get(urn, found["total"]) - arrived
+                        if found["total"] == COUNTED_UP_TO:
+                            capped.add(urn)
                     unfinished = [u for u, f in answered.items() if f["total"] > start + PAGE_SIZE]
                     if not unfinished:
                         break
             except UnavailableError as error:
                 problem = str(error)
             short = [urn for urn in page if owed.get(urn, 1) > 0]
-            self._conclude(what, short, problem, [rows.get(urn) for urn in page])
+            if capped and not short:
+                problem = f"DataHub lists no more than {COUNTED_UP_TO:,}"
+            subjects = [owners[urn] if owners else urn for urn in (*short, *capped)]
+            self._conclude(what, subjects, problem, [rows.get(urn) for urn in page])
         return rows
 
     def _conclude(self, what: str, short: Sequence[str], problem: str, reply: object) -> None:
@@ -173,5 +209,6 @@ class Pages:
         self.receipts.append(Receipt(asked, digest(reply), complete))
 
 
-def _pages(items: Sequence[str]) -> Iterator[Sequence[str]]:
-    return (items[start : start + PAGE_SIZE] for start in range(0, len(items), PAGE_SIZE))
+def _pages(items: Sequence[str], size: int | None = None) -> Iterator[Sequence[str]]:
+    size = size or PAGE_SIZE
+    return (items[start : start + size] for start in range(0, len(items), size))

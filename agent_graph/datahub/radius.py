@@ -17,6 +17,7 @@ def read_radius(reader: Reader, tools: Tools, urns: Sequence[str]) -> None:
     reader.read_downstream(urns)
     namesakes = {hit for urn in urns for hit in _namesakes(reader, tools, urn)}
     reader.report_near_twins(dict.fromkeys(targets, namesakes))
+    reader.read_unlinked(urns)
 
 
 def _namesakes(reader: Reader, tools: Tools, urn: str) -> list[str]:

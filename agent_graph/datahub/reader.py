@@ -1,13 +1,15 @@
 """Builds a snapshot from stored aspects and uncached lineage, as far as a job asks."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Final
 
 from agent_graph.datahub import aspects
-from agent_graph.datahub.assembly import Stored, assemble, field_spellings, ingestion_times
-from agent_graph.datahub.gms import Entity, Gms, aspect_of
+from agent_graph.datahub.assembly import assemble, field_spellings, ingestion_times
+from agent_graph.datahub.gms import Gms
 from agent_graph.datahub.paging import Direction, Pages, Row
+from agent_graph.datahub.stored import Stored
+from agent_graph.datahub.unlinked import UnlinkedReaders
 from guards.core.errors import UnavailableError
 from guards.core.snapshot import Asset, Gap, Read, ReadKind, Receipt, Snapshot
 from guards.core.urns import entity_type, in_lower_case, key_parts
@@ -61,7 +63,7 @@ class Reader:
             {
                 spelling: urn
                 for urn in sorted(found - self._stored.inspected)
-                for field in aspects.schema_fields(self._entity(urn))
+                for field in aspects.schema_fields(self._stored.entity(urn))
                 for spelling in field_spellings(urn, field["fieldPath"])
             }
         )
@@ -84,22 +86,22 @@ class Reader:
 
     def read_downstream(self, urns: Iterable[str]) -> set[str]:
         """Read everything downstream, through siblings at every hop, and return its URNs."""
-        found = self._walk(self._noted("downstream", urns), "DOWNSTREAM")
-        self._read_details(
-            {q: urn for urn in sorted(found) for q in aspects.lineage_query_urns(self._entity(urn))}
-        )
-        # SQL resolves only against the schemas of all that it joins, affected or not.
-        with_sql = (entity for entity in map(self._entity, found) if _has_sql(entity))
-        self._read_assets(urn for entity in with_sql for urn in aspects.input_urns(entity))
-        self.report_near_twins(dict.fromkeys(found, ()))
-        return found
+        return self._read_downstream(self._noted("downstream", urns))
+
+    def read_unlinked(self, urns: Iterable[str]) -> None:
+        """After `read_downstream`, read what depends on these tables outside table lineage."""
+        roots = self._read_assets(self._noted("unlinked", urns))
+        UnlinkedReaders(
+            self._pages, self._stored, self._read_assets, self._read_details, self._read_downstream
+        ).read(roots)
 
     def read_upstream(self, urns: Iterable[str]) -> set[str]:
         return self._walk(self._noted("upstream", urns), "UPSTREAM")
 
     def read_neighbours(self, urns: Iterable[str]) -> None:
         """Read one hop each way, of the assets and their siblings."""
-        members = set(filter(self._entity, self._read_assets(self._noted("neighbours", urns))))
+        found = self._read_assets(self._noted("neighbours", urns))
+        members = set(filter(self._stored.entity, found))
         self._read_assets(self._hop(members, "UPSTREAM") | self._hop(members, "DOWNSTREAM"))
 
     def report_near_twins(self, candidates: Mapping[str, Iterable[str]]) -> None:
@@ -113,7 +115,7 @@ class Reader:
             if entity_type(urn) == "dataset"
             for twin in (*others, in_lower_case(urn))
             if twin != urn and twin.lower() == urn.lower()
-            if twin not in aspects.sibling_urns(self._entity(urn))
+            if twin not in aspects.sibling_urns(self._stored.entity(urn))
         }
         for twin, consumers in self._pages.neighbours(twins, "DOWNSTREAM", absent=twins).items():
             if not set(consumers) <= self._stored.assets.keys():
@@ -126,13 +128,23 @@ class Reader:
         return wanted
 
     def _live_datasets(self, urns: Iterable[str]) -> set[str]:
-        return {
-            u for u in self._read_assets(urns) if entity_type(u) == "dataset" and self._is_live(u)
-        }
+        return set(self._stored.live_datasets(self._read_assets(urns)))
 
     def _with_details(self, lists: dict[str, list[Row]]) -> dict[str, list[Row]]:
         self._read_details({row["urn"]: urn for urn in sorted(lists) for row in lists[urn]})
         return lists
+
+    def _read_downstream(self, urns: Iterable[str]) -> set[str]:
+        found = self._walk(urns, "DOWNSTREAM")
+        entities = {urn: self._stored.entity(urn) for urn in sorted(found)}
+        self._read_details(
+            {q: urn for urn, each in entities.items() for q in aspects.lineage_query_urns(each)}
+        )
+        # SQL resolves only against the schemas of all that it joins, affected or not.
+        with_sql = filter(aspects.has_sql, entities.values())
+        self._read_assets(urn for entity in with_sql for urn in aspects.input_urns(entity))
+        self.report_near_twins(dict.fromkeys(found, ()))
+        return found
 
     def _walk(self, urns: Iterable[str], direction: Direction) -> set[str]:
         roots = self._read_assets(urns)
@@ -171,24 +183,13 @@ class Reader:
             return  # A list that was cut short already has its gap.
         for urn in found - listed:
             sources = self._stored.inputs[urn] & listed
-            if self._is_live(urn) and sources and entity_type(urn) not in _NOT_SEARCHED:
+            if self._stored.is_live(urn) and sources and entity_type(urn) not in _NOT_SEARCHED:
                 message = "the graph lists it as a consumer and lineage search does not yet"
                 self.add_gap(urn, message)
 
     def _report_unlinked(self, roots: set[str], indexed: Mapping[str, set[str]]) -> None:
         """What the index lists must be accounted for, even when no edge to it could be read."""
-        following: dict[str, list[str]] = {}
-        for urn in self._stored.assets:
-            entity = self._entity(urn)
-            for source in (*self._stored.inputs[urn], *aspects.input_urns(entity)):
-                following.setdefault(source, []).append(urn)
-            following.setdefault(urn, []).extend(aspects.output_urns(entity))
-            following[urn].extend(aspects.sibling_urns(entity))
-        reached, pending = set(roots), list(roots)
-        while pending:
-            fresh = set(following.get(pending.pop(), ())) - reached
-            reached |= fresh
-            pending += fresh
+        reached = self._stored.reached_from(roots)
         for root, urns in indexed.items():
             for urn in urns - reached:
                 self._stored.inputs[urn].add(root)
@@ -204,7 +205,7 @@ class Reader:
             stored |= self._pages.entities(unread, aspects.asset_aspects, self._mark_unread)
             found |= pending
             pending = {
-                s for urn in pending for s in aspects.sibling_urns(self._entity(urn))
+                s for urn in pending for s in aspects.sibling_urns(self._stored.entity(urn))
             } - found
         return found
 
@@ -232,7 +233,9 @@ class Reader:
         """A term's URN is often a UUID, so only its name says that it means PII."""
         stored = self._stored
         subjects = {
-            named: urn for urn in sorted(stored.assets) for named in _named(self._entity(urn))
+            named: urn
+            for urn in sorted(stored.assets)
+            for named in aspects.named_urns(self._stored.entity(urn))
         }
         for urn in sorted(stored.details):
             if entity_type(urn) == "schemaField":
@@ -249,12 +252,6 @@ class Reader:
         }
         self._read_details(parents)
 
-    def _entity(self, urn: str) -> Entity:
-        return self._stored.assets.get(urn) or {}
-
-    def _is_live(self, urn: str) -> bool:
-        return bool(self._entity(urn)) and not aspects.is_removed(self._entity(urn))
-
 
 def read_again(gms: Gms, reads: Iterable[Read]) -> Snapshot:
     reader = Reader(gms)
@@ -263,6 +260,7 @@ def read_again(gms: Gms, reads: Iterable[Read]) -> Snapshot:
         "health": reader.read_health,
         "usage": reader.read_usage,
         "downstream": reader.read_downstream,
+        "unlinked": reader.read_unlinked,
         "upstream": reader.read_upstream,
         "neighbours": reader.read_neighbours,
     }
@@ -273,15 +271,3 @@ def read_again(gms: Gms, reads: Iterable[Read]) -> Snapshot:
 
 def _give_up(urns: Sequence[str], error: UnavailableError) -> None:
     raise error
-
-
-def _has_sql(entity: Entity) -> bool:
-    written = entity.keys() & {"viewProperties", "dataTransformLogic"}
-    return bool(written or aspects.lineage_query_urns(entity))
-
-
-def _named(entity: Entity) -> Iterator[str]:
-    yield from aspects.owner_urns(entity)
-    yield from aspects.items_of(aspect_of(entity, "domains"), "domains")
-    for holder in (entity, *aspects.schema_fields(entity), *aspects.edited_fields(entity)):
-        yield from aspects.label_urns(holder)

@@ -50,6 +50,8 @@ class ChangeJob(Job[ChangeStep]):
             tables = step.head.tables
             unlinked = {u for u, t in tables.items() if t.inputs and u not in reader.assets}
             reader.read_downstream(unlinked)
+            if unlinked:
+                reader.read_unlinked(unlinked)
         snapshot = reader.snapshot()
         facts = _project_readers(step, snapshot, request, context)
         if not (request.out and step.change_set):

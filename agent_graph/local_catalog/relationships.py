@@ -38,13 +38,16 @@ _DOWNSTREAM_FIELDS: Mapping[str, tuple[str, ...]] = {
 _REFERENCES: Mapping[str, tuple[str, ...]] = {
     "Asserts": ("assertionInfo",),
     "AssociatedWith": ("domains", "domains"),
+    "Consumes": ("dataJobInputOutput", "inputDatasetFields"),
     "DataProductContains": ("dataProductProperties", "assets", "destinationUrn"),
+    "ForeignKeyToDataset": ("schemaMetadata", "foreignKeys", "foreignDataset"),
     "IncidentOn": ("incidentInfo", "entities"),
     "IsMemberOfGroup": ("groupMembership", "groups"),
     "IsMemberOfNativeGroup": ("nativeGroupMembership", "nativeGroups"),
     "IsPartOf": ("domainProperties", "parentDomain"),
     "QuerySubject": ("querySubjects", "subjects", "entity"),
     "RelatedAsset": ("documentInfo", "relatedAssets", "asset"),
+    "consumesField": ("inputFields", "fields", "schemaFieldUrn"),
 }
 
 
@@ -69,6 +72,8 @@ def referrers(
     catalog: LocalCatalog, relationship: str, urn: str, *, removed: bool = False
 ) -> list[str]:
     """Return the live entities that point at the URN, such as the incidents on a dataset."""
+    if relationship == "DownstreamOf":
+        return sorted(lineage_graph(catalog, urn).downstream.get(urn, ()))
     index = catalog.derived((relationship, removed), lambda: _index(catalog, relationship, removed))
     return index.get(urn, [])
 

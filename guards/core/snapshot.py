@@ -64,6 +64,8 @@ class Sql:
     text: str
     template: str = ""
     """The dbt source that `text` was compiled from."""
+    is_partial: bool = False
+    """Other code writes the asset from the same inputs, so this can expose it but not clear it."""
 
 
 @dataclass(frozen=True, slots=True, order=True)
@@ -174,7 +176,7 @@ class Receipt:
     complete: bool
 
 
-ReadKind = Literal["assets", "health", "usage", "downstream", "upstream", "neighbours"]
+ReadKind = Literal["assets", "health", "usage", "downstream", "unlinked", "upstream", "neighbours"]
 
 
 @dataclass(frozen=True, slots=True)

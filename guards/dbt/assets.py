@@ -13,6 +13,7 @@ DBT_ID: Final = "dbt_unique_id"
 _READERS: Final = "dbt_readers"
 """The property of a table that lists the settings, hooks and tests that name its columns."""
 _TEXT: Final = "dbt_text:"
+READER_PROPERTIES: Final = (_READERS, _TEXT)
 _READER_LIST: Final = TypeAdapter(list[DbtReader])
 
 
@@ -76,7 +77,7 @@ def with_readers(
     for urn in models.keys() & assets.keys():
         for member in snapshot.with_siblings(urn):
             kept = {
-                k: v for k, v in member.properties.items() if not k.startswith((_READERS, _TEXT))
+                k: v for k, v in member.properties.items() if not k.startswith(READER_PROPERTIES)
             }
             texts = tuple(
                 text for text in member.texts if _TEXT + text.place not in member.properties

@@ -1,13 +1,13 @@
 """The rules for one logical table, given what is known about the tables before it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Final
 
-from guards.core.case import Basis, Via
+from guards.core.case import Basis
 from guards.core.changes import Operation
-from guards.core.field_paths import overlaps
 from guards.core.snapshot import Asset
-from guards.core.words import listed
+from guards.impact.causes import Causes
+from guards.impact.coverage import Coverage
 from guards.impact.mentions import HeldTexts
 from guards.impact.reach import CLEAR, EXPOSED, UNKNOWN, Reach, Reaches, case_variants
 from guards.impact.rebinding import rebind
@@ -15,8 +15,6 @@ from guards.impact.tables import Tables
 from guards.sql.parsing import UnresolvedSqlError
 from guards.sql.reads import SqlReads
 from guards.sql.relations import Ref, Refs
-
-_RANK: Final[dict[Via, int]] = {"direct": 0, "derived": 1, "rows": 2}
 
 
 class Assessor:
@@ -32,10 +30,10 @@ class Assessor:
     ) -> None:
         self._tables = tables
         self._reaches = reaches
-        self._target = target
         self._origin = tables.of(target)
         self._doubted = doubted
-        self._needs_sql = needs_sql
+        self._causes = Causes(reaches, target, self._origin)
+        self._coverage = Coverage(reaches, self._causes, needs_sql=needs_sql)
         self._operation = operation
         self._statements: dict[str, dict[str, SqlReads | UnresolvedSqlError]] = {}
 
@@ -53,24 +51,28 @@ class Assessor:
                 inputs.append(urn)
                 if source.rows:
                     reach.rows = max(reach.rows, source.rows)
-                    self._raise(reach, source.rows, urn, "rows", _ROW_REASONS[source.rows])
+                    self._causes.raise_to(
+                        reach, source.rows, urn, "rows", _ROW_REASONS[source.rows]
+                    )
         feeding = self._follow_edges(reach, inputs)
         unexplained = (
-            self._not_among(self._follow_sql(reach, inputs), inputs) if table.sql else inputs
+            self._causes.not_among(self._follow_sql(reach, inputs), inputs) if table.sql else inputs
         )
         if table.sql or table.texts:
             self._doubt_mentions(reach, inputs, unexplained)
         if table.kind not in ("dataset", "dataJob"):  # A chart takes no column by position.
             unexplained = [urn for urn in unexplained if _has_affected_values(reaches[urn])]
         if table.kind != "dataset":
-            self._require_reads(reach, unexplained, feeding)
+            self._coverage.require_reads(reach, unexplained, feeding)
         elif unexplained:
-            self._require_coverage(reach, unexplained, feeding)
+            statements = self._read(table).values() if table.sql else ()
+            has_bad_sql = not all(isinstance(each, SqlReads) for each in statements)
+            self._coverage.require_coverage(reach, unexplained, feeding, has_bad_sql=has_bad_sql)
         if table.kind == "dataJob":
             behind = (self._reaches[urn].table for urn in (inputs if reach.level else unexplained))
             reach.behind = tuple(sorted({t.urn for t in behind if t.kind == "dataset"}))
         if table.urn in self._doubted:
-            self._doubt(reach, inputs, "its evidence could not be read in full")
+            self._causes.doubt(reach, inputs, "its evidence could not be read in full")
         if not reach.level:
             reach.basis = "sql" if inputs and table.kind in ("dataset", "dataJob") else "inputs"
             if unexplained:
@@ -91,38 +93,42 @@ class Assessor:
                     elif reach.table.kind == "dataset":  # Read, but for no column: it may filter.
                         reach.rows = max(reach.rows, UNKNOWN)
                     cause = (
-                        edge.source if edge.source in inputs else self._carrier(edge.source, inputs)
+                        edge.source
+                        if edge.source in inputs
+                        else self._causes.carrier(edge.source, inputs)
                     )
-                    self._raise(reach, level, cause, "derived", _reads(edge.source_column, level))
+                    self._causes.raise_to(
+                        reach, level, cause, "derived", _reads(edge.source_column, level)
+                    )
         return feeding
-
-    def _carrier(self, source: str, inputs: Sequence[str]) -> str:
-        """A job's edges skip the job, but the path must go through it."""
-        key = self._reaches[source].table.urn
-        return min((urn for urn in inputs if key in self._reaches[urn].behind), default=source)
 
     def _follow_sql(self, reach: Reach, inputs: Sequence[str]) -> set[str]:
         """Apply each statement, and return the tables whose use the statements show in full."""
         explained: set[str] = set()
+        partial = {sql.text for sql in reach.table.sql if sql.is_partial}
+        partial -= {sql.text for sql in reach.table.sql if not sql.is_partial}
         for text, reads in self._read(reach.table).items():
             if isinstance(reads, UnresolvedSqlError):
                 if inputs:
-                    self._doubt(reach, inputs, f"its SQL {reads}")
+                    self._causes.doubt(reach, inputs, f"its SQL {reads}")
                 continue
-            explained |= reads.tables
+            if text not in partial:
+                explained |= reads.tables
             used = self._used(reads) - self._rebind(reach, text, reads, inputs)
             levels = {ref: level for ref in used if (level := self._level(ref, reads))}
             for (source, column), level in sorted(levels.items()):
                 decides_rows = (source, column) in reads.rows
                 reason = _reads(column, level, decides_rows=decides_rows)
-                self._raise(reach, level, self._declared(source, inputs), "derived", reason, "sql")
+                self._causes.raise_to(
+                    reach, level, self._causes.declared(source, inputs), "derived", reason, "sql"
+                )
                 if decides_rows:
                     reach.rows = max(reach.rows, level)
             for source in sorted(reads.tables):
                 if rows := (known := self._reaches.get(source)) and known.rows:
                     reach.rows = max(reach.rows, rows)
-                    cause = self._declared(source, inputs)
-                    self._raise(reach, rows, cause, "rows", _ROW_REASONS[rows])
+                    cause = self._causes.declared(source, inputs)
+                    self._causes.raise_to(reach, rows, cause, "rows", _ROW_REASONS[rows])
             if levels:
                 self._mark_outputs(reach, reads, levels)
         return explained
@@ -146,8 +152,8 @@ class Assessor:
         found = rebind(self._tables, reach.table, text, reads, layouts)
         reach.layout = found.layout or reach.layout
         if found.harm and not any(self._level(ref, reads) == EXPOSED for ref in reads.columns):
-            cause = self._declared(next(iter(layouts)), inputs)
-            self._raise(reach, EXPOSED, cause, "derived", found.harm, "sql")
+            cause = self._causes.declared(next(iter(layouts)), inputs)
+            self._causes.raise_to(reach, EXPOSED, cause, "derived", found.harm, "sql")
         for output in found.outputs:
             reach.mark(output, EXPOSED)
         if found.moves_rows:
@@ -163,7 +169,7 @@ class Assessor:
         for urn in inputs:
             for source in (reaches[urn], *(reaches[each] for each in reaches[urn].behind)):
                 if reason := texts.stray_mention(source, is_resolved=urn not in unexplained):
-                    self._doubt(reach, [urn], reason)
+                    self._causes.doubt(reach, [urn], reason)
 
     def _mark_outputs(self, reach: Reach, reads: SqlReads, levels: dict[Ref, int]) -> None:
         for output, refs in reads.outputs.items():
@@ -172,7 +178,7 @@ class Assessor:
                 if not case_variants(reach.table, output):
                     # The value lands under a name that the SQL does not give.
                     others = (c.name for c in reach.table.columns)
-                    _mark_all(reach, (name for name in others if name.lower() not in reads.outputs))
+                    reach.mark_unknown(n for n in others if n.lower() not in reads.outputs)
 
     def _level(self, ref: Ref, reads: SqlReads) -> int:
         source = self._reaches.get(ref[0])
@@ -180,11 +186,6 @@ class Assessor:
             return CLEAR
         typed = [name for name in case_variants(source.table, ref[1]) if name in reads.spellings]
         return max(source.level_of(name) for name in typed or [ref[1]])
-
-    def _declared(self, key: str, inputs: Sequence[str]) -> str:
-        """Prefer the member of a table that lineage names as the input."""
-        members = (urn for urn in inputs if self._reaches[urn].table.urn == key)
-        return min(members, default=None) or self._carrier(key, inputs)
 
     def _read(self, table: Asset) -> dict[str, SqlReads | UnresolvedSqlError]:
         if table.urn not in self._statements:
@@ -196,89 +197,6 @@ class Assessor:
                     results[sql.text] = error
         return self._statements[table.urn]
 
-    def _require_coverage(self, reach: Reach, inputs: Sequence[str], feeding: set[str]) -> None:
-        """With no SQL to go by, only a column that has an edge can be cleared."""
-        table = reach.table
-        if uncovered := _uncovered(table):
-            _mark_all(reach, uncovered)
-        if table.sql and not all(isinstance(each, SqlReads) for each in self._read(table).values()):
-            return  # It is in doubt already, with the reason.
-        if not (table.columns and table.edges):
-            lacks = "its SQL does not name an affected input, and it has" if table.sql else ""
-            self._doubt(reach, inputs, f"{lacks or 'it has no SQL and'} no column lineage")
-        elif self._needs_sql:
-            self._doubt(reach, inputs, _POLICY_REASON)
-        elif silent := self._not_among(feeding, inputs):
-            self._doubt(reach, silent, "an affected input feeds none of its columns, so may filter")
-        elif uncovered:
-            reason = f"it has no column lineage for {listed(uncovered, 2)}"
-            for urn in inputs:
-                self._raise(reach, UNKNOWN, urn, "derived", reason)
-
-    def _require_reads(self, reach: Reach, inputs: Sequence[str], feeding: set[str]) -> None:
-        """A job, chart, dashboard or model has no columns: it lists its reads, or is unknown."""
-        table = reach.table
-        datasets = []
-        for urn in inputs:
-            source = self._reaches[urn]
-            if source.table.kind == "dataset":
-                datasets.append(urn)
-            elif source.table.kind != "dataJob":
-                reason = (
-                    f"it is built on an {'exposed' if source.level == EXPOSED else 'unknown'} asset"
-                )
-                self._raise(reach, source.level, urn, "derived", reason)
-            elif source.level and not table.edges:
-                self._raise(reach, UNKNOWN, urn, "derived", "it runs after an affected job")
-        silent = self._not_among(feeding, datasets)
-        reason = "it does not record which columns it reads" if silent else _POLICY_REASON
-        for urn in silent or (datasets if self._needs_sql else ()):
-            self._raise(reach, UNKNOWN, urn, "derived", reason)
-
-    def _not_among(self, tables: set[str], inputs: Sequence[str]) -> list[str]:
-        """Return the inputs that are not these tables, nor a job that reads only these."""
-        others = []
-        for urn in inputs:
-            source = self._reaches[urn]
-            if not (
-                tables.issuperset(source.behind) if source.behind else source.table.urn in tables
-            ):
-                others.append(urn)
-        return others
-
-    def _doubt(self, reach: Reach, inputs: Sequence[str], reason: str) -> None:
-        """Anything may depend on the column, the set of rows included."""
-        reach.rows = max(reach.rows, UNKNOWN)
-        for urn in inputs:
-            self._raise(reach, UNKNOWN, urn, "derived", reason)
-        if not reach.level:
-            reach.level, reach.via, reach.reason = UNKNOWN, "derived", reason
-
-    def _raise(
-        self, reach: Reach, level: int, cause: str, via: Via, reason: str, basis: Basis = "lineage"
-    ) -> None:
-        """Keep the worst level, and for it the most direct cause, whatever the order of calls."""
-        source = self._reaches[cause]
-        if level < reach.level or source.table is reach.table:
-            return
-        if source.table is self._origin:
-            via = "direct"
-            path: tuple[str, ...] = (cause,) if cause == self._target else (self._target, cause)
-        else:
-            path = (*source.path, cause)
-        if level == reach.level and reach.via:
-            kept = (
-                _RANK[reach.via],
-                reach.basis != "sql",
-                len(reach.path),
-                reach.path,
-                reach.reason,
-            )
-            if (_RANK[via], basis != "sql", len(path), path, reason) >= kept:
-                return
-        reach.level, reach.via, reach.path, reach.reason = level, via, path, reason
-        reach.basis = basis if level == EXPOSED or basis == "sql" else None
-
 
 CLEAR_REASONS: Final[dict[Basis, str]] = {
     "sql": "its SQL reads no affected column",
@@ -289,7 +207,6 @@ _ROW_REASONS: Final = {
     UNKNOWN: "it reads an asset whose use of the column is not known",
     EXPOSED: "the rows of an input depend on the column",
 }
-_POLICY_REASON: Final = "only column lineage would clear it, and the policy asks for SQL"
 
 
 def _reads(column: str, level: int, *, decides_rows: bool = False) -> str:
@@ -301,27 +218,3 @@ def _has_affected_values(source: Reach) -> bool:
     if source.table.kind != "dataset":
         return True
     return bool(source.columns or source.rows or not source.layout)
-
-
-def _mark_all(reach: Reach, names: Iterable[str]) -> None:
-    for name in names:
-        reach.columns.setdefault(name, UNKNOWN)
-
-
-def _uncovered(table: Asset) -> list[str]:
-    # An edge from one sibling to another says nothing about where the value came from.
-    fed = {
-        e.column for e in table.edges if e.source != table.urn and e.source not in table.siblings
-    }
-    names = [column.name for column in table.columns if column.name not in fed]
-    if not names:
-        return names
-    # A spelling that is exactly another column's belongs to that column.
-    spare = {name.lower() for name in fed - {column.name for column in table.columns}}
-    nested = {name.lower() for name in fed}
-    return sorted(
-        name
-        for name in set(names)
-        if not (name.lower() in spare and len(case_variants(table, name.lower())) == 1)
-        if not any(other != name.lower() and overlaps(other, name.lower()) for other in nested)
-    )

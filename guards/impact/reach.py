@@ -1,6 +1,6 @@
 """How far the affected column has got into one logical table."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Final
 
@@ -67,6 +67,10 @@ class Reach:
         for spelling in spellings:
             if level > self.columns.get(spelling, CLEAR):
                 self.columns[spelling] = level
+
+    def mark_unknown(self, names: Iterable[str]) -> None:
+        for name in names:
+            self.columns.setdefault(name, UNKNOWN)
 
     def passes_on_more_than(self, earlier: "Reach | None") -> bool:
         if earlier is None:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from guards.core.snapshot import Asset
-from guards.core.urns import name_of
+from guards.core.urns import entity_type, name_of
 from guards.sql.dialects import dialect_of, facts_of
 from guards.sql.reads import SqlReads, read_sql
 from guards.sql.relations import KnownTable
@@ -58,11 +58,7 @@ class Tables:
 
     @cached_property
     def _by_name(self) -> dict[str, list[str]]:
-        index: defaultdict[str, list[str]] = defaultdict(list)
-        for urn, asset in self._assets.items():
-            if asset.kind == "dataset":
-                index[name_parts(urn)[-1]].append(urn)
-        return dict(index)
+        return by_own_name(self._assets)
 
     def _sources(self, table: Asset) -> list[str]:
         """Declared inputs, with their siblings, and looking through jobs."""
@@ -106,6 +102,15 @@ class Tables:
 
 def name_parts(urn: str) -> list[str]:
     return name_of(urn).lower().split(".")
+
+
+def by_own_name(urns: Iterable[str]) -> dict[str, list[str]]:
+    """Index datasets by the last part of their names."""
+    index: defaultdict[str, list[str]] = defaultdict(list)
+    for urn in urns:
+        if entity_type(urn) == "dataset":
+            index[name_parts(urn)[-1]].append(urn)
+    return dict(index)
 
 
 def top_level_names(table: Asset) -> list[str]:

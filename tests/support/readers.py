@@ -64,7 +64,7 @@ class Readers:
                 return f"({sql}) {alias}{labels}", alias, names
             self.ctes.append(f"{alias}{labels} as ({sql})")
             return alias, alias, names
-        table = self.draw.choice([*TABLES, *VIEWS, "a", "b"])
+        table = self.draw.choice([*TABLES, *VIEWS, "a", "b", "e"])
         self.read.add(VIEWS.get(table, table))
         labels, names = self.relabelled(TABLES[VIEWS.get(table, table)], 0.05)
         return f"shop.{table} {alias}{labels}", alias, names
@@ -82,19 +82,22 @@ class Readers:
         is_unique = sum(other == name for _, other in columns) == 1
         return name if is_unique and self.chance(0.6) else f"{alias}.{name}"
 
+    def json_or_date(self, sources):
+        doc, unit, seen = (self.column(sources, name) for name in TYPES)
+        return self.draw.choice(
+            [
+                f"json_array_length({doc} -> 'items')",
+                f"length(coalesce({doc} ->> 'name', ''))",
+                f"extract(day from date_trunc({unit}, {seen}))",
+                f"date_part({unit}, {seen})",
+                f"date_part('month', {seen})",
+            ]
+        )
+
     def value(self, sources):
         one, other = self.column(sources), self.column(sources)
         if any("doc" in names for _, names in sources) and self.chance(0.5):
-            doc, unit, seen = (self.column(sources, name) for name in TYPES)
-            return self.draw.choice(
-                [
-                    f"json_array_length({doc} -> 'items')",
-                    f"length(coalesce({doc} ->> 'name', ''))",
-                    f"extract(day from date_trunc({unit}, {seen}))",
-                    f"date_part({unit}, {seen})",
-                    f"date_part('month', {seen})",
-                ]
-            )
+            return self.json_or_date(sources)
         if self.chance(0.1):
             return self.correlated(sources, "(select max({}) from {} where {})")
         if self.chance(0.05):
@@ -132,6 +135,8 @@ class Readers:
 
     def select(self, depth):
         body, sources, starred = self.joined(depth)
+        if any("doc" in names for _, names in sources) and self.chance(0.3):
+            return f"select {self.json_or_date(sources)} as n1 from {body}", ["n1"]
         if self.chance(0.2):
             body += f" where {self.column(sources)} > 1"
         elif self.chance(0.15):

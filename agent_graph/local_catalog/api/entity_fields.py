@@ -6,7 +6,7 @@ from typing import Any
 from agent_graph.local_catalog import entity_types as types
 from agent_graph.local_catalog import quality
 from agent_graph.local_catalog.api import aspect_views as views
-from agent_graph.local_catalog.api.paging import page
+from agent_graph.local_catalog.api.paging import page, search_page
 from agent_graph.local_catalog.api.walker import EntityField
 from agent_graph.local_catalog.aspects import Json, key_value
 from agent_graph.local_catalog.catalog import LocalCatalog
@@ -73,7 +73,9 @@ def _job_datasets(catalog: LocalCatalog, urn: str, _: Json) -> Json:
 
 def _lineage(catalog: LocalCatalog, urn: str, arguments: Json) -> Json:
     request = arguments["input"]
-    found = list(neighbours(catalog, urn, request["direction"]).get(urn, ()))
+    edges = neighbours(catalog, urn, request["direction"]).get(urn, {})
+    # As in GMS, the statement or the job on an edge is a neighbour too.
+    found = list(dict.fromkeys((*edges, *filter(None, edges.values()))))
     shown = found if request.get("includeGhostEntities") else list(filter(catalog.is_live, found))
     result = page(shown, request, "relationships", 100)
     result["relationships"] = [{"entity": each, "degree": 1} for each in result["relationships"]]
@@ -121,7 +123,8 @@ def _assertions(catalog: LocalCatalog, urn: str, arguments: Json) -> Json:
 
 
 def _incidents(catalog: LocalCatalog, urn: str, arguments: Json) -> Json:
-    return page(quality.incidents_on(catalog, urn, arguments.get("state")), arguments, "incidents")
+    found = quality.incidents_on(catalog, urn, arguments.get("state"))
+    return search_page(found, arguments, "incidents", 20)
 
 
 def _run_events(catalog: LocalCatalog, urn: str, arguments: Json) -> Json:

@@ -5,13 +5,19 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from agent_graph.local_catalog.api.paging import page, page_size
+from agent_graph.local_catalog.api.paging import page, page_size, search_page
 from agent_graph.local_catalog.aspects import Json, is_urn
 from agent_graph.local_catalog.catalog import LocalCatalog
 from agent_graph.local_catalog.entity_types import enum_name
 from agent_graph.local_catalog.lineage import Walk, walk
 from agent_graph.local_catalog.relationships import pluck, referrers
-from agent_graph.local_catalog.search.filters import admits_removed, facets, ordered, passes
+from agent_graph.local_catalog.search.filters import (
+    admits_removed,
+    facets,
+    holders,
+    ordered,
+    passes,
+)
 from agent_graph.local_catalog.search.query import ranked
 from guards.core.canonical import canonical_bytes
 from guards.core.errors import InputError
@@ -73,7 +79,7 @@ def _search(catalog: LocalCatalog, arguments: Json) -> Json:
         return found
 
     found = catalog.derived(_identity("search", request), find)
-    shown = page(found, request, "searchResults", 10)
+    shown = search_page(found, request, "searchResults", 10)
     return shown | {
         "count": page_size(request, 10),
         "searchResults": [{"entity": urn} for urn in shown["searchResults"]],
@@ -114,8 +120,29 @@ def _scroll_lineage(catalog: LocalCatalog, arguments: Json) -> Json:
         return result, sorted(found)
 
     result, found = catalog.derived(_identity("scroll", request), by_urn)
+    return _scrolled(found, request, lambda shown: _hits(result, shown))
+
+
+def _scroll_entities(catalog: LocalCatalog, arguments: Json) -> Json:
+    request = arguments["input"]
+    request = request | {"types": request.get("types") or _SEARCHED_BY_DEFAULT}
+
+    def find() -> list[str]:
+        rules = pluck(request, "orFilters", "and")
+        indexed = holders(catalog, rules[0]) if len(rules) == 1 else None
+        urns = catalog.entities if indexed is None else indexed
+        with_removed = admits_removed(request.get("orFilters"))
+        kept = (urn for urn in urns if with_removed or not catalog.is_removed(urn))
+        rest = request if indexed is None else request | {"orFilters": None}
+        return sorted(_matching(catalog, kept, rest, {}))
+
+    found = catalog.derived(_identity("scroll entities", request), find)
+    return _scrolled(found, request, lambda shown: [{"entity": urn} for urn in shown])
+
+
+def _scrolled(found: list[str], request: Json, hits: Callable[[list[str]], list[Json]]) -> Json:
     # The id is the last URN served, so a write between two pages cannot make one skip an asset.
-    start = bisect_right(found, urlsafe_b64decode(request.get("scrollId", "")).decode())
+    start = bisect_right(found, urlsafe_b64decode(request.get("scrollId") or "").decode())
     shown = found[start : start + page_size(request, 10)]
     has_more = shown and start + len(shown) < len(found)
     return {
@@ -123,7 +150,7 @@ def _scroll_lineage(catalog: LocalCatalog, arguments: Json) -> Json:
         "count": len(shown),
         "total": len(found),
         "isPartial": False,
-        "searchResults": _hits(result, shown),
+        "searchResults": hits(shown),
     }
 
 
@@ -139,7 +166,7 @@ def _list_queries(catalog: LocalCatalog, arguments: Json) -> Json:
     source = request.get("source")
     urns = [urn for urn in urns if source in (None, about[urn].get("source"))]
     urns.sort(key=lambda urn: -about[urn].get("created", {}).get("time", 0))
-    found = page(_matching(catalog, urns, request, {}), request, "queries", 100)
+    found = search_page(_matching(catalog, urns, request, {}), request, "queries", 100)
     return found | {"count": page_size(request, 100)}
 
 
@@ -150,6 +177,7 @@ QUERIES: Mapping[str, Callable[[LocalCatalog, Json], Any]] = {
     "globalViewsSettings": lambda *_: {"defaultView": None},
     "listQueries": _list_queries,
     "me": lambda *_: {"corpUser": ACTOR},
+    "scrollAcrossEntities": _scroll_entities,
     "scrollAcrossLineage": _scroll_lineage,
     "searchAcrossEntities": _search,
     "searchAcrossLineage": _search_lineage,

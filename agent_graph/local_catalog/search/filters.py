@@ -1,6 +1,7 @@
 """Filters, facets and sort keys, over the fields that DataHub's index would hold."""
 
 import operator
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any
@@ -56,6 +57,7 @@ FIELDS: Mapping[str, _Values] = {
     "fieldGlossaryTerms": _at(*_schema, "glossaryTerms", "terms", "urn"),
     "fieldPaths": _at(*_schema, "fieldPath"),
     "fieldTags": _at(*_schema, "globalTags", "tags", "tag"),
+    "fineGrainedUpstreams": _at("upstreamLineage", "fineGrainedLineages", "upstreams"),
     "glossaryTerms": _terms,
     "hasActiveIncidents": lambda c, urn: [bool(incidents_on(c, urn, "ACTIVE"))],
     "hasFailingAssertions": lambda c, urn: ["FAILURE" in latest_results(c, urn).values()],
@@ -80,6 +82,8 @@ _ALSO = {
     "glossaryTerms": ("fieldGlossaryTerms", "editedFieldGlossaryTerms"),
     "tags": ("fieldTags", "editedFieldTags"),
 }
+_INDEXED = ("entities", "fineGrainedUpstreams")
+"""Warrant filters on these with hundreds of values at once."""
 _FACETS = {
     "_entityType": "Type",
     "container": "Container",
@@ -135,6 +139,24 @@ def passes(catalog: LocalCatalog, urn: str, or_filters: list[Json] | None, degre
         all(_holds(catalog, urn, rule, degree) for rule in alternative.get("and") or ())
         for alternative in or_filters
     )
+
+
+def holders(catalog: LocalCatalog, rule: Json) -> set[str] | None:
+    """Return the entities that meet a rule, or None if no index can answer it."""
+    field, condition = rule["field"], rule.get("condition") or "EQUAL"
+    if field not in _INDEXED or condition not in ("EQUAL", "START_WITH") or rule.get("negated"):
+        return None
+    index: list[tuple[str, str]] = catalog.derived(
+        ("filter", field),
+        lambda: sorted({(v, u) for u in catalog.entities for v in field_values(catalog, u, field)}),
+    )
+    found = set()
+    for wanted in rule.get("values") or ():
+        place = bisect_left(index, (wanted, ""))
+        while place < len(index) and _CONDITIONS[condition](index[place][0], wanted):
+            found.add(index[place][1])
+            place += 1
+    return found
 
 
 def admits_removed(or_filters: list[Json] | None) -> bool:

@@ -15,6 +15,7 @@ _TOKEN = re.compile(r'[()]|urn:li:\S+|(?<!\S)-|\w+:|"[^"]*"|[^\s()"+]+')
 _ANY = 0.001
 _WHOLE_VALUE_BOOST = 4
 _MAX_TOKENS = 200
+_MAX_CHARACTERS = 500
 _FIELD_NAMES = {name.lower(): (name,) for name in WEIGHTS} | {
     "column": ("fieldPaths",),
     "editeddescription": ("description",),
@@ -30,6 +31,8 @@ _FIELD_NAMES = {name.lower(): (name,) for name in WEIGHTS} | {
 
 def ranked(catalog: LocalCatalog, urns: Iterable[str], query: str | None) -> list[str]:
     """Return the entities that match, best first, and otherwise in the order given."""
+    if len(query or "") > _MAX_CHARACTERS:
+        raise InputError(f"the search has over {_MAX_CHARACTERS} characters: shorten it")
     query = (query or "").strip()
     is_structured = query.startswith("/q ")
     text = query.removeprefix("/q ").strip()

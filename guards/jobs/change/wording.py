@@ -20,6 +20,7 @@ _REMEDIES: Final = {
     "unknown-consumer": (
         "Check the unknown assets with their owners, then add lineage or a waiver for each."
     ),
+    "foreign-key": "Drop or move each foreign key that refers to it first.",
     "required-column": "Fill the nulls, and check that every writer gives a value.",
 }
 """In order of urgency. A change with readers has its own, from `_staged`."""

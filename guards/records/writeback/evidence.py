@@ -1,15 +1,17 @@
 """Whether the evidence behind a decision has moved. Warrant's own marks are not evidence."""
 
-from collections.abc import Collection, Iterator
+import re
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import fields, replace
 from typing import Any
 
 from pydantic import TypeAdapter
 
 from guards.core.canonical import digest
-from guards.core.snapshot import Asset, Column, Snapshot
+from guards.core.snapshot import Asset, Column, Snapshot, StoredText
 from guards.core.urns import name_of
 from guards.core.words import listed
+from guards.dbt.assets import READER_PROPERTIES
 from guards.records.writeback.marks import TAG_PREFIX, without_blocks
 
 _ASSETS = TypeAdapter(dict[str, Asset])
@@ -18,6 +20,7 @@ _NOUNS = {
     "queries": "observed query",
     "edges": "column edge",
     "sql": "SQL",
+    "texts": "the use of columns in",
 }
 
 
@@ -36,6 +39,11 @@ def what_moved(before: Snapshot, now: Snapshot, own_incidents: Collection[str] =
 
 
 def _comparable(snapshot: Snapshot, own_incidents: Collection[str]) -> dict[str, Asset]:
+    # A record whose reads lack this one is from a release that kept no texts and no dbt readers.
+    has_texts = any(read.what == "unlinked" for read in snapshot.reads)
+    ignored = () if has_texts else READER_PROPERTIES
+    columns = (column for asset in snapshot.assets.values() for column in asset.columns)
+    names = _words(" ".join(column.name for column in columns)) if has_texts else set()
     return {
         urn: replace(
             asset,
@@ -43,11 +51,27 @@ def _comparable(snapshot: Snapshot, own_incidents: Collection[str]) -> dict[str,
             labels=tuple(label for label in asset.labels if not label.urn.startswith(TAG_PREFIX)),
             incidents=tuple(each for each in asset.incidents if each.urn not in own_incidents),
             # These two move with every ingestion and every test run, and no guard reads them.
-            properties={k: v for k, v in asset.properties.items() if k.startswith("dbt_")},
+            properties={
+                name: value
+                for name, value in asset.properties.items()
+                if name.startswith("dbt_") and not name.startswith(ignored)
+            },
             assertions=tuple(replace(each, result_at=None) for each in asset.assertions),
+            texts=tuple(_mentions(asset.texts, names)),
         )
         for urn, asset in snapshot.assets.items()
     }
+
+
+def _mentions(texts: Sequence[StoredText], names: set[str]) -> Iterator[StoredText]:
+    """A chart's properties also hold counts and times. Guards look only for columns' names."""
+    for each in texts:
+        if found := _words(each.text) & names:
+            yield StoredText(each.place, " ".join(sorted(found)))
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"\w+", text.lower()))
 
 
 def _changes(old: Asset | Column, new: Asset | Column) -> Iterator[str]:
@@ -85,4 +109,5 @@ def _item_changes(noun: str, was: tuple[Any, ...], now: tuple[Any, ...]) -> Iter
 def _name(item: Any) -> str:
     if isinstance(item, str):
         return name_of(item)
-    return next(filter(None, (getattr(item, key, "") for key in ("name", "title", "urn"))), "")
+    names = (getattr(item, key, "") for key in ("name", "title", "urn", "place"))
+    return next(filter(None, names), "")

@@ -7,6 +7,7 @@ from guards.jobs.change.change import ResolvedChange
 from guards.jobs.change.rules.breaking_lineage import breaking_lineage
 from guards.jobs.change.rules.changed_logic import changed_logic
 from guards.jobs.change.rules.evidence_gap import evidence_gap
+from guards.jobs.change.rules.foreign_key import foreign_key
 from guards.jobs.change.rules.key_column import key_column
 from guards.jobs.change.rules.missing_owner import missing_owner
 from guards.jobs.change.rules.name_taken import name_taken
@@ -29,6 +30,7 @@ RULES: Final[tuple[Rule[ResolvedChange], ...]] = (
     Rule("changed-logic", changed_logic, "review"),
     Rule("unknown-consumer", unknown_consumer, "review", floor="review"),
     Rule("evidence-gap", evidence_gap, "review", fixed=True),
+    Rule("foreign-key", foreign_key, "review"),
     Rule("key-column", key_column, "review"),
     Rule("required-column", required_column, "review"),
     Rule("stale-evidence", stale_evidence, points=30),
