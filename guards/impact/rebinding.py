@@ -57,7 +57,13 @@ def rebind(
     except UnresolvedSqlError as error:
         return Rebinding(f"after the change its SQL {error}", moves_rows=True)
     moved = [name for name, refs in before.makeup.items() if after.makeup.get(name, refs) - refs]
-    breakage = _breakage(before, after)
+    lost = {
+        name
+        for key in layouts
+        for name in tables.layout(tables.of(key))
+        if name not in layouts[key]
+    }
+    breakage = _breakage(before, after, lost)
     outputs, moves_rows = tuple(filter(None, moved)), "" in moved or bool(breakage)
     harm = breakage or _other_meaning(before, after)
     if not harm and moved:
@@ -79,20 +85,26 @@ def _reshaped(key: str, before: Layout, after: Layout) -> KnownTable:
     return KnownTable(key, after, renamed)
 
 
-def _breakage(before: SqlReads, after: SqlReads) -> str:
+def _breakage(before: SqlReads, after: SqlReads, lost: set[str]) -> str:
     """A lost column that is simply named is left out: it harms only what depends on it."""
-    if faults := [fault for fault in after.faults if fault.kind != "missing"]:
-        return f"after the change its SQL {faults[0]}"
+    for fault in after.faults:
+        if fault.kind != "missing" or lost.isdisjoint(fault.name.split(".")):
+            return f"after the change its SQL {fault}"
     if _repeats(after.layout) > _repeats(before.layout):
         return "after the change two of its columns have one name"
+    for place, old in before.meanings.items():
+        new = after.meanings.get(place)
+        # The stored column is the same, so its lineage would not show that the values differ.
+        if old.name and new and new.refs == old.refs and new != old:
+            return f"after the change `{old.name}` in its SQL means something else"
     return ""
 
 
 def _other_meaning(before: SqlReads, after: SqlReads) -> str:
     for place in sorted(before.meanings.keys() | after.meanings.keys()):
         old, new = before.meanings.get(place), after.meanings.get(place)
-        if old != new and (name := (old or new or ("",))[0]):
-            return f"after the change `{name}` in its SQL means something else"
+        if old != new and (use := old or new) and use.name:
+            return f"after the change `{use.name}` in its SQL means something else"
         if old != new:
             return "the columns that it takes without naming them differ after the change"
     return "it takes columns by position, and they move" if after.pairs - before.pairs else ""

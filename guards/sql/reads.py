@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Final
+from typing import Final, NamedTuple
 
 from sqlglot import exp
 
@@ -17,6 +17,15 @@ _EPHEMERAL_PREFIX: Final = "__dbt__cte__"
 _REMEMBERED: Final = 8192
 
 Schemas = tuple[KnownTable | None, ...]
+
+
+class NameUse(NamedTuple):
+    name: str
+    refs: tuple[Refs, ...]
+    holders: tuple[int, ...]
+    """The places of the FROM items that give it. A table that is read twice has two."""
+    position: int
+    """Which of the name's parts is the column: `t.k` may be a field of the struct `t`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +45,7 @@ class SqlReads:
     """The names of the result in order; empty if it writes into a table that is already there."""
     makeup: Mapping[str, Refs]
     """As `outputs`, with the rows under "", and with what comes from no known table."""
-    meanings: Mapping[int, tuple[str, tuple[Refs, ...]]]
+    meanings: Mapping[int, NameUse]
     """By its place in the tree, each name, ordinal or whole row, with what it stands for."""
     pairs: frozenset[tuple[Refs, Refs]]
     """Different values that meet in one column, of a set operation or of a written table."""
@@ -114,14 +123,21 @@ def _summary(
         raise UnresolvedSqlError("is not a query")
     spellings, strays, meanings = set(), set(lost), {}
     takes_unnamed, whole_rows = bool(binding.stars or bound.written), set[Ref]()
-    for place, node in enumerate(node for statement in statements for node in statement.walk()):
+    nodes = [node for statement in statements for node in statement.walk()]
+    places = {id(node): place for place, node in enumerate(nodes)}
+    for place, node in enumerate(nodes):
         if isinstance(node, exp.Identifier):
             spellings.add(node.name)
         elif _was_passed_over(node, bound):
             raise UnresolvedSqlError("has a query or a join in an unfamiliar place")
         if meaning := binding.meanings.get(id(node)):
             is_name = isinstance(node, exp.Column | exp.Identifier | exp.Var | exp.Literal)
-            meanings[place] = (node.name if is_name else "", tuple(f.refs for f in meaning.fields))
+            meanings[place] = NameUse(
+                node.name if is_name else "",
+                tuple(each.refs for each in meaning.fields),
+                tuple(places[id(each.item.node)] for each in meaning.fields if each.item),
+                meaning.position,
+            )
             takes_unnamed |= len(meaning.fields) > 1 or isinstance(node, exp.Join)
             if meaning.is_whole_row or node.is_star or isinstance(node, exp.Insert | exp.Update):
                 whole_rows |= meaning.refs

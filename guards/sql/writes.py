@@ -37,8 +37,8 @@ def _targets(write: exp.Expr) -> Iterator[exp.Table]:
     for target in write.args.get("tables") or [write.this]:
         table = target.this if isinstance(target, exp.Schema) else target
         if isinstance(table, exp.Table) and is_named(table):
-            aliases = {(t.alias.lower(),): t for t in write.find_all(exp.Table) if is_named(t)}
-            yield aliases.get(name_parts(table), table)
+            aliases = {t.alias.lower(): t for t in write.find_all(exp.Table) if is_named(t)}
+            yield table if table.db else aliases.get(table.name.lower(), table)
 
 
 def _possible_targets(text: str) -> set[Name]:

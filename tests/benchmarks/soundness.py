@@ -4,8 +4,8 @@ import os
 
 from guards.sql.dialects import DIALECTS
 from tests.benchmarks.measure import Result
+from tests.support.differential import compare, duckdb_engine, postgres_engine
 from tests.support.function_sweep import calls_of, cleared_calls, functions_of
-from tests.support.readers import compare, duckdb_engine, postgres_engine
 
 PAIRS = 20_000
 MOST_ARGUMENTS = 5

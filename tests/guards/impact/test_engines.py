@@ -1,6 +1,7 @@
 """Real engines judge the walk: a reader that breaks, or gives other rows, is never clear."""
 
 import os
+from dataclasses import replace
 
 import pytest
 
@@ -8,8 +9,8 @@ from guards.impact import walk
 from guards.sql import reads
 from guards.sql.dialects import DIALECTS
 from guards.sql.expressions import ExpressionBinder
+from tests.support.differential import compare, duckdb_engine, postgres_engine
 from tests.support.function_sweep import cleared_calls, functions_of
-from tests.support.readers import compare, duckdb_engine, postgres_engine
 
 URL = os.environ.get("WARRANT_TEST_DATABASE_URL")
 needs_postgres = pytest.mark.skipif(not URL, reason="it needs WARRANT_TEST_DATABASE_URL")
@@ -44,10 +45,21 @@ def test_the_comparison_notices_a_column_that_the_parser_disguised(monkeypatch):
 
 
 @pytest.mark.slow
-def test_the_comparison_notices_readers_that_are_not_bound_again(monkeypatch):
-    monkeypatch.setattr(walk, "layout_after", lambda before, _: before)
+def test_the_comparison_notices_a_star_that_is_taken_by_position(monkeypatch):
+    def without_pairs(*arguments):
+        return replace(summary(*arguments), pairs=frozenset(), takes_unnamed=False)
+
+    summary = reads._summary
+    monkeypatch.setattr(reads, "_summary", without_pairs)
+    monkeypatch.setattr(reads, "_read", reads._read.__wrapped__)
     missed = false_clears()
     assert any("drop column" in change and "union all" in sql for change, sql, _ in missed)
+
+
+@pytest.mark.slow
+def test_the_comparison_notices_a_new_name_that_is_not_looked_for(monkeypatch):
+    monkeypatch.setattr(walk, "layout_after", lambda before, _: before)
+    missed = false_clears()
     assert any("rename column" in change for change, _, _ in missed)
     assert any("add column" in change for change, _, _ in missed)
 

@@ -68,11 +68,21 @@ def reader(sql, columns="id"):
         ("rename note status", "select status as id from shop.v, shop.c", "exposed"),
         ("rename note n", "select id + 1 as n, n * 2 as id from shop.a", "exposed"),
         ("rename note n", "select id + 1 as n from shop.a order by n", "clear"),
+        ("rename note u", UNITED.replace("select id", "select u.note as id"), "exposed"),
+        ("drop note", "select s.id from shop.a s join shop.a t (p, q) using (amt)", "exposed"),
         ("add cid", "select (select max(cid) from shop.a) as id from shop.c", "exposed"),
     ],
 )
 def test_a_reader_is_exposed_if_it_would_bind_otherwise(change, sql, exposure):
     assert judged(change, reader(sql))[READER].exposure == exposure
+
+
+def test_a_name_that_moves_to_another_reading_of_its_table_is_exposed():
+    sql = "select id from shop.a where 2 in (select amt from shop.a t (p))"
+    behind = asset(urn("behind"), "id", inputs=[READER], sql="select id from shop.reader")
+    order = (["id", "note", "amt"], ["amt", "note", "id"])
+    found = judged("reorder amt", reader(sql), behind, reorder=order)
+    assert (found[READER].exposure, found[behind.urn].exposure) == ("exposed", "exposed")
 
 
 @pytest.mark.parametrize(
