@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any, Literal
 
 from agent_graph.config.settings import Settings
+from agent_graph.datahub.tools import DOCUMENT_TOOLS, WRITE_TOOLS
 from agent_graph.datahub.transport import GmsTransport
 from agent_graph.local_catalog import serve_catalog
 from guards.core.errors import InputError, UnavailableError
@@ -22,6 +23,7 @@ class Connection:
         self._url: str | None = None
         self._transport: GmsTransport | None = None
         self._session: McpSession | None = None
+        self._config: object = None
 
     @property
     def origin(self) -> Literal["local", "live"]:
@@ -43,6 +45,8 @@ class Connection:
         return transport.send(path, body, retry=retry)
 
     def call_tool(self, name: str, arguments: Mapping[str, Any]) -> Any:
+        if name in DOCUMENT_TOOLS | WRITE_TOOLS:
+            self._require_documents(name)
         session = self.session()
         try:
             return session.call(name, arguments)
@@ -61,6 +65,17 @@ class Connection:
                 opened = open_mcp_session(self._settings, self._gms_url(), self._token())
                 self._session = self._stack.enter_context(opened)
             return self._session
+
+    def _require_documents(self, tool: str) -> None:
+        """The MCP server hides these tools from an older DataHub only when it runs on its own."""
+        # Imported here because the SDK takes a second.
+        from agent_graph.datahub.release import release_of
+
+        if self._config is None:
+            self._config = self.send("/config")
+        if (release := release_of(self._config)) and release.upgrade_to:
+            message = f"{release.name} has no tool `{tool}`: upgrade to {release.upgrade_to}"
+            raise UnavailableError(message, code="mcp_tool_missing")
 
     def _gms_url(self) -> str:
         settings = self._settings

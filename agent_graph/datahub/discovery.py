@@ -3,11 +3,12 @@
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import Any, Final, TypeVar
 
 from agent_graph.datahub.gms import Gms
 from agent_graph.datahub.reader import Reader
-from agent_graph.datahub.tools import Tools
+from agent_graph.datahub.tools import MAX_SEARCH_CHARACTERS, Tools, plain_search
 from guards.core.errors import UnavailableError
 from guards.core.snapshot import Asset, Gap
 
@@ -62,11 +63,12 @@ class Discovery:
         """Find assets that match any of the terms, or all assets if there is no term."""
         # Anything else in a name would be read as search syntax.
         words = dict.fromkeys(w for term in terms for w in re.findall(r"\w+\*?", term.lower()))
-        query = f"/q {' OR '.join(list(words)[:_MAX_TERMS])}" if words else "*"
-        key = (query, f"entity_type IN ({', '.join(kinds)})", pages)
-        if key not in self._searches:
-            self._searches[key] = self._search_pages(*key)
-        return self._searches[key]
+        only = f"entity_type IN ({', '.join(kinds)})"
+        keys = [(query, only, pages) for query in _queries(list(words)[:_MAX_TERMS])]
+        for key in keys:
+            if key not in self._searches:
+                self._searches[key] = self._search_pages(*key)
+        return _merged([self._searches[key] for key in keys])
 
     def assets(self, urns: Iterable[str]) -> Mapping[str, Asset]:
         """Read stored aspects, since no tool shows siblings or soft deletion."""
@@ -84,7 +86,7 @@ class Discovery:
 
     def documents(self, words: str, most: int = 3, *, any_word: bool = False) -> tuple[Hit, ...]:
         terms = re.findall(r"\w+", words.lower())
-        query = f"/q {' OR '.join(terms)}" if any_word else " ".join(terms)
+        query = _queries(terms)[0] if any_word else plain_search(words)
         try:
             reply = self._read("search_documents", dict, query=query, num_results=most)
         except UnavailableError as error:
@@ -114,6 +116,25 @@ class Discovery:
         if not isinstance(reply, shape):
             raise UnavailableError(f"`{tool}` gave a reply of the wrong shape", code="mcp_failed")
         return reply
+
+
+def _queries(words: Sequence[str]) -> list[str]:
+    """Share the words among as few searches as DataHub's limit on their length allows."""
+    room = MAX_SEARCH_CHARACTERS - len("/q *")
+    queries: list[str] = []
+    for word in (each if len(each) <= room else f"{each[:room]}*" for each in words):
+        if queries and len(longer := f"{queries[-1]} OR {word}") <= MAX_SEARCH_CHARACTERS:
+            queries[-1] = longer
+        else:
+            queries.append(f"/q {word}")
+    return queries or ["*"]
+
+
+def _merged(parts: Sequence[Found]) -> Found:
+    """The best of each search come first, and what any of them left out is still owed."""
+    ranks = zip_longest(*(part.hits for part in parts))
+    hits = tuple(dict.fromkeys(hit for rank in ranks for hit in rank if hit))
+    return Found(hits, len(hits) + sum(max(0, part.total - len(part.hits)) for part in parts))
 
 
 def _found(reply: Mapping[str, Any]) -> Found:

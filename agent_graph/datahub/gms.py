@@ -19,6 +19,8 @@ Entity = dict[str, Any]
 GHOSTS_OPTION: Final = "includeGhostEntities"
 _NEWER_OPTIONS: Final = (GHOSTS_OPTION, "filterNonLatestVersions")
 """Since DataHub 0.15 and 1.0. An older server is asked again without the one it names."""
+_INDEX_AT_ONCE: Final = {"X-DataHub-Sync-Index-Update": "true"}
+"""Without it, search learns of a create only through Kafka, however long that queue is."""
 _TRY_AGAIN: Final = "run again, and see the log of GMS if it goes on"
 
 
@@ -78,7 +80,8 @@ class Gms:
 
         def perform() -> None:
             path = f"{_path_of(entity_type(urn))}/{quote(urn, safe='')}/{aspect}"
-            self.send(f"{path}?async=false&createIfNotExists=true", {"value": value}, retry=False)
+            body = {"value": value, "headers": _INDEX_AT_ONCE}
+            self.send(f"{path}?async=false&createIfNotExists=true", body, retry=False)
 
         self.exchanges.exchange("gms", {"create": urn, aspect: value}, perform)
 

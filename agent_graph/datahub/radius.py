@@ -1,10 +1,9 @@
 """Everything that judging a dataset's blast radius needs."""
 
-import re
 from collections.abc import Sequence
 
 from agent_graph.datahub.reader import Reader
-from agent_graph.datahub.tools import Tools
+from agent_graph.datahub.tools import Tools, plain_search
 from guards.core.errors import UnavailableError
 from guards.core.urns import name_of
 
@@ -22,7 +21,7 @@ def read_radius(reader: Reader, tools: Tools, urns: Sequence[str]) -> None:
 
 def _namesakes(reader: Reader, tools: Tools, urn: str) -> list[str]:
     """Only search can find a URN that spells the same name in some other letter case."""
-    words = " ".join(re.findall(r"\w+", name_of(urn)))
+    words = plain_search(name_of(urn))
     try:
         found = tools.read(
             "search", query=words, filter="entity_type = dataset", num_results=_SEARCH_RESULTS

@@ -7,6 +7,7 @@ from typing import Final
 
 from agent_graph.datahub.aspects import is_removed, items_of
 from agent_graph.datahub.gms import Entity, Gms, aspect_of
+from agent_graph.datahub.long_documents import whole_text
 from agent_graph.datahub.paging import PAGE_SIZE
 from guards.core.errors import UnavailableError
 from guards.core.urns import entity_type
@@ -32,7 +33,7 @@ def read_document(gms: Gms, urn: str) -> str | None:
 
 def document_of(entity: Entity) -> str | None:
     info = aspect_of(entity, "documentInfo")
-    return (info.get("contents") or {}).get("text") or "" if info else None
+    return whole_text(info) if info else None
 
 
 def read_record(gms: Gms, record_id: str) -> Issued | None:
@@ -50,7 +51,7 @@ def records_on(gms: Gms, assets: Iterable[str]) -> list[tuple[Issued, str]]:
     urns = {
         urn
         for page in _in_pages(assets)
-        for urn in filtered_urns(gms, ["DOCUMENT"], "relatedAssets", page)
+        for urn in _documents_on(gms, page)
         if re.fullmatch(DOCUMENT_PREFIX + ID_PATTERN, urn)
     }
     return [
@@ -59,6 +60,15 @@ def records_on(gms: Gms, assets: Iterable[str]) -> list[tuple[Issued, str]]:
         if not is_removed(entity) and (text := document_of(entity))
         if (issued := record_in(text, entity["urn"].removeprefix(DOCUMENT_PREFIX)))
     ]
+
+
+def _documents_on(gms: Gms, assets: Sequence[str]) -> list[str]:
+    try:
+        return filtered_urns(gms, ["DOCUMENT"], "relatedAssets", assets)
+    except UnavailableError as error:
+        if "'DOCUMENT'" in str(error) and "'EntityType'" in str(error):
+            return []  # Before 1.4 DataHub has no such type, so no record was ever written.
+        raise
 
 
 def protections(gms: Gms, urns: Iterable[str]) -> list[tuple[str, str]]:

@@ -1,5 +1,7 @@
 """The MCP tools that Warrant may call, and the recorded way to call them."""
 
+import re
+import textwrap
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Final
@@ -13,16 +15,15 @@ REQUIRED_TOOLS: Final = frozenset(
     {"search", "get_entities", "list_schema_fields", "get_lineage", "get_dataset_queries"}
 )
 # The server hides the document tools while a catalog has no documents.
-READ_TOOLS: Final = REQUIRED_TOOLS | {
-    "search_documents",
-    "grep_documents",
-    "get_lineage_paths_between",
-}
+DOCUMENT_TOOLS: Final = frozenset({"search_documents", "grep_documents"})
+READ_TOOLS: Final = REQUIRED_TOOLS | DOCUMENT_TOOLS | {"get_lineage_paths_between"}
 WRITE_TOOLS: Final = frozenset(
     {"add_tags", "remove_tags", "update_description", "add_structured_properties"}
 )
 ALLOWED_TOOLS: Final = READ_TOOLS | WRITE_TOOLS
 
+MAX_SEARCH_CHARACTERS: Final = 500
+"""DataHub refuses a longer search."""
 _ATTEMPTS: Final = 2
 
 
@@ -51,6 +52,12 @@ class Tools:
             raise ValueError(f"`{name}` is not an allowed write")
         request = {"tool": name, "arguments": arguments}
         return self.exchanges.exchange("mcp", request, lambda: self.call(name, arguments))
+
+
+def plain_search(text: str) -> str:
+    """Keep only words, which are no search syntax, and only as many as DataHub takes."""
+    words = " ".join(re.findall(r"\w+", text))
+    return textwrap.wrap(words, MAX_SEARCH_CHARACTERS)[0] if words else ""
 
 
 def _is_passing(error: BaseException) -> bool:

@@ -10,6 +10,7 @@ from typing import Any, Final
 
 from agent_graph.datahub.aspects import is_removed, label_urns
 from agent_graph.datahub.gms import Entity, Gms, aspect_of
+from agent_graph.datahub.long_documents import as_contents
 from agent_graph.datahub.records import document_of, incident_state, properties_of
 from agent_graph.datahub.tools import Tools
 from guards.core.policy import WriteKind
@@ -79,7 +80,7 @@ def _create_document(writing: Writing, write: Write, _: Entity) -> None:
     text = document_text(value["summary"], unseal(writing.envelope), writing.envelope)
     info = {
         "title": value["title"],
-        "contents": {"text": text},
+        **as_contents(text),
         "status": {"state": "PUBLISHED"},
         "source": {"sourceType": "NATIVE"},
         "created": writing.stamp,

@@ -6,6 +6,7 @@ from typing import Final
 
 from agent_graph.datahub.gms import Entity
 from agent_graph.datahub.paging import Pages
+from agent_graph.datahub.privileges import RAISE_INCIDENT, lacking_privileges
 from agent_graph.datahub.write_kinds import KINDS, TAG_TOOLS, Writing
 from guards.core.errors import UnavailableError
 from guards.core.urns import entity_type
@@ -21,6 +22,8 @@ def apply_writes(
     writes: Sequence[Write], writing: Writing, wait: Callable[[float], None]
 ) -> list[Result]:
     """Stop at a write that does not hold, since later ones may point to it."""
+    if refused := _refused_incident(writes, writing):
+        return [refused if write.kind == "incident" else Result() for write in writes]
     results: list[Result] = []
     for batch in _batches(writes):
         outcomes = _apply(batch, writing)
@@ -30,6 +33,14 @@ def apply_writes(
         if not all(outcome.holds for outcome in outcomes):
             break
     return results + [Result()] * (len(writes) - len(results))
+
+
+def _refused_incident(writes: Sequence[Write], writing: Writing) -> Result | None:
+    """DataHub's Editor role may tag and may not raise this, which would leave half a hold."""
+    urn = next((write.urn for write in writes if write.kind == "incident"), None)
+    if urn and lacking_privileges(writing.gms, {RAISE_INCIDENT: urn}):
+        return Result("failed", f"nothing was written: give the token's user {RAISE_INCIDENT}")
+    return None
 
 
 def _batches(writes: Sequence[Write]) -> Iterator[Sequence[Write]]:

@@ -9,8 +9,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
 from typing import Any, Final
 
-from datahub.utilities.server_config_util import RestServiceConfig
-
 from agent_graph.adapters.dbt import dbt_build
 from agent_graph.adapters.output import write_texts
 from agent_graph.adapters.webhook import signer
@@ -21,8 +19,13 @@ from agent_graph.config.policy_file import load_policy
 from agent_graph.config.settings import Settings
 from agent_graph.datahub.connection import Connection
 from agent_graph.datahub.gms import Gms
+from agent_graph.datahub.holds import read_holds_or_raise
+from agent_graph.datahub.privileges import every_need, lacking_privileges
+from agent_graph.datahub.radius import read_radius
 from agent_graph.datahub.reader import Reader
-from agent_graph.datahub.tools import WRITE_TOOLS
+from agent_graph.datahub.records import protections
+from agent_graph.datahub.release import release_of
+from agent_graph.datahub.tools import WRITE_TOOLS, Tools
 from agent_graph.datahub.transport import ASK_DOCTOR
 from agent_graph.planner.model.ollama import ollama_status
 from agent_graph.runtime.failures import as_warrant_error
@@ -32,11 +35,6 @@ from guards.core.errors import InputError, UnavailableError
 from guards.core.verdict import Check
 from guards.core.words import counted, listed
 
-_OLDEST_READ: Final = (0, 14)
-"""The first with OpenAPI's `batchGet`."""
-_OLDEST_WRITTEN: Final = (1, 4)
-"""The first with documents, which hold the signed records."""
-_OLDEST_CLOUD_WRITTEN: Final = (0, 3, 16)
 _DBT_PROJECT: Final = {"dbt_project.yml": "name: doctor", "models/one.sql": "select 1 as id"}
 
 
@@ -90,6 +88,7 @@ class _CatalogProbes:
         self._gms = Gms(Recorder(EvidenceStore(), settings.redact), connection.send)
         self._config: dict[str, Any] = {}
         self._dataset: str | None = None
+        self._is_read_only = False
 
     def in_order(self) -> Iterator[tuple[str, Callable[[], str]]]:
         yield "catalog", self._catalog
@@ -97,6 +96,7 @@ class _CatalogProbes:
         yield "token", self._token
         yield "MCP server", self._mcp_server
         yield "evidence reads", self._reads
+        yield "privileges", self._privileges
 
     def _catalog(self) -> str:
         config, url = self._gms.config(), self._settings.gms_url
@@ -108,19 +108,14 @@ class _CatalogProbes:
         return f"DataHub at {url}"
 
     def _version(self) -> str:
-        server = RestServiceConfig(raw_config=self._config)
-        try:
-            release = server.parsed_version or ()
-        except ValueError:
-            release = ()
-        if not any(release):
+        if (release := release_of(self._config)) is None:
             raise _NotRunError("the server names no release: Warrant needs DataHub 1.4 to write")
-        name = f"DataHub {'Cloud ' if server.is_datahub_cloud else ''}{server.service_version}"
-        if release < _OLDEST_READ and not server.is_datahub_cloud:
+        name = release.name
+        if not release.can_be_read:
             raise UnavailableError(f"{name} is too old to be read: upgrade it to 1.4 or later")
-        oldest = _OLDEST_CLOUD_WRITTEN if server.is_datahub_cloud else _OLDEST_WRITTEN
-        if release < oldest:
-            return f"{name}, for reading only: to approve, upgrade to {'.'.join(map(str, oldest))}"
+        if release.upgrade_to:
+            self._is_read_only = True
+            return f"{name}, for reading only: to approve, upgrade to {release.upgrade_to}"
         return f"answers as {name}" if self._connection.origin == "local" else name
 
     def _token(self) -> str:
@@ -147,13 +142,27 @@ class _CatalogProbes:
         if (urn := self._dataset) is None:
             raise _NotRunError("search finds no dataset: ingest some, or let the token see them")
         reader = Reader(self._gms)
-        reader.read([urn])
-        reader.read_usage([urn])
+        read_radius(reader, Tools(self._gms.exchanges, self._connection.call_tool), [urn])
         reader.read_neighbours([urn])
-        self._gms.graphql("scroll_lineage", urn=urn, direction="UPSTREAM", count=1)
-        if gaps := reader.snapshot().gaps:
-            raise UnavailableError(f"`{gaps[0].subject}`: {gaps[0].message}")
-        return "the aspects, lineage, queries, assertions and incidents of one dataset"
+        # A gap that is no failed read, such as an index that lags, belongs to that one table.
+        if unread := reader.snapshot().unread:
+            raise UnavailableError(f"`{urn}`: {unread}")
+        protections(self._gms, [urn])
+        read_holds_or_raise(self._gms)
+        return "all that a change, a check and an incident read, for one dataset"
+
+    def _privileges(self) -> str:
+        if self._is_read_only or self._dataset is None:
+            raise _NotRunError("nothing can be approved here yet")
+        needs = every_need(self._dataset)
+        if (lacking := lacking_privileges(self._gms, needs)) is None:
+            raise _NotRunError("DataHub does not say what the token's user may write")
+        if len(lacking) == len(needs):
+            raise _NotRunError("the token only reads: it can judge, and cannot approve")
+        if lacking:
+            names = ", ".join(map(str, lacking))
+            raise UnavailableError(f"an approval would be refused: give the token's user {names}")
+        return "the token's user may make every kind of write"
 
 
 def _local_probes(settings: Settings) -> Iterator[tuple[str, Callable[[Settings], str]]]:

@@ -15,6 +15,7 @@ from agent_graph.local_catalog.search.filters import (
     admits_removed,
     facets,
     holders,
+    is_indexed,
     ordered,
     passes,
 )
@@ -52,6 +53,7 @@ def _matching(
     filters = request.get("orFilters")
     if kinds := request.get("types"):
         urns = (urn for urn in urns if enum_name(entity_type(urn)) in kinds)
+    urns = (urn for urn in urns if is_indexed(catalog, urn))
     kept = (urn for urn in urns if passes(catalog, urn, filters, degrees.get(urn, 0)))
     return ranked(catalog, kept, request.get("query"))
 
@@ -174,6 +176,7 @@ QUERIES: Mapping[str, Callable[[LocalCatalog, Json], Any]] = {
     "dataset": lambda catalog, arguments: _entity(catalog, arguments["urn"]),
     "entities": lambda catalog, arguments: [_entity(catalog, urn) for urn in arguments["urns"]],
     "entity": lambda catalog, arguments: _entity(catalog, arguments["urn"]),
+    "getGrantedPrivileges": lambda *_: {"privileges": ["EDIT_ENTITY"]},
     "globalViewsSettings": lambda *_: {"defaultView": None},
     "listQueries": _list_queries,
     "me": lambda *_: {"corpUser": ACTOR},

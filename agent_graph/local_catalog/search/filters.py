@@ -21,6 +21,7 @@ from guards.core.errors import InputError
 from guards.core.urns import entity_type
 
 _Values = Callable[[LocalCatalog, str], list[Any]]
+_MOST_TERM_BYTES = 32_766
 _PROPERTY_PREFIX = "structuredProperties."
 
 
@@ -139,6 +140,14 @@ def passes(catalog: LocalCatalog, urn: str, or_filters: list[Json] | None, degre
         all(_holds(catalog, urn, rule, degree) for rule in alternative.get("and") or ())
         for alternative in or_filters
     )
+
+
+def is_indexed(catalog: LocalCatalog, urn: str) -> bool:
+    """The index refuses a document with a text or a property that is too long for one term."""
+    if not (info := catalog.aspect(urn, "documentInfo")):
+        return True
+    terms = (*pluck(info, "contents", "text"), *_custom_properties(catalog, urn))
+    return all(len(term.encode()) <= _MOST_TERM_BYTES for term in terms)
 
 
 def holders(catalog: LocalCatalog, rule: Json) -> set[str] | None:

@@ -62,6 +62,21 @@ def test_a_sound_set_up_passes_and_claims_nothing_that_it_did_not_try(diagnose, 
     assert not (tmp_path / "home" / "keys").exists()
 
 
+def granting(*privileges):
+    granted = {"getGrantedPrivileges": {"privileges": privileges}}
+    return answering("GrantedPrivileges", 200, json={"data": granted})
+
+
+@pytest.mark.parametrize(
+    ("handler", "words"),
+    [(granting("VIEW_ENTITY_PAGE"), "only reads"), (granting(), "does not say")],
+)
+def test_a_token_that_cannot_write_at_all_is_said_and_is_no_fault(diagnose, proxy, handler, words):
+    proxy.handler = handler
+    check = diagnose()["privileges"]
+    assert (check.state, words in check.detail) == ("not_run", True)
+
+
 def denied_to_mcp(request, forward):
     return httpx.Response(403) if is_from_mcp(request) else forward()
 
@@ -78,6 +93,10 @@ def denied_to_mcp(request, forward):
         (denied_to_mcp, "MCP server", "the privilege"),
         (answering("batchGet", 403), "evidence reads", "the privilege"),
         (answering("DatasetIncidents", 400), "evidence reads", "see the log of GMS"),
+        (answering("ScrollEntities", 400), "evidence reads", "see the log of GMS"),
+        (answering("Referrers", 403), "evidence reads", "the privilege"),
+        (answering("FilteredUrns", 403), "evidence reads", "the privilege"),
+        (granting("EDIT_ENTITY_TAGS", "MANAGE_TAGS"), "privileges", "CREATE_ENTITY on incident"),
     ],
 )
 def test_a_faulty_server(diagnose, proxy, handler, name, remedy):
