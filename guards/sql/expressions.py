@@ -1,5 +1,6 @@
 """Binds the names in an expression. `Binding` holds everything that was found on the way."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Final
@@ -31,6 +32,8 @@ _UNNAMED_READS: Final[dict[type[exp.Expr], str]] = {
     exp.TableArgument: "passes a whole table to a function",
     exp.Table: "passes a whole table to a function",
 }
+_READS_BY_TEXT: Final = re.compile(r"identifier|ts_stat|\w+_to_xml\w*", re.IGNORECASE)
+"""Functions that are given a name or a query as a string."""
 _WORDS: Final = (exp.Identifier, exp.Var)
 _LABELS: Final = {
     (exp.Alias, "alias"), (exp.Aliases, "expressions"), (exp.Dot, "expression"),
@@ -169,6 +172,8 @@ class ExpressionBinder:
             return self._maybe(node, (node.name.lower(),), scope) if is_column else frozenset()
         if why := _UNNAMED_READS.get(type(node)):
             self.cannot_follow(why)
+        if isinstance(node, exp.Anonymous) and _READS_BY_TEXT.fullmatch(node.name):
+            self.cannot_follow(_UNNAMED_READS[exp.DynamicIdentifier])
         is_dollar_number = isinstance(node, exp.Parameter) and node.name.isdigit()
         if is_dollar_number and self._facts.has_dollar_positions:
             self.cannot_follow("picks a column by its position")

@@ -21,12 +21,14 @@ _DATE_UNITS: Final = frozenset(
     {*Dialect.DATE_PART_MAPPING, *Dialect.DATE_PART_MAPPING.values(), "ISOWEEK", "ISOYEAR", "DATE"}
 )
 _QUERY_IN_TEXT: Final = re.compile(r"\bselect\b.*\bfrom\b", re.IGNORECASE | re.DOTALL)
+_RUN_COMMENT: Final = re.compile(r"/\*M?!(.*?)(?:\*/|\Z)", re.DOTALL)
+"""MySQL and MariaDB run what stands in such a comment."""
 
 
 def lost_words(sql: str, dialect: str, statements: Sequence[exp.Expr]) -> frozenset[str]:
     """Return each word that is no name in the trees and no grammar."""
     placed, keywords, keys = set(), set(), set()
-    lost: set[str] = set()
+    lost = set(_WORD.findall(" ".join(_RUN_COMMENT.findall(sql)).lower()))
     for node in (node for statement in statements for node in statement.walk()):
         if isinstance(node, exp.Identifier):
             placed.add(node.meta.get("start"))
@@ -36,6 +38,8 @@ def lost_words(sql: str, dialect: str, statements: Sequence[exp.Expr]) -> frozen
             keys.add(node.name.lower())
         elif isinstance(node, exp.Literal) and _is_run_as_sql(node):
             lost.update(_WORD.findall(node.name.lower()))
+        elif isinstance(node, exp.Dot) and _may_be_of_a_row_type(node.this):
+            lost.add(node.name.lower())
     edge = Token(TokenType.SEMICOLON, ";")
     tokens = [edge, *sqlglot.tokenize(sql, dialect), edge]
     has_units = facts_of(dialect).has_bare_date_units
@@ -67,6 +71,11 @@ def _is_name(token: Token) -> bool:
 def _is_term(token: Token) -> bool:
     """A word or a literal, beside which a keyword is grammar: `AS DATE`, `1 DAY`, `YEAR FROM`."""
     return token.token_type is TokenType.STRING or bool(_WORD.match(token.text))
+
+
+def _may_be_of_a_row_type(value: exp.Expr) -> bool:
+    """In PostgreSQL a table is a type too, as in `(json_populate_record(null::t, doc)).amount`."""
+    return any(each.this is exp.DType.USERDEFINED for each in value.find_all(exp.DataType))
 
 
 def _is_run_as_sql(text: exp.Literal) -> bool:

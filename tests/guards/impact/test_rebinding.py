@@ -117,6 +117,23 @@ def test_an_added_column_leaves_a_chart_clear_and_a_table_without_sql_unknown():
     assert [found[each].exposure for each in (VIEW, CHART, READER)] == ["clear", "clear", "unknown"]
 
 
+@pytest.mark.parametrize(
+    ("platform", "value"),
+    [
+        ("postgres", "query_to_xml('select note from shop.a', true, true, '')"),
+        ("postgres", "table_to_xml('shop.a', true, true, '')"),
+        ("postgres", "(json_populate_record(null::shop.a, '{}')).note"),
+        ("mysql", "id /*!50000 + note */"),
+        ("databricks", "identifier('no' || 'te')"),
+    ],
+)
+def test_a_read_through_a_string_a_row_type_or_a_comment_that_runs_is_unknown(platform, value):
+    table, sql = urn("a", platform), f"select {value} as id from shop.a"
+    view = asset(urn("v", platform), "id", inputs=[table], sql=sql)
+    impact = trace_impact(snapshot(asset(table, "id note"), view), table, ["note"], ImpactPolicy())
+    assert impact.assets[0].exposure == "unknown"
+
+
 def test_a_name_that_no_known_table_explains_is_quoted():
     sql = "select a.id from shop.a join a_synonym s on s.note = a.id"
     entry = judged("drop note", reader(sql))[READER]
