@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache
 
 from sqlglot import exp
 from sqlglot.errors import SqlglotError
@@ -110,7 +109,7 @@ class _Formulas:
 
     def __init__(self, binding: Binding, inputs: Mapping[str, Shape], dialect: str) -> None:
         self._binding, self._inputs, self._dialect = binding, inputs, dialect
-        self._own = cache(self._find_own)
+        self._values: dict[Field, Value] = {}
         self._rows: dict[int, str] = {}
 
     def field(self, each: Field, seen_from: Scope) -> Value:
@@ -128,6 +127,12 @@ class _Formulas:
             self._rows[id(query)] = "itself"  # What a recursive CTE finds.
             self._rows[id(query)] = self._find_rows(query)
         return self._rows[id(query)]
+
+    def _own(self, each: Field) -> Value:
+        if each not in self._values:
+            self._values[each] = Value("itself")
+            self._values[each] = self._find_own(each)
+        return self._values[each]
 
     def _find_own(self, each: Field) -> Value:
         if each.item and each.item.relation.node is None:

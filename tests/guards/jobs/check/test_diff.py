@@ -131,6 +131,11 @@ CASES = {
         "with recursive r as (select 1 n union all select n+1 from r where n < 6) select n from r",
         ["logic"],
     ),
+    "recursive step": (
+        "with recursive r as (select 1 n union all select n+1 from r) select n from r",
+        "with recursive r as (select 1 n union all select n+2 from r) select n from r",
+        ["logic n"],
+    ),
     "reformat": (
         "select o.id, sum(o.amount) total from @ o where (note = 'x') group by 1",
         "{{ config(tags=['a']) }} -- why\nWITH src AS (SELECT * FROM @)\n"
