@@ -1,8 +1,9 @@
-"""Sends an approved plan to the team's orchestrator, signed as Standard Webhooks."""
+"""Sends an approved plan to the team's orchestrator, and a message to its chat channel."""
 
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Any
+from urllib.parse import urlsplit
 
 import httpx
 from pydantic import SecretStr
@@ -43,6 +44,39 @@ def send_webhook(
             raise UnavailableError(f"{url} answered {reply.status_code} without acknowledging it")
 
     exchanges.exchange("webhook", expected, perform)
+
+
+def message_channel(exchanges: Exchanges, settings: Settings) -> dict[str, str] | None:
+    """Return the channel's host and this server's address, or None if there is no channel."""
+
+    def read() -> dict[str, str] | None:
+        site = settings.redact(settings.site_url or "").rstrip("/")
+        return {"host": host, "site": site} if (host := _channel_host(settings)) else None
+
+    return exchanges.exchange("setting", "channel", read)
+
+
+def post_message(
+    exchanges: Exchanges, settings: Settings, host: str, body: Mapping[str, Any]
+) -> None:
+    def perform() -> None:
+        if host != _channel_host(settings) or not settings.slack_webhook:
+            raise UnavailableError(f"the plan is for {host}: set WARRANT_SLACK_WEBHOOK to it")
+        url = settings.slack_webhook.get_secret_value()
+        try:
+            reply = httpx.post(url, json=body, timeout=settings.timeout)
+        except httpx.HTTPError as error:
+            raise UnavailableError(f"cannot reach {host} ({type(error).__name__})") from None
+        if not reply.is_success:
+            raise UnavailableError(f"{host} answered {reply.status_code}: check the webhook")
+
+    exchanges.exchange("message", host, perform)
+
+
+def _channel_host(settings: Settings) -> str | None:
+    """The rest of an incoming webhook's address is its secret."""
+    url = settings.slack_webhook
+    return urlsplit(url.get_secret_value()).hostname if url else None
 
 
 def signer(secret: SecretStr | None, variable: str) -> Webhook:

@@ -13,7 +13,7 @@ from sqlmodel import Session, SQLModel, col, select
 
 from agent_graph.audit.database import open_database
 from agent_graph.audit.evidence import EvidenceStore
-from agent_graph.audit.tables import LEDGER_FORMAT, Format, StoredEvidence
+from agent_graph.audit.tables import LEDGER_FORMAT, Format, Note, StoredEvidence
 from agent_graph.audit.tables import Run as Run
 from guards.core.errors import InputError
 
@@ -49,6 +49,13 @@ class Ledger:
         with Session(self.engine) as session:
             session.merge(row)
             session.commit()
+
+    def note(self, name: str, value: dict[str, Any] | None = None) -> dict[str, Any] | None:
+        """Return the note, after saving it if a value is given."""
+        if value is not None:
+            self.save(Note(name=name, value=value))
+            return value
+        return next(iter(self.rows(select(Note.value).where(Note.name == name))), None)
 
     def recent(self, limit: int) -> Sequence[Run]:
         return self.rows(select(Run).order_by(col(Run.started).desc()).limit(limit))

@@ -2,8 +2,10 @@
 
 from typing import Any, Final, Literal
 
-from sqlalchemy import JSON
+from sqlalchemy import JSON, String
 from sqlmodel import Field, SQLModel
+
+from guards.records.holds.states import HoldMove
 
 LEDGER_FORMAT: Final = 3
 """Covers these tables and the state in the checkpoints. It names the latest migration."""
@@ -33,6 +35,30 @@ class Run(SQLModel, table=True):
     """`pending`, `approved` and so on, for a run that proposes writes."""
     report: str | None = None
     """The digest of the latest report, in the evidence table."""
+    nodes: int | None = None
+    """How many nodes had run when that report was made."""
+    tables: str | None = None
+    """The names of those that the run is about, one a line."""
+    expires: str | None = None
+    """When its writes can no longer be approved."""
+
+
+class Move(SQLModel, table=True):
+    """What one step last did to the hold that an incident stands for."""
+
+    incident: str = Field(primary_key=True)
+    step: str = Field(primary_key=True, index=True)
+    job: str
+    move: HoldMove = Field(sa_type=String)
+    by: str | None = None
+    at: str | None = None
+
+
+class Note(SQLModel, table=True):
+    """Something that a node has begun or done, and that its retry must know."""
+
+    name: str = Field(primary_key=True)
+    value: dict[str, Any] = Field(sa_type=JSON)
 
 
 class StoredEvidence(SQLModel, table=True):

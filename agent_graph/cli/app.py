@@ -59,6 +59,7 @@ _PANELS: Final[dict[str, list[_Entry]]] = {
         (approvals.approve, JSON | {"policy"}),
         (approvals.reject, JSON),
         (approvals.undo, JSON),
+        (approvals.again, JSON | {"policy"}),
     ],
     "Proof": [
         (warrants.verify, JUDGING | {"out"}),

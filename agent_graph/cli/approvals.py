@@ -59,13 +59,22 @@ def reject(front: Front, run_id: options.RunId, name: As = None) -> None:
 def undo(front: Front, run_id: options.RunId, name: As = None) -> None:
     """Take back what an approval wrote.
 
-    Its tags are removed, its incidents resolved and its passport revoked.
+    Its marks are removed, its incidents resolved and its passport revoked. A release is final.
 
     \b
     warrant undo last
     """
     with front.warrant() as warrant:
         _decide(front, lambda: warrant.undo(run_id, by=name))
+
+
+def again(front: Front, run_id: options.RunId) -> None:
+    """Judge a run's request anew, on today's evidence.
+
+    \b
+    warrant again last
+    """
+    front.converse(lambda warrant: warrant.again(run_id))
 
 
 def _decide(front: Front, decide: Callable[[], "Report"]) -> NoReturn:

@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -12,21 +12,36 @@ from agent_graph.cli.streams import PROGRESS, console, print_json
 
 
 def runs(
-    front: Front, limit: Annotated[int, typer.Option(min=1, help="How many to list.")] = 20
+    front: Front,
+    search: Annotated[str, typer.Argument(help="Words of a goal, a table or a name.")] = "",
+    limit: Annotated[int, typer.Option(min=1, help="How many to list.")] = 20,
+    waiting: Annotated[bool, typer.Option("--waiting", help="Those that wait for you.")] = False,
+    job: Annotated[str, typer.Option(metavar="NAME", help="Such as `incident`.")] = "",
+    table: Annotated[str, typer.Option(metavar="NAME", help="Or a part of the name.")] = "",
+    outcome: Annotated[
+        Literal["pass", "review", "block", "clarify", "error"] | None,
+        typer.Option(help="Those that ended so."),
+    ] = None,
 ) -> None:
     """List the latest runs.
 
     \b
     warrant runs --limit 5
+    warrant runs --waiting --table orders
     """
+    from agent_graph.audit.run_search import RunFilter
+    from agent_graph.jobs import JOBS
     from agent_graph.views.runs_view import ListedRun, print_runs
 
+    if job and job not in JOBS:
+        raise typer.BadParameter(f"--job takes one of {', '.join(JOBS)}")
+    wanted = RunFilter(search=search, job=job, table=table, outcome=outcome or "", waiting=waiting)
     with front.warrant() as warrant:
-        found = warrant.runs(limit)
+        found = warrant.runs(limit, wanted)
     if front.as_json:
         print_json({"format": 1, "runs": [ListedRun.of(run).model_dump() for run in found]})
     else:
-        print_runs(found, console())
+        print_runs(found, console(), is_filtered=wanted != RunFilter())
 
 
 def show(

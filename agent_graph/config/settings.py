@@ -50,6 +50,8 @@ _VARIABLES: Final = {
     "trusted_keys": "WARRANT_TRUSTED_KEYS",
     "webhook_url": "WARRANT_WEBHOOK_URL",
     "webhook_secret": "WARRANT_WEBHOOK_SECRET",
+    "slack_webhook": "WARRANT_SLACK_WEBHOOK",
+    "site_url": "WARRANT_SITE_URL",
     "event_secret": "WARRANT_EVENT_SECRET",
     "database_url": "WARRANT_DATABASE_URL",
     "warehouse_url": "WARRANT_WAREHOUSE_URL",
@@ -97,6 +99,9 @@ class Settings(BaseModel):
     trusted_keys: Path | None = None
     webhook_url: str | None = Field(default=None, repr=False)
     webhook_secret: SecretStr | None = None
+    slack_webhook: SecretStr | None = None
+    site_url: str | None = Field(default=None, repr=False)
+    """Where people reach `warrant serve`, for the link in a message."""
     event_secret: SecretStr | None = None
     database_url: SecretStr | None = None
     """PostgreSQL. Without it, the ledger is SQLite in the home folder."""
@@ -115,7 +120,7 @@ class Settings(BaseModel):
     def _absolute_sources(cls, sources: tuple[str, ...]) -> tuple[str, ...]:
         return tuple(_source(source, Path.cwd()) for source in sources)
 
-    @field_validator("gms_url", "mcp_url", "github_api_url", "webhook_url")
+    @field_validator("gms_url", "mcp_url", "github_api_url", "webhook_url", "site_url")
     @classmethod
     def _web_address(cls, url: str | None) -> str | None:
         if url and url.partition("://")[0].lower() not in ("http", "https"):
@@ -124,6 +129,12 @@ class Settings(BaseModel):
             _ = urlsplit(url or "").port
         except ValueError:  # Its message would quote a part of the password.
             raise ValueError("check the host and the port, and percent-encode a password") from None
+        return url
+
+    @field_validator("slack_webhook")
+    @classmethod
+    def _secret_web_address(cls, url: SecretStr | None) -> SecretStr | None:
+        cls._web_address(url.get_secret_value() if url else None)
         return url
 
     @field_validator("database_url")

@@ -18,7 +18,13 @@ REQUIRED_TOOLS: Final = frozenset(
 DOCUMENT_TOOLS: Final = frozenset({"search_documents", "grep_documents"})
 READ_TOOLS: Final = REQUIRED_TOOLS | DOCUMENT_TOOLS | {"get_lineage_paths_between"}
 WRITE_TOOLS: Final = frozenset(
-    {"add_tags", "remove_tags", "update_description", "add_structured_properties"}
+    {
+        "add_tags",
+        "remove_tags",
+        "update_description",
+        "add_structured_properties",
+        "remove_structured_properties",
+    }
 )
 ALLOWED_TOOLS: Final = READ_TOOLS | WRITE_TOOLS
 

@@ -18,7 +18,16 @@ from guards.core.urns import name_of
 from guards.records.warrants.document import document_text, record_in
 from guards.records.warrants.envelope import unseal
 from guards.records.warrants.record import Issued, document_urn, withdrawal_urn
-from guards.records.writeback.marks import PROTECTIONS, VALID_UNTIL, is_taken_off, with_block
+from guards.records.writeback.marks import (
+    PASSPORT,
+    PROTECTIONS,
+    SCORE,
+    STATUS,
+    VALID_UNTIL,
+    is_taken_off,
+    with_block,
+    without_block,
+)
 from guards.records.writeback.plan import Write
 
 TAG_TOOLS: Final = {"tag": "add_tags", "tag_removal": "remove_tags"}
@@ -130,6 +139,32 @@ def _describe(writing: Writing, write: Write, entity: Entity) -> None:
     )
 
 
+def _has_no_passport(_: Writing, write: Write, entity: Entity) -> bool:
+    return properties_of(entity).get(PASSPORT) != [write.value["record"]]
+
+
+def _remove_passport(writing: Writing, write: Write, entity: Entity) -> None:
+    urns = [urn for urn in (STATUS, SCORE, PASSPORT, VALID_UNTIL) if urn in properties_of(entity)]
+    writing.tools.write("remove_structured_properties", property_urns=urns, entity_urns=[write.urn])
+
+
+def _has_no_note(_: Writing, write: Write, entity: Entity) -> bool:
+    shown = _shown_description(entity)
+    return without_block(shown, write.value["record"]) == shown
+
+
+def _remove_note(writing: Writing, write: Write, entity: Entity) -> None:
+    text = without_block(_shown_description(entity), write.value["record"])
+    # With no edit left, later ingestions show through again.
+    is_edited = text not in ("", aspect_of(entity, "datasetProperties").get("description"))
+    change = {"operation": "replace", "description": text} if is_edited else {"operation": "remove"}
+    writing.tools.write("update_description", entity_urn=write.urn, **change)
+
+
+def _is_untagged(_: Writing, write: Write, entity: Entity) -> bool:
+    return is_taken_off(write.value["tag"], label_urns(entity), _shown_description(entity))
+
+
 def _tag(writing: Writing, writes: Sequence[Write], _: Entity) -> None:
     urns = [write.urn for write in writes]
     writing.tools.write(
@@ -187,10 +222,10 @@ KINDS: Final[Mapping[WriteKind, Kind]] = {
         lambda _, write, entity: write.value["tag"] in label_urns(entity),
         _tag,
     ),
-    "tag_removal": Kind(
-        ("globalTags",),
-        lambda _, write, entity: is_taken_off(write.value["tag"], label_urns(entity)),
-        _tag,
+    "tag_removal": Kind(("globalTags",), _is_untagged, _tag),
+    "property_removal": Kind(("structuredProperties",), _has_no_passport, _one(_remove_passport)),
+    "description_removal": Kind(
+        ("editableDatasetProperties", "datasetProperties"), _has_no_note, _one(_remove_note)
     ),
     "incident": Kind(("incidentInfo",), _has_incident, _one(_raise_incident)),
     "incident_resolution": Kind(

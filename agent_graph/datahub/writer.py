@@ -64,7 +64,10 @@ def _apply(batch: Sequence[Write], writing: Writing) -> list[Result]:
 def _lacking(batch: Sequence[Write], writing: Writing) -> dict[str, Entity]:
     """Return what is stored for each write that does not hold."""
     kind, urns = KINDS[batch[0].kind], [write.urn for write in batch]
-    found = writing.gms.batch_get(entity_type(urns[0]), urns, kind.aspects)
+    # Only a dataset has the note of an approved change, which keeps that change's tag on.
+    has_notes = batch[0].kind == "tag_removal" and entity_type(urns[0]) == "dataset"
+    aspects = (*kind.aspects, "editableDatasetProperties") if has_notes else kind.aspects
+    found = writing.gms.batch_get(entity_type(urns[0]), urns, aspects)
     stored: dict[str, Entity] = {urn: {} for urn in urns} | {each["urn"]: each for each in found}
     return {w.urn: stored[w.urn] for w in batch if not kind.holds(writing, w, stored[w.urn])}
 

@@ -6,6 +6,7 @@ from typing import Final
 
 from agent_graph.audit.tables import ReceivedEvent
 from agent_graph.event_queue.queue import ENDED, EventQueue, OvertakenError, event_lock
+from agent_graph.runtime.decisions import decide
 from agent_graph.runtime.failures import as_warrant_error
 from agent_graph.runtime.state import case_of, write_plan_of
 from agent_graph.views.report import REFUSED, Report
@@ -56,9 +57,9 @@ def _see_through(queue: EventQueue, event: ReceivedEvent, worker: str) -> tuple[
     report = _judged(queue, event, afresh=not was_cut_off)
     if report.approval is None:
         return "finished", "nothing to write"
-    if report.approval.state == "pending" and (reasons := _needs_a_person(queue, event)):
+    if _is_open(report) and (reasons := _needs_a_person(queue, event)):
         return "waiting", f"for a person to approve, since {listed(reasons)}"
-    if not _decider(report) and (report.error or report.approval.state == "pending"):
+    if not _decider(report) and (report.error or _is_open(report)):
         report = _pre_approve(queue, event)
     if person := _decider(report):
         return "finished", f"{person} has decided on its writes"
@@ -80,7 +81,7 @@ def _starts(queue: EventQueue, event: ReceivedEvent) -> int:
 
 def _judged(queue: EventQueue, event: ReceivedEvent, *, afresh: bool) -> Report:
     report = queue.engine.take_up(event.run, event.request, afresh=afresh)
-    if report.approval and report.approval.state != "pending":
+    if report.approval and not _is_open(report):
         return report
     if report.error and not report.approval:
         is_hopeless = report.error["code"] in _FAULTS_OF_THE_EVENT
@@ -102,21 +103,21 @@ def _needs_a_person(queue: EventQueue, event: ReceivedEvent) -> list[str]:
 
 
 def _pre_approve(queue: EventQueue, event: ReceivedEvent) -> Report:
-    """One event's incident moves the evidence of its neighbours, which are then judged again.
-
-    Those take turns, or a storm of events on one lineage would keep refusing each other.
-    """
-    report = queue.engine.decide(event.run, "approve", PRE_APPROVER, None)
-    if _is_refused(report):
-        with queue.ledger.lock("pre-approval"):
-            for _ in range(_MOST_REJUDGEMENTS):
-                _judged(queue, event, afresh=True)
-                report = queue.engine.decide(event.run, "approve", PRE_APPROVER, None)
-                if not _is_refused(report):
-                    break
+    """If the evidence moved, or the hold ended, since the event was judged, it is judged again."""
+    report = decide(queue.engine, event.run, "approve", PRE_APPROVER)
+    for _ in range(_MOST_REJUDGEMENTS):
+        if not _is_refused(report):
+            break
+        _judged(queue, event, afresh=True)
+        report = decide(queue.engine, event.run, "approve", PRE_APPROVER)
     return report
 
 
+def _is_open(report: Report) -> bool:
+    """No decision on it stands."""
+    undecided = ("pending", "expired", "superseded")
+    return report.approval is not None and report.approval.state in undecided
+
+
 def _is_refused(report: Report) -> bool:
-    is_open = report.approval is not None and report.approval.state == "pending"
-    return is_open and report.error is not None and report.error["code"] == REFUSED
+    return _is_open(report) and report.error is not None and report.error["code"] == REFUSED

@@ -16,9 +16,11 @@ from sqlalchemy import Connection, Executable, bindparam, func, insert, text, up
 from sqlalchemy.exc import IntegrityError
 from sqlmodel import col, select
 
+from agent_graph.audit.hold_moves import moves_beside
 from agent_graph.audit.tables import EventState, ReceivedEvent, Run, Stage
 from agent_graph.runtime.engine import EVENT_SENDER, Engine
 from agent_graph.runtime.request import Request
+from agent_graph.runtime.standing import as_they_stand, hold_in
 from guards.core.errors import InputError
 from guards.core.plan import Plan
 from guards.core.urns import name_of
@@ -130,13 +132,17 @@ class EventQueue:
             wanted = wanted.where(Run.id == self.event_of(self.ledger.find(run_id).id).run)
         elif state:
             wanted = wanted.where(ReceivedEvent.state == state)
+        rows = self.ledger.rows(wanted.order_by(col(Run.started).desc()).limit(limit))
+        runs = as_they_stand([run for _, run in rows], self.ledger, self.engine.now())
+        moves = moves_beside(self.ledger, [run.id for run in runs])
+        holds = {run.id: hold_in(moves, run.id) for run in runs}
         events = {
             run.id: event.model_dump(include={"id", "run", "state", "attempt"})
             | run.model_dump(include={"goal", "verdict", "approval"})
             | {"stages": [{"attempt": 1, "at": run.started, "name": "received", "detail": ""}]}
-            for event, run in self.ledger.rows(
-                wanted.order_by(col(Run.started).desc()).limit(limit)
-            )
+            | {"hold": hold.state if (hold := holds[run.id]) else None}
+            | {"waits": event.state == "done" and run.approval == "pending"}
+            for event, run in rows
         }
         for stage in self.stages(list(events)):
             events[stage.run]["stages"].append(stage.model_dump(exclude={"number", "run"}))

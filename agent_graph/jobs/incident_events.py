@@ -46,7 +46,7 @@ def event_in(document: dict[str, Any], source: object) -> Event:
         ) from None
     # A lone failure stands beside `format` and `id`.
     event = validated(Event, respelt(respelt(document, Event), Signal), source)
-    if not event.failures or not all(signal.dataset for signal in event.failures):
+    if not event.failures or not all(each.dataset or each.incident for each in event.failures):
         raise InputError(f"`{source}` names no `dataset`: say which table failed")
     return event
 

@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from agent_graph.adapters.inputs import validated
 from agent_graph.adapters.repairs import RepairTrial, try_repairs
 from agent_graph.adapters.webhook import webhook_url
+from agent_graph.datahub.holds import read_holds
 from agent_graph.datahub.reader import Reader
 from agent_graph.jobs.job import Job
 from agent_graph.planner.names import Names
@@ -60,12 +61,17 @@ class RecoveryJob(Job[RecoveryStep]):
                 "--repair FILE.sql --key COLUMN`"
             )
         inputs = validated(Inputs, request.inputs, "the request")
-        containment = inputs.containment
-        reader = Reader(context.gms)
+        reader, holds = Reader(context.gms), read_holds(context.gms)
+        containment = inputs.containment.as_held(holds)
+        for gap in holds.gaps:
+            if gap.subject in ("", *inputs.containment.incidents):
+                reader.add_gap(step.datasets[0], gap.message)
         reader.read(step.datasets)
         reader.read_health(step.datasets)
         if containment.tags:
-            reader.read_downstream(step.datasets)
+            downstream = reader.read_downstream(step.datasets)
+            if left_lineage := {urn for urn, _ in containment.tags} - downstream:
+                reader.read(left_lineage)
         snapshot = reader.snapshot()
         types = column_types(snapshot, step.datasets[0])
         if not types:

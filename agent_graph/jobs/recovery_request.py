@@ -25,16 +25,13 @@ def recovery_request(
     members = case_of(state, evidence).snapshot.with_siblings(failures[0]["dataset"])
     runs = {a.urn: a.result_at.isoformat() for m in members for a in m.assertions if a.result_at}
     containment: dict[str, Any] = {"failures": failures, "last_runs": runs}
-    if state.get("standing") == "approved":
+    if state.get("write_plan"):  # Even if it was not approved, another run may hold the same.
         plan = write_plan_of(state, evidence)
-        containment |= {
-            "record": plan.record.id,
-            "tags": [
-                [write.urn, write.value["tag"]] for write in plan.writes if write.kind == "tag"
-            ],
-            "incidents": list(plan.record.own_incidents),
-            "radius": {key: plan.record.details[key] for key in ("exposed", "cleared")},
-        }
+        containment["incidents"] = list(plan.record.own_incidents)
+        containment["radius"] = {key: plan.record.details[key] for key in ("exposed", "cleared")}
+        if state.get("standing") == "approved":
+            tags = [[each.urn, each.value["tag"]] for each in plan.writes if each.kind == "tag"]
+            containment |= {"record": plan.record.id, "tags": tags}
     column = state["plan"].get("column")
     asked = {
         "job": "recovery",

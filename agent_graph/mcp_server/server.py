@@ -16,7 +16,7 @@ from pydantic.json_schema import GenerateJsonSchema
 
 from agent_graph.adapters.inputs import validated
 from agent_graph.config.settings import Settings
-from agent_graph.mcp_server import causes, records, runs
+from agent_graph.mcp_server import causes, holds, records, runs
 from agent_graph.mcp_server.shapes import Shape
 from agent_graph.runtime.failures import as_warrant_error
 from agent_graph.runtime.service import Warrant
@@ -36,6 +36,7 @@ _Function = Callable[[Warrant, Any], Shape]
 _RECORD_A_RUN: Final[tuple[_Function, ...]] = (runs.judge_change, runs.check_lease)
 _READ_ONLY: Final[tuple[_Function, ...]] = (
     runs.list_runs,
+    holds.list_holds,
     runs.explain_decision,
     causes.get_causal_cut,
     causes.rank_gaps,

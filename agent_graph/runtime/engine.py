@@ -15,7 +15,6 @@ from typing import Any, Final, cast
 import orjson
 from langgraph.types import Command
 
-from agent_graph.adapters.inputs import validated
 from agent_graph.audit.evidence import EvidenceStore
 from agent_graph.audit.ledger import Ledger, Run
 from agent_graph.audit.recorder import Recorder
@@ -24,27 +23,21 @@ from agent_graph.config.policy_file import load_policy, policy_fields
 from agent_graph.config.settings import NO_TELEMETRY, Settings
 from agent_graph.datahub.connection import Connection
 from agent_graph.graph import Graph, build_graph
-from agent_graph.jobs import offline_planner
-from agent_graph.planner.answers import OF_THE_GOAL, is_short_answer
-from agent_graph.planner.draft import PlanDraft, Question
-from agent_graph.planner.intents import AGAIN
 from agent_graph.runtime.context import Context
-from agent_graph.runtime.nodes.approve import open_steps
+from agent_graph.runtime.new_requests import new_goal
 from agent_graph.runtime.older.checkpoints import answers_given, by_name
-from agent_graph.runtime.request import Decision, Request
+from agent_graph.runtime.request import Request
+from agent_graph.runtime.standing import as_it_stands
 from agent_graph.runtime.state import Json, RunState, Start, StepState, step_state
 from agent_graph.runtime.stops import Stop, export_trace, record_stop
 from agent_graph.runtime.threads import Threads
-from agent_graph.views.approval import refused
 from agent_graph.views.compose import plan_fields
 from agent_graph.views.phrases import describe_plan
 from agent_graph.views.report import Report
 from guards.core.errors import InputError, WarrantError
-from guards.core.words import listed
 
 EVENT_SENDER: Final = "event"
 """The requester of a run that an event started."""
-_REPEATS: Final = (("reject", "rejected"), ("undo", "undone"))
 
 
 class UnfinishedError(InputError):
@@ -105,14 +98,17 @@ class Engine:
                 self._threads = Threads(checkpoints)
             return self._threads
 
-    def begin(self, request: Request, settings: Settings, by: str | None = None) -> Report:
+    def begin(
+        self, request: Request, settings: Settings, by: str | None = None, workdir: str = ""
+    ) -> Report:
         stated = self.stated(request)
         goal = stated.get("goal") or describe_plan(stated.get("plan"))
         run = Run(**self.new_run(goal, settings, by))
+        run.workdir = workdir or run.workdir
         start = self._start(run.id, stated, settings)
         self.ledger.save(run)
         with self.ledger.lock(run.id):
-            return self._advance(run, start)
+            return self.advance(run, start)
 
     def take_up(self, run_id: str, stated: Json, *, afresh: bool) -> Report:
         """Start a run that is in the ledger already, or continue it from where it stopped.
@@ -121,23 +117,23 @@ class Engine:
         """
         with self.ledger.lock(run_id):
             run = self.ledger.find(run_id)
-            stop = self._stop_of(run)
+            stop = self.stop_of(run)
             if stop and (not afresh or _is_decided(stop)):
-                return self._advance(run, None)
+                return self.advance(run, None)
             start = self._start(run.id, stated, self.settings_of(run))
             # Or it would be shown, and offered for approval, with no state behind it.
             if run.report:
                 run.outcome = run.verdict = run.approval = run.report = None
                 self.ledger.save(run)
             self.threads.forget(run.id)
-            return self._advance(run, start)
+            return self.advance(run, start)
 
     def stated(self, request: Request) -> Json:
         """The request as it may be stored."""
         if not (request.goal or "").strip() and request.plan is None:
             raise InputError('the goal is empty: try `warrant run "who owns the orders table?"`')
         stated: Json = orjson.loads(
-            self._without_secrets(request.model_dump_json(exclude_defaults=True))
+            self.without_secrets(request.model_dump_json(exclude_defaults=True))
         )
         return stated
 
@@ -157,59 +153,26 @@ class Engine:
     def resume(self, run_id: str, answer: str | None = None) -> Report:
         run = self.ledger.find(run_id)
         with self.ledger.lock(run.id):
-            stop = self._stop_of(run)
+            stop = self.stop_of(run)
             if not (stop and stop.waiting_at):
                 message = f"run `{run.id}` is not waiting: start a new one"
                 raise InputError(message, code="not_waiting")
             if answer is None:
-                return self._advance(run, None)
+                return self.advance(run, None)
             if stop.waiting_at != "clarify":
                 raise InputError(f"run `{run.id}` asked no question", code="not_waiting")
-            if request := _new_goal(answer, stop.state):
+            if request := new_goal(answer, stop.state):
                 return self.begin(request, self.settings_of(run), run.user)
-            answers = [self._without_secrets(answer)]
+            answers = [self.without_secrets(answer)]
             if old := self.threads.older(run.id):  # It starts again, and is asked again.
                 earlier = answers_given(old, self.ledger.evidence())
                 answers = [*earlier, by_name(old["question"], answers[0])]
-            report = self.show(run.id) if stop.interrupt else self._advance(run, None)
+            report = self.show(run.id) if stop.interrupt else self.advance(run, None)
             for each in answers:
-                stop = self._stop_of(run)
+                stop = self.stop_of(run)
                 if stop and stop.waiting_at == "clarify":
-                    report = self._advance(run, Command(resume={stop.interrupt: each}))
+                    report = self.advance(run, Command(resume={stop.interrupt: each}))
             return report
-
-    def decide(self, reference: str, action: str, by: str | None, digest: str | None) -> Report:
-        run = self.ledger.find(reference)
-        now = self.settings.now or datetime.now(UTC).replace(microsecond=0)
-        redact = self._without_secrets
-        by, digest = redact(by or self.settings.user).strip(), digest and redact(digest)
-        fields = {"action": action, "by": by, "digest": digest, "at": now, "requester": run.user}
-        with self.ledger.lock(run.id):
-            stop = self._stop_of(run)
-            if stop is None:
-                raise UnfinishedError(run)
-            number = _step_to_decide(reference, stop.state)
-            decision = validated(Decision, fields | {"step": number}, "the decision")
-            part = f"{run.id}.{number}"
-            if stop.waiting_at == "write_back":  # A crash cut off an earlier decision.
-                earlier = Decision.model_validate(stop.state["decision"])
-                is_same_step = earlier.step == number
-                if is_same_step and (earlier.action, action) == ("approve", "reject"):
-                    return refused(self.show(part), "it was already approved")
-                finished = self._advance(run, None).part(part)
-                if is_same_step and earlier.action == action and not finished.error:
-                    return finished
-            elif stop.waiting_at in ("conclude", "approve") and not stop.interrupt:
-                self._advance(run, None)
-                if (stop := self._stop_of(run)) and stop.waiting_at == "write_back":
-                    self._advance(run, None)
-            stop = self._stop_of(run)
-            if not (stop and stop.waiting_at == "approve" and number in open_steps(stop.state)):
-                closed = self.show(part)
-                is_repeat = closed.approval and (action, closed.approval.state) in _REPEATS
-                return closed if is_repeat else refused(closed)
-            answer = {stop.interrupt: decision.model_dump(mode="json")}
-            return self._advance(run, Command(resume=answer)).part(part)
 
     def plan(self, request: Request) -> dict[str, Any]:
         start = self._start("unrecorded", self.stated(request), self.settings)
@@ -231,8 +194,9 @@ class Engine:
             if number > 1 and report.run == run.id:
                 message = f"run `{run.id}` has no step {number}: see `warrant show {run.id}`"
                 raise InputError(message, code="unknown_run")
+        report = as_it_stands(report, self.ledger, self.now())
         # With a shared database, the trace may have been written on another machine.
-        if self.settings.database and (stop := self._stop_of(run)):
+        if self.settings.database and (stop := self.stop_of(run)):
             trace = export_trace(stop, evidence, self.settings.home)
             return report.model_copy(update={"trace": trace})
         return report
@@ -243,7 +207,7 @@ class Engine:
             self.show(reference),
             self.ledger.evidence(),
         )
-        stop = self._stop_of(run)
+        stop = self.stop_of(run)
         whole = stop.state if stop else cast(RunState, {"run": run.id, "request": {}})
         step = cast(StepState, {"run": run.id, "request": whole["request"]})
         if whole.get("finished") and not report.results:
@@ -287,7 +251,7 @@ class Engine:
     def _shown_url(self) -> str | None:
         return self.settings.gms_url and self.settings.redact(self.settings.gms_url).rstrip("/")
 
-    def _without_secrets(self, text: str) -> str:
+    def without_secrets(self, text: str) -> str:
         """A token may be pasted by mistake. A placeholder such as `test` is left as a word."""
         return self.settings.redact(text, shortest=8)
 
@@ -299,40 +263,32 @@ class Engine:
             "planner_choice": self.settings.planner,
         }
 
-    def _advance(self, run: Run, step: Start | Command[Any] | None) -> Report:
-        context = self.context(
-            self.settings_of(run), self.ledger.evidence(), Path(run.workdir), run.id
-        )
+    def advance(self, run: Run, step: Start | Command[Any] | None) -> Report:
+        context = self._context_of(run)
         try:
             self.threads.advance(run.id, step, context)
         except KeyboardInterrupt:
-            raise WarrantError(self._record(run, context).message, code="interrupted") from None
+            raise WarrantError(self.record(run, context).message, code="interrupted") from None
         shutil.rmtree(context.staging, ignore_errors=True)
-        return self._record(run, context)
+        return self.record(run, context)
 
-    def _record(self, run: Run, context: Context) -> Report:
+    def record(self, run: Run, context: Context | None = None) -> Report:
+        """Bring the ledger and the trace up to the run's last checkpoint."""
+        context = context or self._context_of(run)
         stop = self.threads.stop_of(run.id, context.evidence)
         if stop is None:
             raise UnfinishedError(run)
-        return record_stop(run, stop, context, self.ledger)
+        return as_it_stands(record_stop(run, stop, context, self.ledger), self.ledger, self.now())
 
-    def _stop_of(self, run: Run) -> Stop | None:
+    def now(self) -> datetime:
+        return self.settings.now or datetime.now(UTC).replace(microsecond=0)
+
+    def _context_of(self, run: Run) -> Context:
+        settings, evidence = self.settings_of(run), self.ledger.evidence()
+        return self.context(settings, evidence, Path(run.workdir), run.id)
+
+    def stop_of(self, run: Run) -> Stop | None:
         return self.threads.stop_of(run.id, self.ledger.evidence())
-
-
-def _new_goal(answer: str, state: RunState) -> Request | None:
-    """A goal over an open question is a run of its own, so that it is kept under its own words."""
-    fields = state.get("draft") or {}
-    draft = PlanDraft.model_validate(fields if "trace_format" not in state else {})
-    question = draft.asking or Question(about="table", message="")
-    if is_short_answer(answer, question):
-        return None
-    intents = [each for each in offline_planner().intents_in(answer) if each is not AGAIN]
-    if not (intents or question.about in OF_THE_GOAL):
-        return None
-    kept = {k: v for k, v in state["request"].items() if k not in ("goal", "plan")}
-    subject = {"previous": {"job": "question", **draft.subject}} if draft.subject else {}
-    return validated(Request, kept | subject | {"goal": answer}, "the request")
 
 
 def _is_decided(stop: Stop) -> bool:
@@ -343,14 +299,3 @@ def _is_decided(stop: Stop) -> bool:
 def _step_number(reference: str) -> int | None:
     number = reference.partition(".")[2]
     return int(number) if number else None
-
-
-def _step_to_decide(reference: str, state: RunState) -> int:
-    """A decision is about one write plan, so with several the step must be named."""
-    if number := _step_number(reference):
-        return number
-    numbers = sorted(map(int, state.get("decided", {})))
-    if len(numbers) > 1:
-        steps = listed([f"`{state['run']}.{number}`" for number in numbers])
-        raise InputError(f"run `{state['run']}` has several write plans: name one of {steps}")
-    return numbers[0] if numbers else 1

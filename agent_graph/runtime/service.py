@@ -3,13 +3,17 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Final, Self
 
 from agent_graph.audit.ledger import Run
+from agent_graph.audit.run_search import RunFilter, runs_matching
 from agent_graph.config.settings import Settings, load_settings
 from agent_graph.runtime.context import Context
+from agent_graph.runtime.decisions import decide
 from agent_graph.runtime.engine import Engine, StoredRun
+from agent_graph.runtime.new_requests import same_request
 from agent_graph.runtime.request import Request
+from agent_graph.runtime.standing import as_they_stand
 from agent_graph.views.report import Report
 from guards.core.errors import InputError
 from guards.jobs.withdrawal import WithdrawalStep
@@ -17,6 +21,8 @@ from guards.records.holds.hold import Holds
 
 if TYPE_CHECKING:
     from agent_graph.event_queue.queue import EventQueue
+
+_MOST_WAITING: Final = 10_000
 
 
 class Warrant:
@@ -56,22 +62,43 @@ class Warrant:
     def show(self, run_id: str) -> Report:
         return self._engine.show(run_id)
 
-    def runs(self, limit: int = 20) -> Sequence[Run]:
-        return self._engine.ledger.recent(limit)
+    def runs(
+        self,
+        limit: int = 20,
+        wanted: RunFilter | None = None,
+        *,
+        user: str | None = None,
+        is_approver: bool = True,
+    ) -> Sequence[Run]:
+        """The latest first. `user` and `is_approver` say for whom a run may be waiting."""
+        wanted, ledger = wanted or RunFilter(), self._engine.ledger
+        query = runs_matching(wanted, user or self.settings.user, is_approver=is_approver)
+        # Whether a run still waits is known only once it is read.
+        rows = ledger.rows(query.limit(_MOST_WAITING if wanted.waiting else limit))
+        runs = as_they_stand(rows, ledger, self._engine.now())
+        lapsed = ("expired", "superseded") if wanted.waiting else ()
+        return [run for run in runs if run.approval not in lapsed][:limit]
 
     def approve(self, run_id: str, *, by: str | None = None, digest: str | None = None) -> Report:
         """Apply a run's write plan. With `digest`, only if that is the plan's.
 
         Call it only for a person. A refusal is a report whose error has the code `refused`.
         """
-        return self._engine.decide(run_id, "approve", by, digest)
+        return decide(self._engine, run_id, "approve", by, digest)
 
     def reject(self, run_id: str, *, by: str | None = None) -> Report:
-        return self._engine.decide(run_id, "reject", by, None)
+        return decide(self._engine, run_id, "reject", by)
 
     def undo(self, run_id: str, *, by: str | None = None) -> Report:
-        """Remove the tags and resolve the incidents that the run's approval wrote."""
-        return self._engine.decide(run_id, "undo", by, None)
+        """Take back all that can be of what the run's approval wrote."""
+        return decide(self._engine, run_id, "undo", by)
+
+    def again(self, run_id: str, *, by: str | None = None, **changes: Any) -> Report:
+        """Judge a run's request anew, on its own catalog, with any `changes` to its fields."""
+        stored = self.stored(run_id)
+        request = same_request(stored.whole, stored.state).model_copy(update=changes)
+        settings = self._engine.settings_of(stored.run)
+        return self._engine.begin(request, settings, by, stored.run.workdir)
 
     def holds(self, dataset: str | None = None) -> Holds:
         """Read what the catalog says is held: everything, or one asset by its name or URN."""

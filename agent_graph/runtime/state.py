@@ -79,6 +79,9 @@ class Decided(TypedDict, total=False):
     standing: Literal["approved", "rejected", "undoing", "undone"]
     approval: Json
     results: list[Json]
+    undo_plan: str
+    """A digest in the evidence store. Once it is set, `results` are the undo's."""
+    earlier_results: list[Json]
     warrant_in: Literal["home", "out", "notice"]
 
 

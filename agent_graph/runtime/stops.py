@@ -5,7 +5,9 @@ from functools import partial
 from pathlib import Path
 
 from agent_graph.audit.evidence import EvidenceStore
+from agent_graph.audit.hold_moves import keep_moves, moves_in
 from agent_graph.audit.ledger import Ledger, Run
+from agent_graph.audit.run_search import tables_in
 from agent_graph.audit.trace import write_trace
 from agent_graph.runtime.context import Context
 from agent_graph.runtime.state import RunState, StepState, write_plan_of
@@ -34,6 +36,11 @@ def record_stop(run: Run, stop: Stop, context: Context, ledger: Ledger) -> Repor
     run.outcome, run.verdict = report.outcome, report.verdict
     run.approval = "pending" if "pending" in approvals else next(iter(approvals), None)
     run.report = evidence.put(report.model_dump_json().encode())
+    fields, steps = report.model_dump(mode="json", exclude={"impact"}), (report, *report.results)
+    run.nodes, run.tables = len(stop.state.get("log", ())), tables_in(fields)
+    run.expires = next((each.approval.expires for each in steps if each.approval), None)
+    if approvals:  # First, so that a crash here leaves a row that is known to be behind.
+        keep_moves(ledger, [each.run for each in steps if each.run], moves_in(fields))
     ledger.save(run)
     return report
 

@@ -10,7 +10,6 @@ from agent_graph.runtime.state import (
     StepState,
     judgement_of,
     step_states,
-    write_plan_of,
 )
 from agent_graph.views.approval import approval_fields
 from agent_graph.views.report import Report
@@ -72,7 +71,7 @@ def step_fields(step: StepState, evidence: EvidenceStore) -> dict[str, Any]:
         again = "Put the error above right, then run it again." if step.get("judgement") else ""
         return fields | _failed(error) | {"next_step": again}
     if step.get("write_plan"):
-        fields |= approval_fields(step, write_plan_of(step, evidence))
+        fields |= approval_fields(step, evidence)
     return fields
 
 

@@ -11,6 +11,12 @@ from agent_graph.views.text import grid, local_time, one_line
 _STYLES = {"dead": "bold red", "failed": "yellow", "retrying": "yellow"}
 
 
+def _standing(event: Mapping[str, Any]) -> str:
+    """Once there is a hold, its state says more than the run's own approval."""
+    hold = event["hold"] if event["hold"] != "proposed" else None
+    return str(hold or event["approval"] or "").replace("_", " ")
+
+
 def print_events(listing: Mapping[str, Any], console: Console, *, with_history: bool) -> None:
     tally = ", ".join(f"{count:,} {state}" for state, count in listing["counts"].items() if count)
     if not tally:
@@ -20,9 +26,11 @@ def print_events(listing: Mapping[str, Any], console: Console, *, with_history: 
         [
             one_line(event["run"], "cyan"),
             local_time(event["stages"][0]["at"]),
-            one_line(event["state"], _STYLES.get(event["state"], "")),
+            one_line("waiting", "bold yellow")
+            if event["waits"]
+            else one_line(event["state"], _STYLES.get(event["state"], "")),
             one_line(event["verdict"] or ""),
-            one_line(event["approval"] or "", "dim"),
+            one_line(_standing(event), "dim"),
             one_line(
                 event["stages"][-1]["detail"]
                 if event["state"] in _STYLES and not with_history

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Final
 
+from agent_graph.views.report import ReportedHold
 from guards.core.changes import Change
 from guards.core.urns import entity_type, name_of, platform_of
 from guards.core.words import listed
@@ -85,6 +86,26 @@ def _describe_changes(changes: Sequence[Change]) -> str:
     columns = listed([each.column or "" for each in changes])
     action = first.model_copy(update={"column": columns}).action
     return f"{action} {'of' if first.operation == 'recompute' else 'in'} {tables}"
+
+
+MOVES: Final = {
+    "propose": "Proposed",
+    "reject": "Rejected",
+    "hold": "Held",
+    "verify": "Repair verified",
+    "release": "Released",
+    "undo": "Undone",
+}
+
+
+def describe_hold(hold: ReportedHold) -> str:
+    if hold.run is None:
+        return "Nothing is held for this failure."
+    when = f"{(hold.at or '')[:16].replace('T', ' ')} UTC"
+    if hold.has_ended:
+        return f"The hold was {hold.state} by {hold.by} at {when}, in run {hold.run}."
+    repair = " A repair has been verified." if hold.state == "repair_verified" else ""
+    return f"Held by {hold.by} since {when}, in run {hold.run}.{repair}"
 
 
 def approve_command(run: str | None, digest: str | None) -> str:

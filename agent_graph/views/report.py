@@ -10,6 +10,7 @@ from guards.core.errors import WarrantError
 from guards.core.manifest import Artifact
 from guards.core.snapshot import Gap
 from guards.core.verdict import Check, Finding
+from guards.records.holds.states import IN_FORCE, HoldMove, HoldState
 from guards.records.writeback.plan import Result, Write, WriteState
 
 REFUSED: Final = "refused"
@@ -34,9 +35,41 @@ class ReportedWrite:
 
 @dataclass(frozen=True, slots=True)
 class ReportedApproval:
-    state: Literal["pending", "approved", "rejected", "undoing", "undone"]
+    state: Literal["pending", "approved", "rejected", "undoing", "undone", "expired", "superseded"]
     by: str | None = None
     at: str | None = None
+    expires: str | None = None
+    """While it is pending: the time from which it can no longer be approved."""
+    can_undo: bool | None = None
+    """None in a report that an earlier release stored."""
+
+
+@dataclass(frozen=True, slots=True)
+class LinkedRun:
+    run: str
+    job: str
+    move: HoldMove
+    by: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class ReportedHold:
+    """The present state of the hold that a run shares with all others about the same failure."""
+
+    state: HoldState
+    run: str | None
+    """The run that began the hold or, once it has ended, the one that ended it."""
+    by: str | None
+    at: str | None
+    runs: tuple[LinkedRun, ...]
+
+    @property
+    def has_ended(self) -> bool:
+        return self.state not in ("proposed", *IN_FORCE) and self.run is not None
+
+    @property
+    def ending(self) -> str:
+        return f"the hold was {self.state} by {self.by} in run {self.run}"
 
 
 class Report(BaseModel):
@@ -71,7 +104,10 @@ class Report(BaseModel):
     warrant: str | None = None
     digest: str | None = None
     writes: tuple[ReportedWrite, ...] = ()
+    earlier_writes: tuple[ReportedWrite, ...] = ()
+    """After an undo, `writes` are the undo's and these are the approval's."""
     approval: ReportedApproval | None = None
+    hold: ReportedHold | None = None
     delivery: dict[str, Any] | None = None
     results: tuple["Report", ...] = ()
     """For a run of several steps, such as `check`, the report of each."""

@@ -8,7 +8,13 @@ from rich.console import Console, Group, RenderableType
 from rich.text import Text
 
 from agent_graph.views.impact_view import impact_sections
-from agent_graph.views.phrases import PLANNERS, approve_command, describe_plan, describe_urn
+from agent_graph.views.phrases import (
+    PLANNERS,
+    approve_command,
+    describe_hold,
+    describe_plan,
+    describe_urn,
+)
 from agent_graph.views.report import REFUSED, Report
 from agent_graph.views.text import Section, grid, indented, one_line, plain_text, shortened
 from agent_graph.views.writes_view import delivery_rows, writes_section
@@ -43,6 +49,8 @@ def print_report(report: Report, console: Console, *, full: bool = False) -> Non
         parts += [Text(), one_line(title, "bold"), body]
     if report.blind_spots:
         parts += [Text(), Text.assemble(("Not looked at: ", "bold"), one_line(report.blind_spots))]
+    if report.hold and report.hold.run:
+        parts += [Text(), Text.assemble(("Now: ", "bold"), one_line(describe_hold(report.hold)))]
     if report.next_step:
         parts += [Text(), Text.assemble(("Next: ", "bold"), plain_text(report.next_step))]
     if report.approval and report.approval.state == "pending" and report.origin != "replay":

@@ -1,11 +1,13 @@
 """The JSON API. Every answer but the list is the report that `--json` prints."""
 
-from typing import Annotated, Any, Final
+from typing import Annotated, Any, Final, Literal
 
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Depends, Query, Response
 from fastapi.responses import FileResponse
 from pydantic import BaseModel, ConfigDict, Field
+from starlette.background import BackgroundTask
 
+from agent_graph.audit.run_search import Outcome, RunFilter
 from agent_graph.runtime.request import MAX_GOAL_CHARACTERS, Request
 from agent_graph.views.report import Report
 from agent_graph.views.runs_view import ListedRun
@@ -20,6 +22,19 @@ _DECISIONS: Final[dict[int | str, dict[str, Any]]] = {
 
 Words = Annotated[str, Field(min_length=1, max_length=MAX_GOAL_CHARACTERS)]
 Limit = Annotated[int, Query(ge=1, le=MAX_LISTED)]
+
+
+def _wanted(
+    search: Annotated[str, Query(max_length=200)] = "",
+    job: Annotated[str, Query(max_length=200)] = "",
+    table: Annotated[str, Query(max_length=2000)] = "",
+    outcome: Outcome | Literal[""] = "",
+    waiting: bool = False,
+) -> RunFilter:
+    return RunFilter(search=search, job=job, table=table, outcome=outcome, waiting=waiting)
+
+
+Wanted = Annotated[RunFilter, Depends(_wanted)]
 
 router = APIRouter(
     prefix="/v1/runs",
@@ -62,9 +77,9 @@ def start_run(body: Goal, runs: Runs, response: Response) -> Report:
 
 
 @router.get("")
-def list_runs(runs: Runs, limit: Limit = 20) -> RunList:
+def list_runs(runs: Runs, wanted: Wanted, limit: Limit = 20) -> RunList:
     """The latest first."""
-    return RunList(runs=[RunWithUser.of(run) for run in runs.site.warrant.runs(limit)])
+    return RunList(runs=[RunWithUser.of(run) for run in runs.matching(wanted, limit)])
 
 
 @router.get("/{run}")
@@ -92,8 +107,23 @@ def reject_writes(run: str, runs: Runs, response: Response) -> Report:
 
 @router.post("/{run}/undo", responses=_DECISIONS)
 def undo_writes(run: str, runs: Runs, response: Response) -> Report:
-    """For an approver: remove the run's tags, resolve its incidents and revoke its passport."""
+    """For an approver: remove the run's marks, resolve its incidents and revoke its passport."""
     return _decided(runs.undo(run), response)
+
+
+@router.post("/{run}/again", status_code=201)
+def judge_again(run: str, runs: Runs, response: Response) -> Report:
+    """Judge the run's request anew, on today's evidence, as a run of the caller's."""
+    report = runs.again(run)
+    response.headers["Location"] = f"{router.prefix}/{report.run}"
+    return report
+
+
+@router.get("/{run}/archive", response_class=FileResponse)
+def download_archive(run: str, runs: Runs) -> FileResponse:
+    """All the run's files in one ZIP. Unpacked, it passes `warrant verify`."""
+    path, name = runs.archive(run), f"warrant-{runs.show(run).run}.zip"
+    return FileResponse(path, filename=name, background=BackgroundTask(path.unlink))
 
 
 @router.get("/{run}/artifacts/{name:path}", response_class=FileResponse)

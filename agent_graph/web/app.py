@@ -7,7 +7,7 @@ from fastapi import FastAPI
 from fastapi.staticfiles import StaticFiles
 
 from agent_graph.runtime.service import Warrant
-from agent_graph.web import api, chat, events, pages, sign_in
+from agent_graph.web import api, chat, events, holds, pages, sign_in
 from agent_graph.web.errors import handle_errors
 from agent_graph.web.middleware import RequestChecks
 from agent_graph.web.site import Site
@@ -30,7 +30,7 @@ def create_app(warrant: Warrant, operator: User, hosts: Sequence[str] = ()) -> F
     app.state.site = Site(warrant, operator)
     app.add_middleware(RequestChecks, hosts=hosts)
     handle_errors(app)
-    for module in (events, sign_in, api, chat, pages):
+    for module in (events, sign_in, api, chat, holds, pages):
         app.include_router(module.router)
     app.mount("/static", StaticFiles(packages=[("agent_graph.web", "static")]))
     return app

@@ -7,13 +7,15 @@ from fastapi.responses import HTMLResponse
 from jinja2 import ChoiceLoader, PackageLoader
 
 from agent_graph.views.html import environment
+from agent_graph.views.runs_view import title_of
 
-NAVIGATION: Final = (("/", "Chat"), ("/runs", "Runs"), ("/events", "Events"))
+NAVIGATION: Final = (("/", "Chat"), ("/runs", "Runs"), ("/holds", "Holds"), ("/events", "Events"))
 
 assert environment.loader
 templates: Final = environment.overlay(
     loader=ChoiceLoader([PackageLoader("agent_graph.web"), environment.loader])
 )
+templates.filters["run_title"] = title_of
 
 
 def render(request: Request, template: str, **values: Any) -> HTMLResponse:

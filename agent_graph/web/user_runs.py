@@ -5,14 +5,20 @@ It is `confined`, so the lease and drift jobs refuse the files and services that
 """
 
 import secrets
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 from typing import Annotated, Final
+from zipfile import ZIP_DEFLATED, ZipFile
 
 from fastapi import Depends
 
 from agent_graph.adapters.output import file_sha256, inside
+from agent_graph.audit.ledger import Run
+from agent_graph.audit.run_search import RunFilter
 from agent_graph.runtime.request import Request
+from agent_graph.runtime.warrants.signing import WARRANT_NAME
 from agent_graph.views.report import Report
 from agent_graph.web.sign_in import Reader, require_approver
 from agent_graph.web.site import Site, ThisSite
@@ -45,6 +51,24 @@ class UserRuns:
     def show(self, run_id: str) -> Report:
         return self.site.warrant.show(run_id)
 
+    def matching(self, wanted: RunFilter, limit: int) -> Sequence[Run]:
+        user = self.user
+        return self.site.warrant.runs(limit, wanted, user=user.name, is_approver=user.approver)
+
+    def may_judge_again(self, report: Report) -> bool:
+        """A request from the command line may name its owner's files. An incident's names none."""
+        request = self.site.warrant.stored(report.run or "").whole["request"]
+        return (report.plan or {}).get("job") == "incident" or self._is_ours(request.get("out"))
+
+    def again(self, run_id: str) -> Report:
+        if not self.may_judge_again(self.show(run_id)):
+            message = "that run may read its requester's files: they can use `warrant again`"
+            raise WarrantError(message, code="forbidden")
+        out = str(self._files / secrets.token_hex(8))
+        limits = {"out": out, "delivery": None, "confined": True, "most_rows": MAX_FIXTURE_ROWS}
+        with self.site.slots:
+            return self.site.warrant.again(run_id, by=self.user.name, **limits)
+
     def may_answer(self, run_id: str) -> bool:
         """An answer can be a new goal, which would inherit the run's requester and its paths."""
         stored = self.site.warrant.stored(run_id)
@@ -69,7 +93,25 @@ class UserRuns:
         return self._is_ours(report.out)
 
     def artifact(self, run_id: str, name: str) -> Path:
+        return self._as_built(self.show(run_id), name)
+
+    def archive(self, run_id: str) -> Path:
+        """Return a temporary file, which the caller removes."""
         report = self.show(run_id)
+        files = {each.path: self._as_built(report, each.path) for each in report.artifacts}
+        if not files:
+            raise WarrantError(f"run `{report.run}` built no files: see its page", code="not_found")
+        if report.warrant and Path(report.warrant).is_file():
+            files.setdefault(WARRANT_NAME, Path(report.warrant))
+        with (
+            NamedTemporaryFile(suffix=".zip", delete=False) as file,
+            ZipFile(file, "w", ZIP_DEFLATED) as archive,
+        ):
+            for name, path in files.items():
+                archive.write(path, name)
+        return Path(file.name)
+
+    def _as_built(self, report: Report, name: str) -> Path:
         listed = {artifact.path: artifact.sha256 for artifact in report.artifacts}
         if name not in listed or not self.has_downloads(report):
             message = f"run `{report.run}` has no such file to download: see its page"

@@ -11,7 +11,8 @@ Points = Annotated[int, Field(ge=0, le=MAX_SCORE)]
 Hours = Annotated[int, Field(gt=0, le=24 * 366 * 10)]
 WriteKind = Literal[
     "tag_definition", "property_definition", "document", "properties", "description", "tag",
-    "tag_removal", "incident", "incident_resolution", "webhook",
+    "tag_removal", "incident", "incident_resolution", "webhook", "message", "property_removal",
+    "description_removal",
 ]  # fmt: skip
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 

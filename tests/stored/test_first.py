@@ -110,3 +110,17 @@ def test_its_hold_is_listed(cli):
     tagged = {write["urn"] for write in report["writes"] if write["kind"] == "tag"}
     assert (hold["run"], set(hold["quarantined"]), hold["unmarked"]) == (CONTAINED, tagged, [])
     assert cli("holds", hold["quarantined"][0]).status == 1
+
+
+def test_its_hold_is_released_by_a_proved_repair(cli):
+    Path("policy.toml").write_text("[incident]\nrerun_assertions = false")
+    Path("bad.csv").write_text("order_id,order_total\n1,-5\n")
+    Path("good.csv").write_text("order_id,order_total\n1,5\n")
+    Path("fix.sql").write_text("select * from trusted")
+    files = ("--bad", "bad.csv", "--trusted", "good.csv", "--repair", "fix.sql")
+    policy = ("--policy", "policy.toml")
+    assert cli("show", CONTAINED, "--json").json["hold"]["state"] == "held"
+    assert cli("incident", "recover", CONTAINED, *files, "--key", "order_id", *policy).status == 0
+    assert cli("approve", "last", *policy).status == 0
+    assert cli("holds", "--json").json["answer"] == "not_held"
+    assert cli("show", CONTAINED, "--json").json["hold"]["state"] == "released"

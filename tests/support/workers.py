@@ -3,12 +3,20 @@
 import io
 import json
 import os
+import resource
+import signal
 import warnings
 from contextlib import redirect_stdout
+from itertools import count
 
+from langgraph.checkpoint.sqlite import SqliteSaver
+
+from agent_graph.audit.ledger import Ledger
 from agent_graph.audit.recorder import Recorder
 from agent_graph.config.settings import Settings
 from agent_graph.datahub.mcp_session import SERVER_ENVIRONMENT
+from agent_graph.runtime import stops
+from agent_graph.runtime.nodes import write_back
 from agent_graph.runtime.service import Warrant
 from tests.support.processes import run_warrant
 
@@ -41,3 +49,34 @@ def command(arguments, environment, folder):
             run_warrant(arguments, environment, folder)
         except SystemExit as stopped:
             return stopped.code, json.loads(printed.getvalue())
+
+
+def decide_until(fault, nth, action, settings, run):
+    """Decide, but die or find the disk full just before the nth thing is stored.
+
+    It exits with 0 only if there were fewer things to store.
+    """
+    calls, struck = count(), []
+
+    def before(store):
+        def stored(*arguments, **options):
+            if next(calls) == nth:
+                struck.append(True)
+                if fault == "killed":
+                    os.kill(os.getpid(), signal.SIGKILL)
+                resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))  # No file takes another byte.
+            return store(*arguments, **options)
+
+        return stored
+
+    SqliteSaver.put, SqliteSaver.put_writes = (
+        before(SqliteSaver.put),
+        before(SqliteSaver.put_writes),
+    )
+    Ledger.save, write_back.sign = before(Ledger.save), before(write_back.sign)
+    stops.export_trace = before(stops.export_trace)
+    try:
+        with Warrant(Settings(**settings)) as warrant:
+            getattr(warrant, action)(run)
+    finally:
+        os._exit(len(struck))

@@ -1,5 +1,6 @@
 """Turn the job's proposal into a write plan, if the guards allow one."""
 
+from agent_graph.adapters.webhook import message_channel
 from agent_graph.datahub import records
 from agent_graph.jobs import job_named
 from agent_graph.runtime.context import Context
@@ -17,8 +18,8 @@ from guards.core.case import Case, Judgement
 from guards.core.words import listed
 from guards.records.warrants.record import Record, withdrawal_urn
 from guards.records.writeback.eligibility import reasons_against
-from guards.records.writeback.evidence import evidence_digest
-from guards.records.writeback.plan import Notice, Proposal, definitions, plan_writes
+from guards.records.writeback.evidence import evidence_digest, not_evidence
+from guards.records.writeback.plan import Notice, Proposal, definitions, plan_writes, with_message
 
 
 def propose(state: StepState, context: Context) -> Update:
@@ -32,6 +33,10 @@ def propose(state: StepState, context: Context) -> Update:
     record = _record(proposal, case, judgement, state, context)
     defined = records.existing(context.gms, [write.urn for write in definitions(proposal)])
     plan = plan_writes(proposal, record, case, judgement, defined)
+    if proposal.announcement and (channel := message_channel(context.exchanges, context.settings)):
+        run, site = state["run"], channel["site"]
+        link = f"{site}/runs/{run}" if site else f"See: warrant show {run}"
+        plan = with_message(plan, proposal, channel["host"], link)
     update: Update = {}
     if proposal.signed_at_once:
         envelope = sign(context, record, run=state["run"], at=case.now)
@@ -57,7 +62,9 @@ def _record(
         request=case.plan.listed(),
         verdict=judgement.verdict.label,
         score=judgement.verdict.score,
-        evidence=evidence_digest(case.snapshot, incidents),
+        evidence=evidence_digest(
+            case.snapshot, not_evidence(proposal.kind, incidents, case.snapshot)
+        ),
         reads=case.snapshot.reads,
         own_incidents=tuple(incidents),
         policy=digest(state["policy"]),

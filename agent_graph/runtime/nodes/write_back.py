@@ -4,153 +4,102 @@ It is one node so that a retry after a crash starts with the checks, never with 
 """
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 
-from agent_graph.adapters.output import changed_files
-from agent_graph.adapters.webhook import send_webhook
-from agent_graph.config.policy_file import load_policy, policy_fields
-from agent_graph.datahub.reader import read_again
-from agent_graph.datahub.records import read_document
-from agent_graph.datahub.write_kinds import Writing
-from agent_graph.datahub.writer import apply_writes
-from agent_graph.jobs import job_named
+from agent_graph.datahub.holds import read_holds
 from agent_graph.runtime.context import Context
+from agent_graph.runtime.failures import as_warrant_error
+from agent_graph.runtime.nodes.recheck import recheck, recheck_holds
+from agent_graph.runtime.nodes.writing import noted, write_all
 from agent_graph.runtime.request import Decision
-from agent_graph.runtime.state import (
-    Json,
-    RunState,
-    StepState,
-    Update,
-    case_of,
-    checks_of,
-    judgement_of,
-    step_state,
-    write_plan_of,
-)
+from agent_graph.runtime.state import RunState, StepState, Update, step_state, write_plan_of
 from agent_graph.runtime.warrants.signing import keep, keep_notice, sign
 from agent_graph.views.report import REFUSED
 from guards.core.canonical import digest, plain
-from guards.core.errors import UnavailableError, WarrantError
-from guards.core.words import listed
+from guards.records.holds.hold import Holds
 from guards.records.warrants.envelope import unseal
-from guards.records.warrants.record import Approval, Record, withdrawal_urn
-from guards.records.writeback.eligibility import (
-    Present,
-    evidence_refusals,
-    reasons_against,
-    refusals,
-)
-from guards.records.writeback.plan import (
-    Result,
-    Write,
-    WritePlan,
-    undo_notice,
-    undoing,
-    withdrawal_write,
-)
-
-_ACKNOWLEDGED = Result("skipped", "already acknowledged")
+from guards.records.warrants.record import Approval, Record
+from guards.records.writeback.plan import Result, Write, WritePlan, withdrawal_write
+from guards.records.writeback.undo import undo_notice, undoing
 
 
 def write_back(state: RunState, context: Context) -> Update:
     decision = Decision.model_validate(state["decision"])
     step, number = step_state(state, decision.step, context.evidence), str(decision.step)
-    answered = {"decision": state["decision"], "refusal": None}
-    decided = state["decided"][number] | answered | _act(decision, step, context)
-    return {"decided": {number: decided}}
-
-
-def _act(decision: Decision, state: StepState, context: Context) -> Update:
-    plan = write_plan_of(state, context.evidence)
+    decided = state["decided"][number] | {"decision": state["decision"], "refusal": None}
+    plan = write_plan_of(step, context.evidence)
     try:
-        if plan.record.kind == "withdrawal" and decision.action != "reject":
-            return _withdraw(decision, plan, context)
-        if decision.action == "approve":
-            return _approve(decision, plan, state, context)
-        if decision.action == "undo":
-            return _undo(decision, plan, state, context)
-        if state.get("approval"):
-            return _refused("it was already approved: take it back with `warrant undo`")
-        return {"standing": "rejected"}
-    except WarrantError as error:  # The plan stays open, so that the person can try again.
-        return {"refusal": {"code": error.code, "message": str(error)}}
+        if decision.action == "reject":
+            decided |= {"standing": "rejected"}
+        elif plan.record.kind == "withdrawal":
+            decided |= _withdraw(decision, plan, context)
+        elif decision.action == "undo":
+            decided |= _undo(decision, plan, step, context)
+        else:
+            # An attempt that was cut off may have written, and must then be open to an undo.
+            if begun := step.get("approval") or noted(context, f"approval {step['run']}"):
+                decided |= {"standing": "approved", "approval": begun}
+                step["approval"] = begun
+            decided |= _approve(decision, plan, step, context)
+    except Exception as error:  # The plan stays open, so that the person can try again.
+        failure = as_warrant_error(error, context.settings.redact)
+        decided["refusal"] = {"code": failure.code, "message": str(failure)}
+        if decision.action == "approve" and (begun := noted(context, f"approval {step['run']}")):
+            decided |= {"standing": "approved", "approval": begun}
+    return {"decided": {number: decided}}
 
 
 def _approve(decision: Decision, plan: WritePlan, state: StepState, context: Context) -> Update:
     quoted = plan.digest if decision.digest is None else decision.digest
     given = Approval(by=decision.by, at=decision.at, digest=quoted)
     context.progress("Reading the evidence again")
-    if reasons := _recheck(given, decision.requester, plan, state, context):
-        return _refused(f"{'; '.join(reasons[:5])}. Nothing was written: run the goal again")
-    # The first approval stands, so that a retry signs the same bytes.
-    first = given.model_copy(update={"digest": plan.digest})
-    approval = Approval.model_validate(state.get("approval") or first)
-    envelope = sign(
-        context,
-        plan.record,
-        run=state["run"],
-        at=approval.at,
-        valid_hours=plan.valid_hours,
-        approval=approval,
-    )
-    place = keep(context, envelope, state["run"], state.get("out"))
-    return _write(plan.writes, envelope, state.get("results", []), context) | {
-        "standing": "approved",
-        "approval": approval.model_dump(mode="json"),
-        "warrant_in": place,
-    }
-
-
-def _recheck(
-    approval: Approval, requester: str, plan: WritePlan, state: StepState, context: Context
-) -> list[str]:
-    case, judgement = case_of(state, context.evidence), judgement_of(state, context.evidence)
-    exchange, out = context.exchanges.exchange, state.get("out") or ""
-    present = Present(
-        now=context.now(),
-        policy_digest=exchange(
-            "policy", "digest", lambda: digest(policy_fields(load_policy(context.settings.policy)))
-        ),
-        changed_files=exchange(
-            "files", out, lambda: changed_files(context.workdir / out, plan.record.artifacts)
-        ),
-        requester=requester,
-    )
-    reasons = [
-        *refusals(plan, case, approval, present),
-        *reasons_against(plan, case, judgement, checks_of(state)),
-    ]
-    # A later release's guards may word the findings otherwise, and that alone is no reason.
-    if job_named(case.plan.job).judge(case).verdict.grounds != judgement.verdict.grounds:
-        reasons.append("the guards now give another verdict")
-    if reasons:
-        return reasons
-    snapshot = read_again(context.gms, plan.record.reads)
-    if gaps := sorted(set(snapshot.gaps) - set(case.snapshot.gaps)):
-        message = f"the evidence could not be read again ({gaps[0].message}): try once more"
-        raise WarrantError(message, code="evidence_unread")
-    if read_document(context.gms, withdrawal_urn(plan.record.id)) is not None:
-        return ["this record was revoked or superseded"]
-    moved = evidence_refusals(plan, case, snapshot)
-    return [f"the evidence moved: {listed(moved)}"] if moved else []
+    if reasons := recheck(given, decision.requester, plan, state, context):
+        return _refused(reasons, state)
+    with _one_at_a_time(plan, context):
+        if reasons := recheck_holds(plan, state, context):
+            return _refused(reasons, state)
+        # The first approval stands, so that a retry signs the same bytes.
+        first = given.model_copy(update={"digest": plan.digest})
+        approval = Approval.model_validate(state.get("approval") or first)
+        envelope = sign(
+            context,
+            plan.record,
+            run=state["run"],
+            at=approval.at,
+            valid_hours=plan.valid_hours,
+            approval=approval,
+        )
+        place = keep(context, envelope, state["run"], state.get("out"))
+        fields = approval.model_dump(mode="json")
+        noted(context, f"approval {state['run']}", fields)
+        results = write_all(plan.writes, envelope, state.get("results", []), context)
+    return {"standing": "approved", "approval": fields, "warrant_in": place, "results": results}
 
 
 def _undo(decision: Decision, plan: WritePlan, state: StepState, context: Context) -> Update:
-    if not state.get("approval"):
-        return _refused("it was never approved, so there is nothing to undo")
-    notice = undo_notice(plan)
-    envelope = _signed_notice(notice, decision, undoing(plan), context) if notice else ""
-    update = _write(undoing(plan), envelope, [], context)
-    done = all(Result(**result).holds for result in update["results"])
-    return update | {"standing": "undone" if done else "undoing"}
+    is_first = state.get("standing") != "undoing"
+    with _one_at_a_time(plan, context):
+        holds = read_holds(context.gms) if plan.record.kind == "containment" else Holds()
+        writes, notice = undoing(plan, holds), undo_notice(plan)
+        undo_plan = context.evidence.save(WritePlan(plan.record, None, writes))
+        envelope = _signed_notice(notice, decision, writes, context) if notice else ""
+        earlier = state.get("results", []) if state.get("undo_plan") == undo_plan else []
+        if holds.unread:  # Other runs' tags would be left with no incident.
+            results = plain([Result("failed", holds.unread)] * len(writes))
+        else:
+            results = write_all(writes, envelope, earlier, context)
+    is_done = all(Result(**result).holds for result in results)
+    update = {"standing": "undone" if is_done else "undoing", "undo_plan": undo_plan}
+    kept = {"earlier_results": state.get("results", [])} if is_first else {}
+    return update | kept | {"results": results}
 
 
 def _withdraw(decision: Decision, plan: WritePlan, context: Context) -> Update:
-    if decision.action == "undo":
-        return _refused("a withdrawal cannot be taken back: run the goal again for a new warrant")
     envelope = _signed_notice(plan.record, decision, plan.writes, context)
     writes = [withdrawal_write(unseal(envelope).record) for _ in plan.writes]
     approval = Approval(by=decision.by, at=decision.at, digest=plan.digest)
-    return _write(writes, envelope, [], context) | {
+    return {
+        "results": write_all(writes, envelope, [], context),
         "standing": "approved",
         "approval": approval.model_dump(mode="json"),
         "warrant_in": "notice",
@@ -165,27 +114,16 @@ def _signed_notice(
     return keep_notice(context, envelope, notice.request["record"])
 
 
-def _write(writes: Sequence[Write], envelope: str, earlier: list[Json], context: Context) -> Update:
-    results = []
-    if writes and writes[0].kind == "webhook":
-        acknowledged = bool(earlier) and Result(**earlier[0]).holds
-        results.append(_ACKNOWLEDGED if acknowledged else _send(writes[0], context))
-    rest = writes[len(results) :]
-    if not all(result.holds for result in results):
-        return {"results": plain(results + [Result()] * len(rest))}
-    context.progress("Writing to the catalog")
-    writing = Writing(context.gms, context.tools, envelope)
-    return {"results": plain(results + apply_writes(rest, writing, context.wait))}
+def _one_at_a_time(plan: WritePlan, context: Context) -> AbstractContextManager[object]:
+    """Holds share tags and incidents, so none may be written while another is taken off."""
+    if context.ledger and plan.record.own_incidents:
+        return context.ledger.lock("holds")
+    return nullcontext()
 
 
-def _send(write: Write, context: Context) -> Result:
-    value = write.value
-    try:
-        send_webhook(context.exchanges, context.settings, value["url"], value["id"], value["body"])
-    except UnavailableError as error:
-        return Result("failed", str(error))
-    return Result("applied")
-
-
-def _refused(reason: str) -> Update:
-    return {"refusal": {"code": REFUSED, "message": f"refused, since {reason}"}}
+def _refused(reasons: Sequence[str], state: StepState) -> Update:
+    remedy = f"Nothing was written: judge it anew with `warrant again {state['run']}`"
+    if "approval" in state:
+        remedy = f"Nothing more was written: take the rest back with `warrant undo {state['run']}`"
+    message = f"refused, since {'; '.join(reasons[:5])}. {remedy}"
+    return {"refusal": {"code": REFUSED, "message": message}}

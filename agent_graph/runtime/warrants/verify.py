@@ -28,7 +28,7 @@ from guards.records.warrants.record import (
     document_urn,
     withdrawal_urn,
 )
-from guards.records.writeback.evidence import evidence_digest
+from guards.records.writeback.evidence import evidence_digest, not_evidence
 
 MAX_WARRANT_BYTES: Final = 16 * 2**20
 _MAX_CHAIN: Final = 1000
@@ -132,6 +132,8 @@ def _withdrawal(record: Record, context: Context) -> list[Check]:
 def _evidence(record: Record, context: Context) -> Check:
     snapshot = read_again(context.gms, record.reads)
     now = evidence_digest(snapshot, record.own_incidents)
+    if now != record.evidence:  # Only an earlier release counted other holds as evidence.
+        now = evidence_digest(snapshot, not_evidence(record.kind, record.own_incidents, snapshot))
     if any(not receipt.complete for receipt in snapshot.receipts):
         raise UnavailableError(f"the evidence could not be read ({snapshot.gaps[0].message})")
     return checks.check_evidence(record, now)

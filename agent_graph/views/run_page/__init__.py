@@ -44,10 +44,16 @@ class RunPage:
 
     @property
     def writes(self) -> list[list[ReportedWrite]]:
-        """In order, with the same write to many assets together, so that it hides no other."""
-        return [
-            list(same) for _, same in groupby(self.report.writes, lambda w: (w.state, w.summary))
-        ]
+        return _grouped(self.report.writes)
+
+    @property
+    def earlier_writes(self) -> list[list[ReportedWrite]]:
+        return _grouped(self.report.earlier_writes)
+
+
+def _grouped(writes: tuple[ReportedWrite, ...]) -> list[list[ReportedWrite]]:
+    """In order, with the same write to many assets together, so that it hides no other."""
+    return [list(same) for _, same in groupby(writes, lambda w: (w.state, w.summary))]
 
 
 def run_page(warrant: Warrant, run_id: str) -> RunPage:

@@ -10,6 +10,8 @@ from guards.jobs.incident.event import Event, Signal, State
 from guards.records.writeback.marks import INCIDENT_PREFIX
 
 _RESULTS: Final[Mapping[str, State]] = {"FAILURE": "failed", "SUCCESS": "ignored"}
+_NO_NEWS: Final = ("RESTATE", "DELETE")
+"""Rebuilding the search index restates every stored aspect."""
 
 
 def read_datahub_event(document: Mapping[str, Any]) -> Event:
@@ -21,8 +23,27 @@ def read_datahub_event(document: Mapping[str, Any]) -> Event:
     return _assertion(urn, event) if kind == "assertion" else _incident(urn, event)
 
 
+def new_failure(event: Mapping[str, Any]) -> Event | None:
+    """Of all that DataHub emits, return a failed assertion or a newly opened incident."""
+    is_run = event.get("aspectName") == "assertionRunEvent" or event.get("category") == "RUN"
+    kind = event.get("entityType")
+    if not (event.get("entityUrn") and (kind == "incident" or (kind == "assertion" and is_run))):
+        return None
+    if event.get("changeType") in _NO_NEWS:
+        return None
+    read = read_datahub_event(event)
+    return read if any(signal.state == "failed" for signal in read.failures) else None
+
+
+def _aspect(event: Mapping[str, Any], name: str) -> Mapping[str, Any]:
+    """A change log entry holds an aspect as JSON inside a string."""
+    stored = (event.get(name) or {}).get("value")
+    aspect: Mapping[str, Any] = orjson.loads(stored) if isinstance(stored, str) else stored or {}
+    return aspect
+
+
 def _assertion(urn: str, event: Mapping[str, Any]) -> Event:
-    parameters = event.get("parameters") or {}
+    parameters = event.get("parameters") or _aspect(event, "aspect")
     dataset = parameters.get("asserteeUrn") or parameters.get("aserteeUrn")
     if not dataset:
         raise InputError(
@@ -30,7 +51,8 @@ def _assertion(urn: str, event: Mapping[str, Any]) -> Event:
             "in an action, send `event.as_json()`"
         )
     # The server puts the outcome in `assertionResult`; the documentation, in `runResult`.
-    result = str(parameters.get("assertionResult") or parameters.get("runResult") or "no result")
+    stated = parameters.get("assertionResult") or parameters.get("runResult")
+    result = str(stated or (parameters.get("result") or {}).get("type") or "no result")
     signal = Signal(
         dataset=dataset,
         assertion=urn,
@@ -41,14 +63,15 @@ def _assertion(urn: str, event: Mapping[str, Any]) -> Event:
 
 
 def _incident(urn: str, event: Mapping[str, Any]) -> Event:
-    stored = (event.get("aspect") or {}).get("value")
-    info = orjson.loads(stored) if isinstance(stored, str) else stored or {}
+    info, before = _aspect(event, "aspect"), _aspect(event, "previousAspectValue")
     state = event.get("operation") or (info.get("status") or {}).get("state")
     stamp = (event.get("auditStamp") or event.get("created") or {}).get("time")
     if urn.startswith(INCIDENT_PREFIX):
         signal = Signal(state="ignored", description="Warrant raised this incident itself")
     elif str(state).strip().upper() != "ACTIVE":
         signal = Signal(state="ignored", description="the event opens no incident")
+    elif (before.get("status") or {}).get("state") == "ACTIVE":
+        signal = Signal(state="ignored", description="the event only edits an open incident")
     else:
         entities = (event.get("parameters") or {}).get("entities") or info.get("entities")
         source = (info.get("source") or {}).get("sourceUrn")

@@ -1,6 +1,8 @@
 """A signal, made exact against the catalog: which table, which columns, which rule."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from difflib import get_close_matches
 from typing import Any, Literal
 
 from pydantic import TypeAdapter
@@ -79,6 +81,17 @@ def failures_of(case: Case) -> list[Failure]:
             failure = _failure(signal, signal.dataset, case.snapshot, policy)
             found.setdefault((failure.dataset, failure.key), failure)
     return list(found.values())
+
+
+def unknown_columns(case: Case) -> Iterator[str]:
+    """Yield a sentence for each reported column that the catalog lacks."""
+    failed = (each for each in signals_of(case) if state_of(each, case.policy.incident) == "failed")
+    for urn, column in dict.fromkeys((each.dataset, each.column) for each in failed):
+        if urn and column and not matching_names(column, column_names(case.snapshot, urn)):
+            names = {name.lower(): name for name in column_names(case.snapshot, urn)}
+            near = " or ".join(f"`{names[n]}`" for n in get_close_matches(column.lower(), names))
+            hint = f" Was {near} meant?" if near else ""
+            yield f"{name_of(urn)} has no column `{column}`, so every column is suspect.{hint}"
 
 
 def _failure(signal: Signal, urn: str, snapshot: Snapshot, policy: IncidentPolicy) -> Failure:

@@ -18,6 +18,7 @@ from guards.jobs.incident.failure import (
     failures_of,
     signals_of,
     state_of,
+    unknown_columns,
 )
 
 LABELS: Final[Mapping[Outcome, str]] = {
@@ -47,7 +48,7 @@ def judge_incident(case: Case) -> Judgement:
     action = max([*actions, *in_doubt], key=RANK.__getitem__, default="continue")
     return Judgement(
         verdict=replace(decide(findings, LABELS, at_least=OUTCOMES[action]), label=action),
-        message=_summary(failures, entries, actions),
+        message=" ".join([*unknown_columns(case), _summary(failures, entries, actions)]),
         next_step=_NEXT_STEPS[action] if failures else "Run the check again.",
         sources=tuple(dict.fromkeys(failure.dataset for failure in failures)),
         impact=tuple(entries),

@@ -7,8 +7,10 @@ from guards.builders.containment.package import hold_plan
 from guards.core.canonical import digest
 from guards.core.case import AssetImpact, Case, Judgement
 from guards.core.words import listed
+from guards.jobs.incident.actions import MAY_RUN
 from guards.jobs.incident.failure import Failure, describe_failure, failures_of
 from guards.records.holds.hold import hold_id
+from guards.records.holds.message import announcement
 from guards.records.writeback.marks import QUARANTINE
 from guards.records.writeback.plan import NewIncident, Proposal, Tag
 
@@ -31,6 +33,7 @@ def propose_containment(case: Case, judgement: Judgement) -> Proposal | None:
     hold = hold_id(failures)
     tags = ((QUARANTINE, _MEANING), (hold, f"Held because {listed(described)}."))
     url = case.facts.get("webhook")
+    stopped = (entry.urn for entry in entries if entry.action not in MAY_RUN)
     exposed = _bounded([entry for entry in entries if entry.exposure == "exposed"])
     return Proposal(
         kind="containment",
@@ -48,6 +51,7 @@ def propose_containment(case: Case, judgement: Judgement) -> Proposal | None:
         },
         tags=tuple(Tag(entry.urn, *tag) for tag in tags for entry in held),
         incidents=tuple(_incident(failure, judgement) for failure in failures),
+        announcement=announcement(f"On hold: {listed(described)}.", stopped, case.snapshot),
         webhook=(url, {"type": "hold", **hold_plan(failures, entries)}) if url else None,
     )
 

@@ -84,6 +84,7 @@ def judge_recovery(case: Case) -> Judgement:
             "files": dict(case.facts["files"]),
             "tolerance": tolerance,
             "awaiting": waiting,
+            "incidents": list(containment_of(case).incidents),
         },
     )
 

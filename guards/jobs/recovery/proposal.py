@@ -7,6 +7,7 @@ from guards.core.words import listed
 from guards.jobs.incident.failure import column_types, describe_failure, failure_fields
 from guards.jobs.recovery.judge import containment_of
 from guards.jobs.recovery.regression import regression_case
+from guards.records.holds.message import announcement
 from guards.records.writeback.plan import Proposal
 
 
@@ -40,13 +41,15 @@ def propose_release(case: Case, judgement: Judgement) -> Proposal | None:
         return certificate
     assets, url = case.snapshot.assets, case.facts.get("webhook")
     release = {"format": 1, "type": "release", "hold": containment.record}
+    live = {urn for urn, asset in assets.items() if asset.presence == "live"}
+    untags = tuple((urn, tag) for urn, tag in containment.tags if urn in live)
+    freed = (urn for urn, _ in untags)
+    told = announcement(f"Released, after a proved repair: {described}.", freed, case.snapshot)
     return replace(
         certificate,
-        untags=tuple(
-            (urn, tag)
-            for urn, tag in containment.tags
-            if urn in assets and assets[urn].presence == "live"
-        ),
+        untags=untags,
         resolves=containment.incidents,
         webhook=(url, release) if url and containment.record else None,
+        ends_holds=containment.records,
+        announcement=told if containment.incidents else (),
     )

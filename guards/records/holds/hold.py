@@ -81,6 +81,11 @@ class Holds:
             return "held"
         return "unknown" if self.gaps else "not_held"
 
+    @property
+    def unread(self) -> str | None:
+        """Why nothing at all is known, if the catalog could not be read."""
+        return next((gap.message for gap in self.gaps if not gap.subject), None)
+
     def ended_by(self, incidents: Collection[str]) -> list[Hold]:
         return [hold for hold in self.holds if set(hold.incidents) <= set(incidents)]
 

@@ -1,6 +1,6 @@
 """The two gates before a write: may it be proposed, and does this approval cover it?"""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from fnmatch import fnmatchcase
@@ -9,10 +9,13 @@ from typing import Final
 from guards.core.case import Case, Judgement
 from guards.core.rules import GUARD_FAILED
 from guards.core.snapshot import Snapshot
+from guards.core.urns import name_of
 from guards.core.verdict import Check
 from guards.core.words import listed
+from guards.records.holds.hold import Holds
 from guards.records.warrants.record import Approval
-from guards.records.writeback.evidence import what_moved
+from guards.records.writeback.evidence import not_evidence, what_moved
+from guards.records.writeback.marks import QUARANTINE, TAG_PREFIX
 from guards.records.writeback.plan import Write, WritePlan
 
 PRE_APPROVER: Final = "the policy"
@@ -55,11 +58,15 @@ class Present:
     requester: str
 
 
+def wrong_digest(quoted: str, digest: str) -> str | None:
+    is_right = len(quoted) >= _SHORTEST_DIGEST and digest.startswith(quoted.lower())
+    return None if is_right else f"the digest is not this plan's, which is {digest}"
+
+
 def refusals(plan: WritePlan, case: Case, approval: Approval, present: Present) -> Iterator[str]:
     """All that can be refused without reading the catalog."""
-    quoted = approval.digest.lower()
-    if len(quoted) < _SHORTEST_DIGEST or not plan.digest.startswith(quoted):
-        yield f"the digest is not this plan's, which is {plan.digest}"
+    if wrong := wrong_digest(approval.digest, plan.digest):
+        yield wrong
     policy = case.policy.approval
     if present.now >= case.now + timedelta(hours=policy.expires_after_hours):
         yield f"the run is over {policy.expires_after_hours} hours old"
@@ -92,4 +99,24 @@ def _stray_columns(case: Case) -> Iterator[str]:
 
 
 def evidence_refusals(plan: WritePlan, case: Case, snapshot_now: Snapshot) -> list[str]:
-    return what_moved(case.snapshot, snapshot_now, plan.record.own_incidents)
+    record = plan.record
+    ignored = not_evidence(record.kind, record.own_incidents, case.snapshot, snapshot_now)
+    return what_moved(case.snapshot, snapshot_now, ignored)
+
+
+def incident_refusals(plan: WritePlan, resolved: Collection[str], *, has_begun: bool) -> list[str]:
+    """A resolved incident is never raised again, so its tags would stand alone."""
+    kinds = ("incident",) if has_begun else ("incident", "incident_resolution")
+    is_over = any(write.kind in kinds and write.urn in resolved for write in plan.writes)
+    return ["its incident has been resolved"] if is_over else []
+
+
+def release_refusals(plan: WritePlan, case: Case, holds: Holds) -> list[str]:
+    resolves = [write.urn for write in plan.writes if write.kind == "incident_resolution"]
+    planned = {(w.urn, w.value["tag"]) for w in plan.writes if w.kind == "tag_removal"}
+    due = set(holds.freed_by(resolves, planned))
+    # Whether the quarantine tag may come off is judged again when it is written.
+    differing = {asset for asset, tag in due ^ planned if tag != TAG_PREFIX + QUARANTINE}
+    deleted = {urn for urn, asset in case.snapshot.assets.items() if asset.presence != "live"}
+    names = listed(sorted(map(name_of, differing - deleted)))
+    return [f"the hold has changed on {names}"] if names else []

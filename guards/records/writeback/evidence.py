@@ -12,7 +12,7 @@ from guards.core.snapshot import Asset, Column, Snapshot, StoredText
 from guards.core.urns import name_of
 from guards.core.words import listed
 from guards.dbt.assets import READER_PROPERTIES
-from guards.records.writeback.marks import TAG_PREFIX, without_blocks
+from guards.records.writeback.marks import INCIDENT_PREFIX, TAG_PREFIX, without_blocks
 
 _ASSETS = TypeAdapter(dict[str, Asset])
 _NOUNS = {
@@ -27,6 +27,18 @@ _NOUNS = {
 def evidence_digest(snapshot: Snapshot, own_incidents: Collection[str] = ()) -> str:
     assets = _comparable(snapshot, own_incidents)
     return digest(_ASSETS.dump_python(assets, mode="json", exclude_defaults=True))
+
+
+def not_evidence(kind: str, own: Collection[str], *snapshots: Snapshot) -> set[str]:
+    """Return the incidents that say nothing about a record of this kind.
+
+    An open incident blocks a change, whoever raised it. One hold is no news to another.
+    """
+    if kind not in ("containment", "certificate"):
+        return set(own)
+    assets = (asset for snapshot in snapshots for asset in snapshot.assets.values())
+    urns = (incident.urn for asset in assets for incident in asset.incidents)
+    return {*own, *(urn for urn in urns if urn.startswith(INCIDENT_PREFIX))}
 
 
 def what_moved(before: Snapshot, now: Snapshot, own_incidents: Collection[str] = ()) -> list[str]:

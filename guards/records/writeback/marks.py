@@ -36,10 +36,11 @@ def incident_urn(asset: str, key: str, occurrence: int) -> str:
     return INCIDENT_PREFIX + digest([asset, key, occurrence])[:32]
 
 
-def is_taken_off(tag: str, tags: Collection[str]) -> bool:
-    """An asset that another incident still holds stays in quarantine."""
-    is_held = any(each.startswith(TAG_PREFIX + HOLD) for each in tags)
-    return tag not in tags or (tag == TAG_PREFIX + QUARANTINE and is_held)
+def is_taken_off(tag: str, tags: Collection[str], description: str = "") -> bool:
+    """Another incident's quarantine stays, and so does the tag of another approved change."""
+    if tag == TAG_PREFIX + QUARANTINE and any(each.startswith(TAG_PREFIX + HOLD) for each in tags):
+        return True
+    return tag not in tags or (tag.endswith("-Approved") and bool(_BLOCK.search(description)))
 
 
 def description_block(about: str, text: str, record_id: str) -> str:
@@ -54,6 +55,14 @@ def with_block(description: str, block: str) -> str:
             start = old.end() - len(old[0].lstrip("\n"))
             return description[:start] + block + description[old.end() :]
     return f"{description}\n\n{block}" if description else block
+
+
+def without_block(description: str, record_id: str) -> str:
+    def unless_own(block: re.Match[str]) -> str:
+        return "" if block[0].endswith(f"(record {record_id})") else block[0]
+
+    kept = _BLOCK.sub(unless_own, description)
+    return kept if kept == description else kept.lstrip("\n")
 
 
 def without_blocks(description: str) -> str:

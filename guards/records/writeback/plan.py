@@ -1,7 +1,7 @@
 """The write plan: frozen data that is shown, approved by its digest, and then applied."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from guards.core.canonical import digest
@@ -9,7 +9,8 @@ from guards.core.case import Case, Judgement
 from guards.core.policy import WriteKind
 from guards.core.snapshot import Snapshot
 from guards.core.urns import name_of
-from guards.records.warrants.record import Record, document_urn, withdrawal, withdrawal_urn
+from guards.records.holds.message import chat_body
+from guards.records.warrants.record import Record, document_urn, withdrawal_urn
 from guards.records.writeback import marks
 
 WriteState = Literal["proposed", "applied", "skipped", "failed", "unverified"]
@@ -100,6 +101,10 @@ class Proposal:
     """The record holds a regression case, and is listed on the first asset for the gate to find."""
     webhook: tuple[str, Mapping[str, Any]] | None = None
     """An orchestrator's address, and what it must acknowledge before the catalog is written."""
+    ends_holds: tuple[str, ...] = ()
+    """The records of the holds that it releases. The orchestrator is told of each."""
+    announcement: tuple[str, ...] = ()
+    """What the owners are told, if there is a channel to tell them in."""
     signed_at_once: bool = False
     """The record permits nothing, so it is signed without waiting for an approval."""
 
@@ -128,17 +133,18 @@ def plan_writes(
         "record": record.id,
         "parent": record.parent,
     }
-    # The document comes before all that points to it.
+    # The document comes before all that points to it. An incident is raised before its tags go on
+    # and resolved after they come off, so that no failure leaves a tag without its incident.
     writes = [
-        *_webhook(proposal, record),
+        *_webhooks(proposal, record),
         *(write for write in definitions(proposal) if write.urn not in defined),
         Write("document", document_urn(record.id), f"signed record: {proposal.title}", document),
-        *_marks(proposal, record, judgement),
         *(
             _incident(urn, incident, case.snapshot)
             for urn, incident in zip(record.own_incidents, proposal.incidents, strict=False)
         ),
-        *_releases(proposal.untags, proposal.resolves),
+        *_marks(proposal, record, judgement),
+        *releases(proposal.untags, proposal.resolves),
     ]
     return WritePlan(record, proposal.valid_hours, tuple(writes))
 
@@ -154,20 +160,7 @@ def definitions(proposal: Proposal) -> Iterator[Write]:
         yield Write("property_definition", urn, f"define {name_of(urn)}", value)
 
 
-def undoing(plan: WritePlan) -> tuple[Write, ...]:
-    """Tags come off, incidents are resolved and a passport is revoked. The record stays."""
-    tags = ((write.urn, write.value["tag"]) for write in plan.writes if write.kind == "tag")
-    incidents = (write.urn for write in plan.writes if write.kind == "incident")
-    notice = undo_notice(plan)
-    return (*_releases(tags, incidents), *([withdrawal_write(notice)] if notice else ()))
-
-
-def undo_notice(plan: WritePlan) -> Record | None:
-    is_passport = plan.record.kind == "passport"
-    return withdrawal(plan.record.id, "its approval was undone", None) if is_passport else None
-
-
-def _releases(tags: Iterable[tuple[str, str]], incidents: Iterable[str]) -> Iterator[Write]:
+def releases(tags: Iterable[tuple[str, str]], incidents: Iterable[str]) -> Iterator[Write]:
     # By name, a hold comes off before the quarantine that depends on it.
     for tag, asset in sorted((tag, asset) for asset, tag in tags):
         yield Write("tag_removal", asset, f"remove {name_of(tag)}", {"tag": tag})
@@ -187,11 +180,30 @@ def withdrawal_write(notice: Record) -> Write:
     return Write("document", withdrawal_urn(record), f"signed notice: {title}", value)
 
 
-def _webhook(proposal: Proposal, record: Record) -> Iterator[Write]:
+def releasing_webhooks(url: str, asset: str, records: Iterable[str]) -> Iterator[Write]:
+    for record in dict.fromkeys(records):
+        body = {"format": 1, "type": "release", "hold": record}
+        value = {"url": url, "id": f"{record}-released", "body": body}
+        yield Write("webhook", asset, f"send the release plan to {url}", value)
+
+
+def with_message(plan: WritePlan, proposal: Proposal, host: str, link: str) -> WritePlan:
+    """It comes last, so that nobody is told of what did not happen."""
+    lines = [*proposal.announcement, link]
+    # Runs about the same failure share the id, and so the owners hear of it once.
+    same = digest([plan.record.kind, sorted(plan.record.own_incidents)])
+    value = {"host": host, "id": same, "summary": lines, "body": chat_body(lines)}
+    message = Write("message", proposal.assets[0], f"tell the owners through {host}", value)
+    return replace(plan, writes=(*plan.writes, message))
+
+
+def _webhooks(proposal: Proposal, record: Record) -> Iterator[Write]:
     if proposal.webhook:
         url, body = proposal.webhook
         value = {"url": url, "id": record.id, "body": dict(body)}
         yield Write("webhook", proposal.assets[0], f"send the {body['type']} plan to {url}", value)
+        others = (each for each in proposal.ends_holds if each != body.get("hold"))
+        yield from releasing_webhooks(url, proposal.assets[0], others)
 
 
 def _marks(proposal: Proposal, record: Record, judgement: Judgement) -> Iterator[Write]:

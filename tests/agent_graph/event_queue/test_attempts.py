@@ -146,7 +146,7 @@ def test_an_attempt_that_is_cut_off_leaves_no_report_of_the_one_before(team):
     run = accept(warrant)
     with intercepted(failing("ScrollLineage", AWAY)):
         assert try_once(warrant, run)["approval"] == "pending"
-    with patch.object(Engine, "_advance", side_effect=SystemExit), pytest.raises(SystemExit):
+    with patch.object(Engine, "advance", side_effect=SystemExit), pytest.raises(SystemExit):
         try_once(warrant, run, 2)
     assert listed(warrant, run)["approval"] is None
     with pytest.raises(InputError, match="no report yet"):

@@ -127,7 +127,7 @@ def test_a_wrong_digest_an_old_run_or_a_changed_policy_refuses(
     assert "digest" in refusal(digest="0" * 64)
     assert "digest" in refusal(digest=proposed.digest[:2])
     assert "digest" in refusal(digest="")
-    assert "72 hours old" in refusal(hours=72)
+    assert "has expired" in refusal(hours=72)
     assert "second person" in refusal(by="Tester")
     policy.write_text("")
     assert "policy changed" in refusal()
@@ -230,6 +230,8 @@ def test_undo_removes_tags_and_resolves_incidents_and_a_recurrence_is_new(
     incident = write_of(warrant.approve(proposed.run), "incident").urn
     undone = warrant.undo(proposed.run)
     assert [(w.kind, w.state) for w in undone.writes] == [
+        ("property_removal", "applied"),
+        ("description_removal", "applied"),
         ("tag_removal", "applied"),
         ("incident_resolution", "applied"),
         ("document", "applied"),

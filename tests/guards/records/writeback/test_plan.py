@@ -21,7 +21,8 @@ from guards.records.writeback.marks import (
     with_block,
     without_blocks,
 )
-from guards.records.writeback.plan import NewIncident, Proposal, Result, Tag, plan_writes, undoing
+from guards.records.writeback.plan import NewIncident, Note, Proposal, Result, Tag, plan_writes
+from guards.records.writeback.undo import undoing
 from tests.support.snapshots import NOW, asset, snapshot, urn
 
 ORDERS, GONE = urn("orders"), urn("gone")
@@ -121,7 +122,9 @@ def test_only_a_write_that_was_read_back_holds():
     assert [state for state in states if Result(state).holds] == ["applied", "skipped"]
 
 
-@pytest.mark.parametrize("change", [{"status": "x"}, {"valid_hours": 1}, {"note": ("a", "b")}])
+@pytest.mark.parametrize(
+    "change", [{"status": "x"}, {"valid_hours": 1}, {"notes": (Note(ORDERS, "a", "b"),)}]
+)
 def test_the_digest_covers_every_write(change):
     assert planned(**change).digest != planned().digest
 
