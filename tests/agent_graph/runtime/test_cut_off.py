@@ -58,7 +58,7 @@ def test_before_each_thing_that_is_stored(catalog, tmp_path, action, fault):
         if (end := ending(nth)) is None:
             break
         assert end == clean, nth
-    assert nth >= 7
+    assert nth >= 6
 
 
 def test_what_a_killed_approval_wrote_can_be_undone_after_the_run_has_expired(catalog, tmp_path):

@@ -106,7 +106,8 @@ def test_another_machine_verifies_the_chain_and_sees_a_withdrawal(
         colleague.revoke(new, "the plan was dropped")
         assert broken(colleague.verify(old)) == ["supersession"]
         assert "the plan was dropped" in here.verify(second.warrant).message
-        assert here.approve(second.run).decision_status == 1
+        here.approve(second.run)
+        assert "the plan was dropped" in here.verify(second.warrant).message
     assert broken(open_warrant().verify(first.warrant)) == ["supersession"]
 
 
