@@ -10,6 +10,7 @@ from agent_graph.datahub.records import records_on
 from agent_graph.runtime.context import Context
 from agent_graph.views.phrases import describe_plan
 from guards.core.urns import entity_type
+from guards.records.holds.hold import Holds
 
 _RECENT: Final = timedelta(days=14)
 
@@ -17,11 +18,16 @@ _RECENT: Final = timedelta(days=14)
 def read_health(urns: Iterable[str], reader: Reader, context: Context) -> dict[str, Any]:
     upstream = reader.read_upstream(urns)
     reader.read_health(upstream)
-    holds = read_holds(context.gms).on(upstream)
-    for gap in holds.gaps:
-        reader.add_gap(gap.subject, gap.message)
-    held = [{"assets": list(hold.assets), "sentence": hold.sentence} for hold in holds.holds]
-    return {"holds": held, "changes": recent_changes(upstream, context)}
+    holds = holds_as_facts(read_holds(context.gms).on(upstream), reader)
+    return holds | {"changes": recent_changes(upstream, context)}
+
+
+def holds_as_facts(holds: Holds, reader: Reader | None = None) -> dict[str, Any]:
+    """With a reader, a hold that may have been missed is a gap in its evidence."""
+    if reader:
+        for gap in holds.gaps:
+            reader.add_gap(gap.subject, gap.message)
+    return {"holds": [{"assets": list(h.assets), "sentence": h.sentence} for h in holds.holds]}
 
 
 def recent_changes(urns: Iterable[str], context: Context) -> list[dict[str, str]]:

@@ -7,8 +7,9 @@ from typing import Any, Final
 
 from agent_graph.datahub.discovery import ASSETS, DATASETS, Discovery
 from agent_graph.datahub.documents import read_documents, read_terms
+from agent_graph.datahub.holds import read_holds
 from agent_graph.datahub.reader import Reader
-from agent_graph.jobs.health import read_health, recent_changes
+from agent_graph.jobs.health import holds_as_facts, read_health, recent_changes
 from agent_graph.jobs.job import Job
 from agent_graph.planner.meaning import column_texts
 from agent_graph.planner.names import Names
@@ -50,12 +51,15 @@ class QuestionJob(Job[QuestionStep]):
     ) -> Evidence:
         """The tools say where to look; stored aspects add the siblings and tags that they drop."""
         discovery, reader = Discovery(context.tools, context.gms), Reader(context.gms)
-        reader.read(step.datasets)
+        subjects = reader.read(step.datasets)
         read = _READS.get(step.topic or "")
-        facts = read(_Reading(step, reader, discovery, context)) if read else None
+        facts = (read and read(_Reading(step, reader, discovery, context))) or {}
+        if subjects and "holds" not in facts:
+            holds = read_holds(context.gms).on(subjects)
+            facts |= holds_as_facts(holds, reader if step.topic == "incidents" else None)
         snapshot = reader.snapshot()
         gaps = tuple(sorted({*snapshot.gaps, *discovery.gaps}))
-        return Evidence(replace(snapshot, gaps=gaps), facts or {})
+        return Evidence(replace(snapshot, gaps=gaps), facts)
 
     def judge(self, case: Case) -> Judgement:
         return answer_question(case)

@@ -88,14 +88,26 @@ def pii(case: Case) -> Answer:
     return Answer(message, urns_of(marked), table)
 
 
+def held(case: Case) -> list[str]:
+    """A sentence for each hold on an asset that the question names."""
+    return [
+        f"{members[0].title} is {hold['sentence']}."
+        for members in logical_tables(case.snapshot, case.plan.datasets)
+        for hold in case.facts.get("holds", ())
+        if not set(hold["assets"]).isdisjoint(urns_of(members))
+    ]
+
+
 def incidents(case: Case) -> Answer:
-    tables = _scope(case)
+    tables, holds = _scope(case), held(case)
     found = {
         incident: members[0]
         for members in tables
         for member in members
         for incident in member.incidents
     }
+    if holds and not found:  # The incident is on the table that failed, further upstream.
+        return Answer(" ".join(holds), _all_urns(tables))
     if not found:
         return Answer(nothing(case, f"open incident in {_where(case, tables)}"), _all_urns(tables))
     rows = (
@@ -106,7 +118,8 @@ def incidents(case: Case) -> Answer:
     titles = listed([f'"{incident.title}"' for incident in found])
     sources = (*urns_of(found.values()), *(incident.urn for incident in found))
     table = table_of("Open incidents", ("Table", "Incident", "Owners"), rows)
-    return Answer(f"Found {count} in {_where(case, tables)}: {titles}.", sources, table)
+    message = f"Found {count} in {_where(case, tables)}: {titles}."
+    return Answer(" ".join([message, *holds]), sources, table)
 
 
 def _table_meaning(case: Case, members: Sequence[Asset]) -> Answer:

@@ -52,9 +52,11 @@ def answer_question(case: Case) -> Judgement:
     gaps = case.snapshot.gaps
     subjects = [case.snapshot.assets[urn] for urn in case.plan.datasets]
     deleted = "".join(f" {a.title} is soft-deleted." for a in subjects if a.presence == "removed")
+    has_said_holds = topic in ("trust", "incidents")
+    held = "" if has_said_holds else "".join(f" {each}" for each in facts.held(case))
     return Judgement(
         verdict=decide([], LABELS, at_least="review" if gaps else "pass"),
-        message=answer.message + deleted,
+        message=answer.message + deleted + held,
         next_step="Close the gaps in the evidence, then ask again." if gaps else "",
         sources=answer.sources,
         gaps=gaps,

@@ -2,7 +2,9 @@ import httpx
 import pytest
 
 from agent_graph.datahub.records import protections
+from agent_graph.runtime.request import Request
 from guards.core.urns import dataset_urn
+from guards.jobs.question.step import QuestionStep
 from tests.support import metadata as m
 from tests.support.faults import editing, failing, intercepted
 from tests.support.holds import (
@@ -85,3 +87,16 @@ def test_a_protection_outlives_its_property(warrant):
     overwrite(warrant, SALES, "structuredProperties", {"properties": []})
     with warrant.reading() as context:
         assert protections(context.gms, [SALES]) == [protection]
+
+
+@pytest.mark.parametrize("topic", ["incidents", "owner", "trust", "upstream"])
+def test_an_answer_about_an_asset_mentions_its_hold(warrant, topic):
+    def answer(urn):
+        return warrant.run(Request(plan=QuestionStep(topic=topic, datasets=(urn,)))).message
+
+    run = held(warrant, "price").run
+    assert "held by tester since" in answer(BY_PRICE)
+    assert "no open incident" not in answer(BY_PRICE).lower()
+    assert topic == "trust" or "held by" not in answer(BY_UNITS)
+    warrant.undo(run)
+    assert "held by" not in answer(BY_PRICE)
