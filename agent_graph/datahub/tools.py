@@ -21,6 +21,8 @@ WRITE_TOOLS: Final = frozenset(
     {
         "add_tags",
         "remove_tags",
+        "add_owners",
+        "remove_owners",
         "update_description",
         "add_structured_properties",
         "remove_structured_properties",

@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Final
 
+from agent_graph.datahub import annotations
 from agent_graph.datahub.aspects import is_removed, label_urns
 from agent_graph.datahub.gms import Entity, Gms, aspect_of
 from agent_graph.datahub.long_documents import as_contents
@@ -18,6 +19,7 @@ from guards.core.urns import name_of
 from guards.records.warrants.document import document_text, record_in
 from guards.records.warrants.envelope import unseal
 from guards.records.warrants.record import Issued, document_urn, withdrawal_urn
+from guards.records.writeback.annotations import Annotation
 from guards.records.writeback.marks import (
     PASSPORT,
     PROTECTIONS,
@@ -195,6 +197,16 @@ def _resolve_incident(writing: Writing, write: Write, _: Entity) -> None:
     writing.gms.graphql("resolve_incident", urn=write.urn, message="Resolved through Warrant.")
 
 
+def _annotation(*, on: bool) -> Kind:
+    def holds(writing: Writing, write: Write, entity: Entity) -> bool:
+        return annotations.is_written(Annotation(**write.value), entity, writing.gms) == on
+
+    def perform(writing: Writing, write: Write, entity: Entity) -> None:
+        annotations.write(Annotation(**write.value), entity, writing.gms, writing.tools, on=on)
+
+    return Kind(annotations.ASPECTS, holds, _one(perform))
+
+
 def _has(aspect: str) -> Callable[[Writing, Write, Entity], bool]:
     return lambda _, __, entity: bool(aspect_of(entity, aspect))
 
@@ -227,6 +239,8 @@ KINDS: Final[Mapping[WriteKind, Kind]] = {
     "description_removal": Kind(
         ("editableDatasetProperties", "datasetProperties"), _has_no_note, _one(_remove_note)
     ),
+    "annotation": _annotation(on=True),
+    "annotation_removal": _annotation(on=False),
     "incident": Kind(("incidentInfo",), _has_incident, _one(_raise_incident)),
     "incident_resolution": Kind(
         ("incidentInfo",),

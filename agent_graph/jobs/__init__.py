@@ -22,6 +22,7 @@ JOBS: Final = {
     "incident": "wording.incident",
     "question": "wording.question",
     "investigation": "wording.investigation",
+    "annotation": "wording.annotation",
     "model": "wording.others",
     "lease": "wording.others",
     "recovery": "wording.others",

@@ -48,6 +48,8 @@ def is_short_answer(answer: str, question: Question) -> bool:
     plain = answer.strip().lower().rstrip(".!")
     if re.fullmatch("|".join((_YES, _NO, _UNSURE, _CANCEL)), plain):
         return True
+    if question.about == "text":  # Any words may be a description.
+        return True
     is_one_word = " " not in plain and question.about not in OF_THE_GOAL
     return is_one_word or answer.strip() in question.candidates or _position(plain, 1) is not None
 
@@ -64,6 +66,8 @@ def _value(answer: str, plain: str, question: Question) -> str | None:
         return candidates[place] if 0 <= place < len(candidates) else None
     tokens = tokens_of(tidied(answer))
     words = [token.text for token in tokens if token.is_content] or [answer]
+    if question.about == "text":
+        return answer
     if question.about.startswith("to"):
         return words[-1]
     name = " ".join(words)

@@ -27,7 +27,7 @@ from guards.core.urns import entity_type, name_of, platform_of
 from guards.core.words import listed, words_of
 
 MAX_CANDIDATES: Final = 30
-_MAX_LISTED: Final = 40
+MAX_LISTED: Final = 40
 _MOST_COPIES: Final = 8
 _MOST_SHOWN: Final = 3
 _ANYWHERE: Final = Qualifiers()
@@ -167,7 +167,7 @@ class Names:
         near = self.columns_like(name, table)
         nearest = f" The nearest: {listed([f'`{each}`' for each in near])}." if near else ""
         message = f"`{label_of(table.urn)}` has no column `{name}`.{nearest} Which do you mean?"
-        raise UnclearError(about, message, near or table.columns[:_MAX_LISTED])
+        raise UnclearError(about, message, near or table.columns[:MAX_LISTED])
 
     def columns_like(self, name: str, table: LogicalTable) -> list[str]:
         """By spelling or, failing that, by meaning."""

@@ -6,10 +6,11 @@ from itertools import takewhile
 from typing import Any, Final
 
 from agent_graph.planner.clauses import Clause
+from agent_graph.planner.draft import UnclearError
 from agent_graph.planner.examples import stem
 from agent_graph.planner.intents import Intent
 from agent_graph.planner.mentions import Mention, Mentions, merged
-from agent_graph.planner.names import Names
+from agent_graph.planner.names import MAX_LISTED, Names
 from agent_graph.planner.spelling import columns_containing, is_slip, near_columns
 from agent_graph.planner.tables import LogicalTable, Qualifiers, logical_tables
 from agent_graph.planner.tokens import Token
@@ -54,6 +55,12 @@ class Said:
         for token in found:
             token.is_used = True
         return bool(found)
+
+    def asked(self, about: str, message: str, candidates: Sequence[str] = ()) -> str:
+        """Return the answer to this question, or raise it if it has none yet."""
+        if answer := self.names.answers.get(about):
+            return answer
+        raise UnclearError(about, message, candidates[:MAX_LISTED])
 
     @cached_property
     def mentions(self) -> Mentions:

@@ -20,6 +20,12 @@ _OF_A_TABLE: Final = {
     "rename": "rename the table {table} to {to}",
     "recompute": "change the rows of {table}",
 }
+_ANNOTATIONS: Final = {
+    "tag": "tag {0} as {1}",
+    "describe": "describe {0}",
+    "set_owner": "make {1} an owner of {0}",
+    "deprecate": "deprecate {0}",
+}
 _TOPICS: Final = {
     "owner": ("owners", "of"),
     "upstream": ("upstream", "of"),
@@ -68,6 +74,9 @@ def describe_plan(plan: Mapping[str, Any] | None) -> str:
         alone, link = _TOPICS[plan["topic"]]
         subject = " in ".join(filter(None, (plan.get("column"), datasets)))
         return f"{alone} {link} {subject}" if subject else alone
+    if plan.get("action") in _ANNOTATIONS:
+        subject = " in ".join(filter(None, (plan.get("column"), datasets)))
+        return _ANNOTATIONS[plan["action"]].format(subject, describe_urn(plan.get("to", "")))
     action = plan.get("operation") or " ".join(filter(None, (plan["job"], plan.get("topic"))))
     words = [action, plan.get("column"), plan.get("to") and f"to {plan['to']}"]
     words.append(datasets and f"{'in' if plan.get('column') else 'for'} {datasets}")

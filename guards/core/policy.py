@@ -12,7 +12,7 @@ Hours = Annotated[int, Field(gt=0, le=24 * 366 * 10)]
 WriteKind = Literal[
     "tag_definition", "property_definition", "document", "properties", "description", "tag",
     "tag_removal", "incident", "incident_resolution", "webhook", "message", "property_removal",
-    "description_removal",
+    "description_removal", "annotation", "annotation_removal",
 ]  # fmt: skip
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 

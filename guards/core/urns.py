@@ -52,6 +52,10 @@ def dataset_urn(platform: str, name: str, environment: str = "PROD") -> str:
     return f"{_PREFIX}dataset:({_PREFIX}dataPlatform:{platform},{_escape(name)},{environment})"
 
 
+def tag_urn(name: str) -> str:
+    return f"{_PREFIX}tag:{_escape(name)}"
+
+
 def in_lower_case(urn: str) -> str:
     """Return the URN that a dataset would have if its name were lower case."""
     platform, name, environment = dataset_key(urn)

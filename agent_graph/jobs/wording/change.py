@@ -37,7 +37,7 @@ def _changes(operation: str, targets: dict[int, str], said: Said) -> dict[str, A
             )
         if column is None and operation not in ("drop", "rename"):
             message = f"Which column of `{leaf(table.urn)}`?"
-            column = said.names.column(table, _asked("column", message, said, table.columns))
+            column = said.names.column(table, said.asked("column", message, table.columns))
         changes.append({"operation": operation, "dataset": table.urn, "column": column, "to": to})
     said.doubts += [f"I could not place `{said.text(each)}`." for each in said.strays()]
     return {"changes": changes}
@@ -72,17 +72,11 @@ def _subjects(said: Said) -> Iterator[Subject]:
         return
     if said.has(*COLUMN_NOUNS):
         message = f"Which column of `{leaf(table.urn)}`?"
-        yield 0, table, said.names.column(table, _asked("column", message, said, table.columns))
+        yield 0, table, said.names.column(table, said.asked("column", message, table.columns))
     elif len(tables) > 1:
         yield from ((each.start, said.named(each), None) for each in tables)
     else:
         yield tables[0].start if tables else 0, table, None
-
-
-def _asked(about: str, message: str, said: Said, candidates: list[str] | None = None) -> str:
-    if answer := said.names.answers.get(about):
-        return answer
-    raise UnclearError(about, message, (candidates or [])[:40])
 
 
 def _target_asked(operation: str, subject: str, said: Said) -> str:
@@ -91,7 +85,7 @@ def _target_asked(operation: str, subject: str, said: Said) -> str:
     if said.repeats and earlier.get("to") and is_same:
         return str(earlier["to"])
     wanted = "name" if operation == "rename" else "type"
-    return _asked(f"to {subject}", f"What should the new {wanted} of `{subject}` be?", said)
+    return said.asked(f"to {subject}", f"What should the new {wanted} of `{subject}` be?")
 
 
 def _qualified_off(name: str | None, table: LogicalTable) -> str | None:
@@ -160,7 +154,7 @@ def _add(said: Said) -> dict[str, Any]:
     named = (at for at in places if said.all_tokens[at] is not kind)
     at = next((at for at in named if said.all_tokens[at - 1].word not in PLACES | {"to"}), None)
     name = (
-        _asked("to", "What is the new column called?", said)
+        said.asked("to", "What is the new column called?")
         if at is None
         else said.all_tokens[at].text
     )

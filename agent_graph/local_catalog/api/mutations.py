@@ -14,7 +14,7 @@ from agent_graph.local_catalog.proposals import AspectProposal
 from agent_graph.local_catalog.relationships import pluck
 from agent_graph.local_catalog.store import Store, now_millis
 from guards.core.errors import InputError
-from guards.core.urns import entity_type
+from guards.core.urns import entity_type, split_field_urn
 
 _DESCRIBED_IN_PLACE = {
     "dataProduct": "description",
@@ -56,6 +56,31 @@ def _change_tags(op: str, store: Store, catalog: LocalCatalog, arguments: Json) 
         operations = [operation(op, [*path, tag, *field], tag) for tag in tags]
         proposals.append(_patch(urn, aspect, *operations))
     store.write(proposals)
+    return True
+
+
+def _change_owners(op: str, store: Store, catalog: LocalCatalog, arguments: Json) -> bool:
+    request = arguments["input"]
+    operations = [operation(op, ["owners", urn]) for urn in request.get("ownerUrns", ())]
+    for each in request.get("owners", ()):
+        # GMS keeps the older enumeration beside the URN of a type.
+        owner = {"owner": _existing(catalog, each["ownerUrn"]), "type": "NONE"}
+        owner |= {"typeUrn": each["ownershipTypeUrn"]} if "ownershipTypeUrn" in each else {}
+        operations.append(operation(op, ["owners", owner["owner"], owner["type"]], owner))
+    urns = (_existing(catalog, each["resourceUrn"]) for each in request["resources"])
+    store.write([_patch(urn, "ownership", *operations) for urn in urns])
+    return True
+
+
+def _update_deprecation(store: Store, catalog: LocalCatalog, arguments: Json) -> bool:
+    request = arguments["input"]
+    if field := split_field_urn(request["urn"]):
+        _column_entry(catalog, *field)
+    else:
+        _existing(catalog, request["urn"])
+    value = {"deprecated": request["deprecated"], "note": request.get("note") or "", "actor": ACTOR}
+    operations = (operation("add", [name], each) for name, each in value.items())
+    store.write([_patch(request["urn"], "deprecation", *operations)])
     return True
 
 
@@ -113,9 +138,12 @@ def _update_incident_status(store: Store, catalog: LocalCatalog, arguments: Json
 
 
 MUTATIONS: Mapping[str, Callable[[Store, LocalCatalog, Json], Any]] = {
+    "batchAddOwners": partial(_change_owners, "add"),
     "batchAddTags": partial(_change_tags, "add"),
+    "batchRemoveOwners": partial(_change_owners, "remove"),
     "batchRemoveTags": partial(_change_tags, "remove"),
     "removeStructuredProperties": _remove_properties,
+    "updateDeprecation": _update_deprecation,
     "updateDescription": _update_description,
     "updateIncidentStatus": _update_incident_status,
     "upsertStructuredProperties": _upsert_properties,

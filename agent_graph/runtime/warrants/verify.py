@@ -28,6 +28,7 @@ from guards.records.warrants.record import (
     document_urn,
     withdrawal_urn,
 )
+from guards.records.writeback.annotations import without_annotation
 from guards.records.writeback.evidence import evidence_digest, not_evidence
 
 MAX_WARRANT_BYTES: Final = 16 * 2**20
@@ -130,7 +131,7 @@ def _withdrawal(record: Record, context: Context) -> list[Check]:
 
 
 def _evidence(record: Record, context: Context) -> Check:
-    snapshot = read_again(context.gms, record.reads)
+    snapshot = without_annotation(read_again(context.gms, record.reads), record.details)
     now = evidence_digest(snapshot, record.own_incidents)
     if now != record.evidence:  # Only an earlier release counted other holds as evidence.
         now = evidence_digest(snapshot, not_evidence(record.kind, record.own_incidents, snapshot))

@@ -14,6 +14,7 @@ from guards.core.verdict import Check
 from guards.core.words import listed
 from guards.records.holds.hold import Holds
 from guards.records.warrants.record import Approval
+from guards.records.writeback.annotations import without_annotation
 from guards.records.writeback.evidence import not_evidence, what_moved
 from guards.records.writeback.marks import QUARANTINE, TAG_PREFIX
 from guards.records.writeback.plan import Write, WritePlan
@@ -101,7 +102,8 @@ def _stray_columns(case: Case) -> Iterator[str]:
 def evidence_refusals(plan: WritePlan, case: Case, snapshot_now: Snapshot) -> list[str]:
     record = plan.record
     ignored = not_evidence(record.kind, record.own_incidents, case.snapshot, snapshot_now)
-    return what_moved(case.snapshot, snapshot_now, ignored)
+    before, now = (without_annotation(s, record.details) for s in (case.snapshot, snapshot_now))
+    return what_moved(before, now, ignored)
 
 
 def incident_refusals(plan: WritePlan, resolved: Collection[str], *, has_begun: bool) -> list[str]:

@@ -57,6 +57,11 @@ def with_block(description: str, block: str) -> str:
     return f"{description}\n\n{block}" if description else block
 
 
+def with_text(description: str, text: str) -> str:
+    """Replace the human text, and keep Warrant's blocks."""
+    return (text + "".join(f"\n\n{b[0].lstrip()}" for b in _BLOCK.finditer(description))).strip()
+
+
 def without_block(description: str, record_id: str) -> str:
     def unless_own(block: re.Match[str]) -> str:
         return "" if block[0].endswith(f"(record {record_id})") else block[0]

@@ -1,7 +1,7 @@
 """The write plan: frozen data that is shown, approved by its digest, and then applied."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal
 
 from guards.core.canonical import digest
@@ -12,6 +12,7 @@ from guards.core.urns import name_of
 from guards.records.holds.message import chat_body
 from guards.records.warrants.record import Record, document_urn, withdrawal_urn
 from guards.records.writeback import marks
+from guards.records.writeback.annotations import Annotation
 
 WriteState = Literal["proposed", "applied", "skipped", "failed", "unverified"]
 
@@ -92,6 +93,7 @@ class Proposal:
     notes: tuple[Note, ...] = ()
     tags: tuple[Tag, ...] = ()
     incidents: tuple[NewIncident, ...] = ()
+    annotation: Annotation | None = None
     untags: tuple[tuple[str, str], ...] = ()
     """Assets, each with the URN of a tag that comes off it."""
     resolves: tuple[str, ...] = ()
@@ -153,6 +155,9 @@ def definitions(proposal: Proposal) -> Iterator[Write]:
     for name, meaning in sorted({(tag.name, tag.meaning) for tag in proposal.tags}):
         urn = marks.TAG_PREFIX + name
         yield Write("tag_definition", urn, f"define {name_of(urn)}", {"description": meaning})
+    if proposal.annotation and proposal.annotation.action == "tag":
+        urn = proposal.annotation.value
+        yield Write("tag_definition", urn, f"define {name_of(urn)}")
     for urn, (name, kind, meaning) in marks.PROPERTIES.items():
         if not (proposal.protects if urn == marks.PROTECTIONS else proposal.status):
             continue
@@ -218,6 +223,8 @@ def _marks(proposal: Proposal, record: Record, judgement: Judgement) -> Iterator
     if proposal.protects:
         summary = "replay this incident against later pull requests"
         yield Write("properties", proposal.assets[0], summary, {marks.PROTECTIONS: record.id})
+    if annotation := proposal.annotation:
+        yield Write("annotation", annotation.asset, annotation.summary, asdict(annotation))
     for note in proposal.notes:
         block = marks.description_block(note.about, note.text, record.id)
         yield Write("description", note.asset, f"add: {note.text}", {"block": block})

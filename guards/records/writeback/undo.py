@@ -67,6 +67,8 @@ def _unmarking(plan: WritePlan) -> Iterator[Write]:
         if write.kind == "properties" and marks.PASSPORT in write.value:
             summary = f"remove {name_of(marks.STATUS)} and the passport"
             yield replace(write, kind="property_removal", summary=summary, value=own)
+        elif write.kind == "annotation":
+            yield replace(write, kind="annotation_removal", summary=f"take back: {write.summary}")
         elif write.kind == "description":
             summary = "remove its note from the description"
             yield replace(write, kind="description_removal", summary=summary, value=own)

@@ -58,7 +58,7 @@ def _needed_answer(report, label, warrant):
     if report.outcome != "clarify":
         return None
     names = set(label.partition(" > ")[0].replace(".", " ").lower().split())
-    if offered := warrant.stored(report.run).state["draft"]["asking"].get("offer"):
+    if offered := warrant.stored(report.run).whole["draft"]["asking"].get("offer"):
         return "yes" if _fits(offered, label) else None
     candidates = report.plan.get("candidates", ())
     is_any = "?" in names
