@@ -32,7 +32,7 @@ class _Encoder:
         import onnxruntime
         from tokenizers import Tokenizer
 
-        self._tokenizer: Any = Tokenizer.from_file(tokenizer)
+        self._tokenizer: Any = Tokenizer.from_file(tokenizer).compile()
         self._session = onnxruntime.InferenceSession(model, providers=["CPUExecutionProvider"])
         self.vector = lru_cache(maxsize=50_000)(self._vector)
 
@@ -42,9 +42,10 @@ class _Encoder:
     def _vector(self, text: str) -> Any:
         import numpy
 
-        ids = numpy.array([self._tokenizer.encode(text).ids[:_MOST_TOKENS]], dtype="int64")
-        ids = ids[ids > 0][None, :]  # Without the padding that the tokenizer's file asks for.
-        inputs = {"input_ids": ids, "attention_mask": ids * 0 + 1, "token_type_ids": ids * 0}
+        encoded = self._tokenizer.encode(text, padding=None).ids[:_MOST_TOKENS]
+        ids = numpy.array([encoded], dtype="int64")
+        mask, types = numpy.ones_like(ids), numpy.zeros_like(ids)
+        inputs = {"input_ids": ids, "attention_mask": mask, "token_type_ids": types}
         mean = self._session.run(None, inputs)[0][0].mean(axis=0)
         return mean / numpy.linalg.norm(mean)
 

@@ -50,11 +50,12 @@ def clauses_of(
     """Return every clause. Those with no intent are background, which may still hold a name."""
     spans = list(_spans(tokens))
     clauses = [_read(tokens, start, end, examples) for start, end in spans]
-    if not any(map(_is_telling, clauses)):
+    places = (place for each in clauses if each.near for place in each.near.places)
+    if all(tokens[at].is_grammar for at in places) and not any(c.is_negated for c in clauses):
         respelt = examples.respelt(tokens)
         for clause in clauses:
             second = _read(respelt, clause.start, clause.end, examples)
-            if second.near and _is_telling(second):
+            if second.near and not all(respelt[at].is_grammar for at in second.near.places):
                 clause.near = replace(second.near, is_guess=True)
     if not any(each.near or each.is_negated for each in clauses):
         return [Clause(0, len(tokens), by_meaning(tokens))]

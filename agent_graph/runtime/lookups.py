@@ -12,6 +12,7 @@ from agent_graph.planner.spelling import stems
 from agent_graph.planner.tables import label_of, logical_tables
 from agent_graph.planner.tokens import tidied, tokens_of
 from agent_graph.runtime.context import Context
+from agent_graph.runtime.holds import holds_on
 from agent_graph.runtime.recollection import report_of, runs_of
 from agent_graph.runtime.request import Request
 from guards.core.errors import WarrantError
@@ -30,6 +31,7 @@ TOOLS: Final = {
     "queries": "the queries seen on a table",
     "documents": "find runbooks and definitions by words",
     "runs": "Warrant's latest runs",
+    "holds": "the holds in force on a table or, given nothing, on all",
     "explain": "the reasons of a run; give its id",
 }
 
@@ -70,6 +72,10 @@ def look_up(tool: str, argument: str, context: Context) -> str:
         "queries": lambda: read("get_dataset_queries", urn=urn(), count=3),
         "documents": lambda: discovery.documents(argument),
         "runs": lambda: runs_of(context),
+        "holds": lambda: [
+            (hold.tables, hold.sentence)
+            for hold in holds_on(urn() if argument else None, context).holds
+        ],
         "explain": lambda: report_of(argument, context).model_dump(
             mode="json", include={"verdict", "message", "findings", "sources"}
         ),

@@ -1,6 +1,6 @@
 """Score whole conversations on the showcase, as a person would hold them.
 
-    python -m tests.agent_graph.planner.conversations typed|unseen [PLANNER [EVERY_NTH]]
+    python -m tests.agent_graph.planner.conversations typed|unseen [rules|ollama|ideal [EVERY_NTH]]
 
 A label is `KIND [TABLE[.COLUMN]] [NEW NAME OR TYPE]`, where the kind is an operation, a topic or a
 job. ` + ` joins several, ` | ` parts alternatives, and text after ` > ` must be in the reply.
@@ -10,7 +10,7 @@ import json
 import sys
 import tempfile
 from collections import Counter
-from contextlib import chdir
+from contextlib import chdir, nullcontext
 from pathlib import Path
 
 import yaml
@@ -19,6 +19,7 @@ from agent_graph.config.settings import load_settings
 from agent_graph.runtime.dialogue import Dialogue
 from agent_graph.runtime.service import Warrant
 from guards.core.names import leaf
+from tests.agent_graph.planner.ideal_model import HOST, ideal_model
 from tests.support.metadata import SHARED_DATA, SHOWCASE
 
 HERE = Path(__file__).parent
@@ -91,7 +92,8 @@ def _requests(step):
     for each in step.get("changes") or [step]:
         kind = next(filter(None, map(each.get, ("operation", "topic", "about", "action", "job"))))
         tables = {leaf(urn).lower() for urn in each.get("datasets") or [each.get("dataset", "")]}
-        yield kind, tables, (each.get("column") or "").lower(), (each.get("to") or "").lower()
+        to = (each.get("to") or "").lower().removeprefix("urn:li:tag:")
+        yield kind, tables, (each.get("column") or "").lower(), to
 
 
 def _is(wanted, done):
@@ -107,9 +109,14 @@ def main(which, planner="rules", every_nth="1"):
     if every_nth != "1":
         goals = [each for each in goals if not each[1]][:: int(every_nth)]
     grades = Counter()
-    with tempfile.TemporaryDirectory() as folder, chdir(folder):
-        settings = load_settings(catalog=[str(SHOWCASE)], planner=planner)
-        with Warrant(settings.model_copy(update={"home": Path(folder, "home")})) as warrant:
+    is_ideal = planner == "ideal"
+    chosen = {"planner": "ollama", "ollama_host": HOST} if is_ideal else {"planner": planner}
+    model = ideal_model(goals) if is_ideal else nullcontext()
+    with tempfile.TemporaryDirectory() as folder, chdir(folder), model:
+        settings = load_settings(catalog=[str(SHOWCASE)])
+        with Warrant(
+            settings.model_copy(update=chosen | {"home": Path(folder, "home")})
+        ) as warrant:
             for goal, grade, report in score(warrant, goals):
                 grades[grade] += 1
                 if grade != "right":
