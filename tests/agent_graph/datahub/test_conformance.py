@@ -149,6 +149,10 @@ def test_every_request_of_both_clients_suits_a_release_with_documents(
     assert (report.verdict, report.gaps) == ("low_risk", ())
     assert warrant.approve(report.run).decision_status == 0
     assert warrant.undo(report.run).decision_status == 0
+    for goal in ("deprecate shop.orders", "make Finance the owner of shop.orders"):
+        annotation = warrant.run(Request(goal=goal)).run
+        assert warrant.approve(annotation).decision_status == 0, goal
+        assert warrant.undo(annotation).decision_status == 0, goal
     assert failed_checks(server, tmp_path) == []
     assert (server.handler.accepted, server.handler.refused) == (OPERATIONS.keys(), set())
 
