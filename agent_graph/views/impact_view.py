@@ -1,15 +1,16 @@
 """The blast radius for a terminal: the few assets to edit first, then the many behind them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Final
 
 from rich.console import Group, RenderableType
 from rich.text import Text
 
-from agent_graph.views.phrases import ACTIONS, describe_urn
+from agent_graph.views.phrases import ACTIONS, Namer, describe_urn
 from agent_graph.views.text import Section, grid, indented, more, one_line, shortened
-from guards.core.case import AssetImpact, Basis
+from guards.core.case import AssetImpact, Basis, each_once
 from guards.core.words import listed
 
 _BASES: Final[Mapping[Basis, str]] = {
@@ -20,26 +21,40 @@ _BASES: Final[Mapping[Basis, str]] = {
 _OWNER_ROWS: Final = 8
 
 
-def impact_sections(impact: Sequence[AssetImpact], most: int | None) -> Iterator[Section]:
-    names = {entry.urn: entry.name for entry in impact}
+def impact_sections(
+    impact: Sequence[AssetImpact], most: int | None, name: Namer = describe_urn
+) -> Iterator[Section]:
+    """Each count is of the entries under it, where a pair of siblings is one."""
+    holders = Counter(entry.name for entry in impact)
+    names = {urn: name(urn) for entry in impact for urn in entry.path}
+    names |= {e.urn: e.name if holders[e.name] == 1 else name(e.urn) for e in impact}
+    consumers = [_named(entry, names, full=most is None) for entry in each_once(impact)]
     if any(entry.action for entry in impact):
-        yield from _by_action(impact, names, most)
-        return
+        yield from _by_action(consumers, names, most)
+    else:
+        yield from _by_exposure(consumers, names, most)
+    if twins := [[one_line(names[entry.urn])] for entry in impact if entry.via == "sibling"]:
+        yield f"The same table on other platforms ({len(twins):,})", shortened(twins, most)
+
+
+def _named(entry: AssetImpact, names: Mapping[str, str], *, full: bool) -> AssetImpact:
+    also = [names[urn] for urn in entry.siblings if full and urn in names]
+    return replace(entry, name=" = ".join([names[entry.urn], *also]))
+
+
+def _by_exposure(
+    consumers: Sequence[AssetImpact], names: Mapping[str, str], most: int | None
+) -> Iterator[Section]:
     groups: defaultdict[str, list[AssetImpact]] = defaultdict(list)
-    for entry in impact:
-        kind = entry.via if entry.via in ("direct", "sibling") else entry.exposure
-        groups[kind if entry.exposure == "exposed" else entry.exposure].append(entry)
+    for entry in consumers:
+        is_direct = (entry.exposure, entry.via) == ("exposed", "direct")
+        groups["direct" if is_direct else entry.exposure].append(entry)
     if entries := groups["direct"]:
-        edits = len(_without_siblings(entries))
-        twins = f", or {len(entries):,} with siblings" if edits < len(entries) else ""
-        title = f"Edit first: these read it directly ({edits:,}{twins})"
+        title = f"Edit first: these read it directly ({len(entries):,})"
         yield title, _in_full(entries, names, most)
     if entries := groups["exposed"]:
         body = _by_owner(entries) if most else _in_full(entries, names, most)
         yield f"Exposed behind them ({len(entries):,})", body
-    if entries := groups["sibling"]:
-        title = f"The same table on other platforms ({len(entries):,})"
-        yield title, shortened([[one_line(entry.name)] for entry in entries], most)
     if entries := groups["unknown"]:
         body = _by_reason(entries, most) if most else _in_full(entries, names, most)
         yield f"Could not be established ({len(entries):,})", body
@@ -59,7 +74,7 @@ def _by_action(
         elif action == "quarantine":
             body = _by_owner(entries)
         elif action == "continue":
-            body = indented(one_line(listed([e.name for e in _without_siblings(entries)], 8)))
+            body = indented(one_line(listed([e.name for e in entries], 8)))
         else:
             body = _by_reason(entries, most)
         yield f"{title} ({len(entries):,})", body
@@ -68,19 +83,16 @@ def _by_action(
 def _in_full(
     entries: Sequence[AssetImpact], names: Mapping[str, str], most: int | None
 ) -> RenderableType:
-    tables = _without_siblings(entries)
     lines: list[RenderableType] = []
-    for entry in tables[: most and most // 2]:
-        also = [names[urn] for urn in entry.siblings if urn in names]
-        title = one_line(" = ".join([entry.name, *also]), "cyan")
-        steps = [names.get(urn) or describe_urn(urn) for urn in entry.path]
+    for entry in entries[: most and most // 2]:
+        title, steps = one_line(entry.name, "cyan"), [names[urn] for urn in entry.path]
         lines += [
             indented(Text.assemble(title, "  ", one_line(entry.reason))),
             *(indented(one_line(f"reached by: {each}", "dim"), 4) for each in entry.changes),
             indented(one_line(f"owners: {_owners(entry.owners, most)}", "dim"), 4),
             indented(one_line(f"path: {' → '.join(steps)}", "dim"), 4),
         ]
-    return Group(*lines, *more(len(tables), most and most // 2))
+    return Group(*lines, *more(len(entries), most and most // 2))
 
 
 def _by_owner(entries: Sequence[AssetImpact]) -> RenderableType:
@@ -103,16 +115,6 @@ def _by_basis(entries: Sequence[AssetImpact]) -> RenderableType:
     counts = Counter(entry.basis for entry in entries)
     parts = [f"{counts[basis]:,} {words}" for basis, words in _BASES.items() if counts[basis]]
     return indented(Text(", ".join(parts)))
-
-
-def _without_siblings(entries: Iterable[AssetImpact]) -> list[AssetImpact]:
-    seen: set[str] = set()
-    kept = []
-    for entry in entries:
-        if entry.urn not in seen:
-            kept.append(entry)
-            seen.update(entry.siblings)
-    return kept
 
 
 def _owners(owners: Sequence[str], most: int | None) -> str:

@@ -1,12 +1,15 @@
 """Short names for plans and URNs, shared by every way of showing a report."""
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Final
 
 from agent_graph.views.report import ReportedHold
 from guards.core.changes import Change
 from guards.core.urns import entity_type, name_of, platform_of
 from guards.core.words import listed
+
+Namer = Callable[[str], str]
 
 ACTIONS: Final = {
     "quarantine": "Stop: quarantine",
@@ -58,18 +61,31 @@ def describe_urn(urn: str) -> str:
     return ":".join(filter(None, (platform_of(urn), name_of(urn))))
 
 
-def describe_plan(plan: Mapping[str, Any] | None) -> str:
+def short_names(urns: Iterable[str]) -> Namer:
+    """Name a table by its platform, schema and name, unless another of these has the same."""
+
+    def short(urn: str) -> str:
+        name = name_of(urn)
+        is_dotted = entity_type(urn) == "dataset" and "/" not in name
+        ending = ".".join(name.split(".")[-2:])
+        return f"{platform_of(urn)}:{ending}" if is_dotted else describe_urn(urn)
+
+    holders = Counter(map(short, set(urns)))
+    return lambda urn: short(urn) if holders[short(urn)] < 2 else describe_urn(urn)
+
+
+def describe_plan(plan: Mapping[str, Any] | None, name: Namer = describe_urn) -> str:
     if not plan:
         return ""
     if steps := plan.get("steps"):
-        return "; ".join(map(describe_plan, steps))
+        return "; ".join(describe_plan(step, name) for step in steps)
     if "script" in plan:
         return f"the changes in {plan.get('path') or 'a script'}"
     if plan.get("about"):
         return ""
     if changes := plan.get("changes"):
-        return _describe_changes([Change.model_validate(each) for each in changes])
-    datasets = listed([describe_urn(urn) for urn in plan.get("datasets", ())])
+        return _describe_changes([Change.model_validate(each) for each in changes], name)
+    datasets = listed([name(urn) for urn in plan.get("datasets", ())])
     if plan.get("topic") in _TOPICS:
         alone, link = _TOPICS[plan["topic"]]
         subject = " in ".join(filter(None, (plan.get("column"), datasets)))
@@ -84,9 +100,9 @@ def describe_plan(plan: Mapping[str, Any] | None) -> str:
     return " ".join(filter(None, words))
 
 
-def _describe_changes(changes: Sequence[Change]) -> str:
+def _describe_changes(changes: Sequence[Change], name: Namer) -> str:
     first = changes[0]
-    tables = listed(list(dict.fromkeys(describe_urn(each.dataset) for each in changes)))
+    tables = listed(list(dict.fromkeys(name(each.dataset) for each in changes)))
     if len(changes) == 1 and first.column is None:
         return _OF_A_TABLE[first.operation].format(table=tables, to=first.to)
     kinds = {(each.dataset, each.operation, each.to, bool(each.column)) for each in changes}

@@ -10,10 +10,12 @@ from rich.text import Text
 from agent_graph.views.impact_view import impact_sections
 from agent_graph.views.phrases import (
     PLANNERS,
+    Namer,
     approve_command,
     describe_hold,
     describe_plan,
     describe_urn,
+    short_names,
 )
 from agent_graph.views.report import REFUSED, Report
 from agent_graph.views.text import Section, grid, indented, one_line, plain_text, shortened
@@ -45,14 +47,14 @@ def print_report(report: Report, console: Console, *, full: bool = False) -> Non
         parts = [plain_text(report.message, "bold"), *_candidates(report)]
     elif report.error and not report.verdict:
         parts = [error_line(report.message)]
+    if report.hold and report.hold.run:
+        parts.append(Text.assemble(("Now: ", "bold"), one_line(describe_hold(report.hold))))
+    if report.next_step:
+        parts.append(Text.assemble(("Next: ", "bold"), plain_text(report.next_step)))
     for title, body in _sections(report, None if full else _ROWS):
         parts += [Text(), one_line(title, "bold"), body]
     if report.blind_spots:
         parts += [Text(), Text.assemble(("Not looked at: ", "bold"), one_line(report.blind_spots))]
-    if report.hold and report.hold.run:
-        parts += [Text(), Text.assemble(("Now: ", "bold"), one_line(describe_hold(report.hold)))]
-    if report.next_step:
-        parts += [Text(), Text.assemble(("Next: ", "bold"), plain_text(report.next_step))]
     if report.approval and report.approval.state == "pending" and report.origin != "replay":
         command = approve_command(report.run, report.digest)
         parts.append(Text.assemble(("To record it: ", "bold"), command))
@@ -115,12 +117,18 @@ def print_trimmed(part: RenderableType, console: Console) -> None:
 
 def _headline(report: Report) -> RenderableType:
     verdict = (report.verdict or report.outcome).replace("_", " ").upper()
+    subject = describe_plan(report.plan, _namer(report))
     return Text.assemble(
         (verdict, f"bold {COLOURS[report.outcome]}"),
         "" if report.score is None else f" (risk {report.score}/100)",
-        "  ",
-        one_line(describe_plan(report.plan), "bold"),
+        "  " if subject else "",
+        one_line(subject, "bold"),
     )
+
+
+def _namer(report: Report) -> Namer:
+    subjects = (report.plan or {}).get("datasets", ())
+    return short_names([*subjects, *(entry.urn for entry in report.impact)])
 
 
 def _candidates(report: Report) -> Iterator[RenderableType]:
@@ -132,7 +140,7 @@ def _candidates(report: Report) -> Iterator[RenderableType]:
 def _sections(report: Report, most: int | None) -> Iterator[Section]:
     if report.findings:
         yield "Why", grid(_finding_rows(report, most), kept_whole=3)
-    yield from impact_sections(report.impact, most)
+    yield from impact_sections(report.impact, most, _namer(report))
     for table in report.tables:
         header = [one_line(cell, "dim") for cell in table.header] if any(table.header) else []
         rows = [[one_line(cell) for cell in row] for row in table.rows]

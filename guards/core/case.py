@@ -1,6 +1,6 @@
 """What a guard is given, and what it gives back."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal
@@ -49,6 +49,17 @@ class AssetImpact:
     action: str | None = None
     changes: tuple[str, ...] = ()
     """In a set of several changes, those that reach the asset."""
+
+
+def each_once(impact: Iterable[AssetImpact]) -> list[AssetImpact]:
+    """What people count: a pair of siblings is one, and the subject's own siblings are none."""
+    seen: set[str] = set()
+    kept = []
+    for entry in impact:
+        if entry.urn not in seen and entry.via != "sibling":
+            kept.append(entry)
+            seen.update(entry.siblings)
+    return kept
 
 
 @dataclass(frozen=True, slots=True)

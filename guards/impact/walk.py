@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
-from guards.core.case import AssetImpact
+from guards.core.case import AssetImpact, each_once
 from guards.core.changes import Change
 from guards.core.policy import ImpactPolicy
 from guards.core.snapshot import Asset, Snapshot
@@ -28,12 +28,7 @@ class Impact:
 
     def consumers(self, exposure: str) -> list[AssetImpact]:
         """Return one entry for each logical table, since a pair of siblings is one consumer."""
-        return [
-            entry
-            for entry in self.assets
-            if entry.exposure == exposure and entry.via != "sibling"
-            if not entry.siblings or entry.urn < entry.siblings[0]
-        ]
+        return each_once(entry for entry in self.assets if entry.exposure == exposure)
 
 
 @contextmanager

@@ -143,7 +143,8 @@ INTENTS: Final = (
         "incidents",
         "list open incidents",
         "any open incidents | incidents on X | active incidents | ongoing issues | known issues"
-        " | is there an incident | is anything on fire",
+        " | is there an incident | is anything on fire | what is on hold | what is held"
+        " | what is quarantined | is anything on hold | current holds",
         values=_anywhere,
     ),
     _topic(

@@ -11,6 +11,7 @@ from markupsafe import Markup, escape
 
 from agent_graph.views import phrases
 from agent_graph.views.text import plain_text
+from guards.core.case import each_once
 from guards.core.words import counted, listed
 
 
@@ -61,6 +62,7 @@ environment.globals.update(page_style=_STYLE, page_script=_SCRIPT, phrases=phras
 environment.filters.update(
     urn=phrases.describe_urn,
     counted=counted,
+    each_once=each_once,
     listed=listed,
     prose=_prose,
     number="{:,}".format,

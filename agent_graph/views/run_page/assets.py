@@ -9,7 +9,7 @@ from typing import Final
 from agent_graph.views.phrases import describe_urn
 from agent_graph.views.run_page.boxes import STATES, Box, boxes_of, state_of, urgency
 from agent_graph.views.run_page.layout import Picture, lay_out
-from guards.core.case import AssetImpact, Case
+from guards.core.case import AssetImpact, Case, each_once
 from guards.core.verdict import Finding
 
 MOST_ROWS: Final = 2000
@@ -26,7 +26,7 @@ class Row:
 @dataclass(frozen=True)
 class Radius:
     counts: dict[str, int]
-    """Of URNs, as in the verdict's message, with the worst state first."""
+    """Of consumers, as in the verdict's message, with the worst state first."""
     picture: Picture
     rows: list[Row]
     """Those that need attention first, up to `MOST_ROWS`."""
@@ -64,8 +64,9 @@ def contacts_of(impact: Sequence[AssetImpact]) -> tuple[Contact, ...]:
             for owner in dict.fromkeys(entry.owners or ("",)):
                 owned[owner].append(entry)
     return tuple(
-        Contact(owner, _counts(entries), [entry.name for entry in entries])
+        Contact(owner, _counts(entries), [entry.name for entry in each_once(entries)])
         for owner, entries in owned.items()
+        if each_once(entries)
     )
 
 
@@ -79,5 +80,5 @@ def reasons_of(
 
 
 def _counts(entries: Iterable[AssetImpact]) -> dict[str, int]:
-    counts = Counter(map(state_of, entries))
+    counts = Counter(map(state_of, each_once(entries)))
     return {state: counts[state] for state in STATES if counts[state]}

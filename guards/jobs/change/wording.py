@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Final
 
+from guards.core.case import each_once
 from guards.core.verdict import Verdict
 from guards.core.words import counted, listed
 from guards.impact import Impact
@@ -50,15 +51,13 @@ def summary(changes: Sequence[ResolvedChange], radius: Impact, verdict: Verdict)
         if any(finding.rule == "retype-under-view" for finding in verdict.findings):
             return f"{types} holds every value of {subjects}, but views depend on it. {reach}"
         return f"{types} holds every value of {subjects}, so no reader breaks. {reach}"
-    if cut_short or not radius.assets or radius.consumers("exposed") or radius.consumers("unknown"):
+    if cut_short or not radius.consumers("clear") or tally(radius, ("exposed", "unknown")):
         return reach
-    if any(entry.via == "sibling" for entry in radius.assets):
-        reach += " The exposed are the table's own siblings."
     return f"No downstream asset reads {subjects}. {reach}"
 
 
 def tally(impact: Impact, exposures: Sequence[str] = ("exposed", "unknown", "clear")) -> str:
-    counts = {each: sum(entry.exposure == each for entry in impact.assets) for each in exposures}
+    counts = {each: len(impact.consumers(each)) for each in exposures}
     return listed([f"{count:,} {exposure}" for exposure, count in counts.items() if count])
 
 
@@ -90,9 +89,9 @@ def blind_spots(changes: Sequence[ResolvedChange]) -> str:
 
 
 def _reach(radius: Impact, cut_short: bool) -> str:
-    if not radius.assets:
+    if not (consumers := each_once(radius.assets)):
         return f"No downstream asset {'could be found' if cut_short else 'is in the catalog'}."
-    total = counted(len(radius.assets), "downstream asset")
+    total = counted(len(consumers), "downstream asset")
     return f"{'At least ' if cut_short else ''}{total}: {tally(radius)}."
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Final
 
 from guards.builders.containment.selector import held_nodes
-from guards.core.case import AssetImpact, Case, Judgement
+from guards.core.case import AssetImpact, Case, Judgement, each_once
 from guards.core.urns import name_of
 from guards.core.verdict import Finding, Outcome, decide
 from guards.core.words import counted, listed
@@ -44,11 +44,11 @@ def judge_incident(case: Case) -> Judgement:
         verdict = decide([], {"pass": "ignored"})
         return Judgement(verdict, f"There is nothing to contain: {reasons}.")
     in_doubt = ["require_review" for finding in findings if finding.severity == "review"]
-    actions = Counter(entry.action or "" for entry in entries)
+    actions = {entry.action or "" for entry in entries}
     action = max([*actions, *in_doubt], key=RANK.__getitem__, default="continue")
     return Judgement(
         verdict=replace(decide(findings, LABELS, at_least=OUTCOMES[action]), label=action),
-        message=" ".join([*unknown_columns(case), _summary(failures, entries, actions)]),
+        message=" ".join([*unknown_columns(case), _summary(failures, each_once(entries))]),
         next_step=_NEXT_STEPS[action] if failures else "Run the check again.",
         sources=tuple(dict.fromkeys(failure.dataset for failure in failures)),
         impact=tuple(entries),
@@ -73,13 +73,12 @@ def _findings(case: Case, failures: Sequence[Failure]) -> Iterator[Finding]:
         yield Finding("evidence-gap", gap.subject, message, "review")
 
 
-def _summary(
-    failures: Sequence[Failure], entries: Sequence[AssetImpact], actions: Mapping[str, int]
-) -> str:
+def _summary(failures: Sequence[Failure], entries: Sequence[AssetImpact]) -> str:
     if not failures:
         return "No failure is established, and neither is health."
     if not entries:
         return "No downstream asset was found."
+    actions = Counter(entry.action for entry in entries)
     words = {"require_review": "to review", "continue": "may continue"}
     counts = [
         f"{actions[action]:,} {words.get(action, f'to {action}')}"
