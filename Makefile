@@ -3,14 +3,18 @@ BIN := .venv/bin
 # Without bytecode every start takes three times as long, and some machines never write it.
 INSTALLER = $(BIN)/python -m pip install --compile
 INSTALL = $(INSTALLER) --quiet --constraint constraints.txt --editable
+PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal --quiet
 
-.PHONY: demo test lint benchmarks traces
+.PHONY: demo test test-slow lint benchmarks traces
 
 demo: .venv/.installed
 	@$(BIN)/warrant demo
 
 test: .venv/.installed-dev
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal --quiet
+	$(PYTEST) -m "not slow"
+
+test-slow: .venv/.installed-dev
+	$(PYTEST) -m slow
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

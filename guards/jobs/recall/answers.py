@@ -7,7 +7,7 @@ from typing import Any, Final, Literal
 
 from pydantic import TypeAdapter
 
-from guards.core.case import AssetImpact, Case, Judgement, ReportTable
+from guards.core.case import AssetImpact, Case, Judgement, ReportTable, each_once
 from guards.core.plan import Step
 from guards.core.verdict import Finding, Outcome, Verdict
 from guards.core.words import counted, listed
@@ -44,8 +44,7 @@ class Earlier:
     @property
     def affected(self) -> list[AssetImpact]:
         """One entry a table, the nearest first."""
-        hit = (e for e in self.impact if e.exposure != "clear" and e.via != "sibling")
-        return [entry for entry in hit if not entry.siblings or entry.urn < entry.siblings[0]]
+        return each_once(entry for entry in self.impact if entry.exposure != "clear")
 
 
 Told = tuple[str, tuple[ReportTable, ...]]

@@ -10,7 +10,10 @@ from agent_graph.runtime.replay import replay
 from agent_graph.runtime.request import Request
 
 HOST, MODEL = os.getenv("WARRANT_TEST_OLLAMA_HOST"), os.getenv("WARRANT_TEST_OLLAMA_MODEL")
-pytestmark = pytest.mark.skipif(not (HOST and MODEL), reason="no Ollama: use .ci/ollama")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(not (HOST and MODEL), reason="no Ollama: use .ci/ollama"),
+]
 
 
 @pytest.mark.parametrize("goal", ["drop coupon from orders"])

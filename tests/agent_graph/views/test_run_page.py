@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from agent_graph.adapters.dbt import DbtResult
 from agent_graph.datahub.gms import Gms
 from agent_graph.demo.services import WORKFLOWS, serve
 from agent_graph.jobs import change_package
@@ -12,7 +13,6 @@ from agent_graph.views.run_page import assets
 from guards.core.errors import UnavailableError
 from guards.core.plan import Plan
 from guards.core.urns import dataset_urn
-from guards.core.verdict import Check
 from tests.benchmarks.impact import NAMES, lineage
 from tests.support import metadata as m
 from tests.support.incidents import contain
@@ -111,8 +111,8 @@ def test_each_state_has_its_own_mark_and_the_theme_switches(demo, visit):
 
 
 def test_a_package_shows_diffs_and_goes_stale_when_edited(demo, visit, monkeypatch):
-    failed = Check("dbt build", "fail", "left out, for speed")
-    monkeypatch.setattr(change_package, "_dbt_check", lambda *_, **__: failed)
+    failed = DbtResult("fail", "left out, for speed")
+    monkeypatch.setattr(change_package, "dbt_build", lambda _: failed)
     report = demo.run(change("raw_customers", "email", "rename", "address", out="package"))
     page = visit(demo, report)
     shows_the_report(page, report)
