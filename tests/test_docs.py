@@ -20,6 +20,10 @@ def test_links_and_named_tests_exist(page):
     text = page.read_text("utf-8")
     paths = [page.parent / link for link in re.findall(r"\]\((?!http)([^)#]+)", text)]
     assert [path for path in paths if not path.exists()] == []
+    for target, anchor in re.findall(r"\]\(([\w/.-]*)#([\w-]+)\)", text):
+        linked = (page.parent / target if target else page).read_text("utf-8")
+        headings = re.findall(r"^#+ (.*)", linked.lower(), re.MULTILINE)
+        assert anchor in [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings]
     source = ""  # `::name` alone is a test in the file that was named last.
     for path, name in re.findall(r"`(tests/[\w/]+\.py)?(?:::(\w+))?`", text):
         source = (ROOT / path).read_text("utf-8") if path else source
