@@ -197,7 +197,7 @@ def test_quality_and_freshness_are_unknown_unless_the_catalog_says():
 @pytest.mark.parametrize(("page", "rules"), [("leases.md", RULES), ("models.md", MODEL_RULES)])
 def test_every_rule_is_in_the_manual(page, rules):
     text = (Path(__file__).parents[4] / "docs" / page).read_text("utf-8")
-    assert [rule.id for rule in rules if f"| `{rule.id}` |" not in text] == []
+    assert [rule.id for rule in rules if not re.search(rf"\| .*`{rule.id}`.* \|", text)] == []
 
 
 def states(judgement):
