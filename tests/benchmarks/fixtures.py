@@ -73,7 +73,10 @@ def measure():
         )
         yield ratio("fixtures: Mimesis / Warrant", mimesis, ours, 8, at_least=True)
         yield ratio("fixtures: Faker / Warrant", faker, ours, 10, at_least=True)
+        used = children_cpu()
         yield whole_command(Path(scratch), 1)
+        name = "fixtures: the command with proofs / Mimesis"
+        yield ratio(name, children_cpu() - used, mimesis, 0.25)
         yield whole_command(Path(scratch), 10)
 
 

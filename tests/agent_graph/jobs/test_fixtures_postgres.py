@@ -122,6 +122,14 @@ def test_a_check_that_is_not_understood_is_named_and_a_setting_settles_it(ask, m
     assert "sevens" in checks_of(report)["other catalog rules"][1]
 
 
+def test_a_table_with_room_for_one_row_gets_one(ask):
+    ddl = "CREATE TABLE locks (id char(1) PRIMARY KEY CHECK (id = 'X'));"
+    ddl += "CREATE TABLE turns (id char(1) UNIQUE NOT NULL REFERENCES locks)"
+    _, report = ask(ddl, "turns locks")
+    assert checks_of(report)["load into PostgreSQL"][0] == "pass"
+    assert Path("fixtures/turns.csv").read_text() == "id\nX\n"
+
+
 def test_a_named_scratch_server_is_left_clean_and_is_never_the_warehouses(ask, create, monkeypatch):
     ddl = "CREATE TABLE coins (id int)"
     with databases() as elsewhere:
