@@ -253,7 +253,10 @@ def _search(discovery: Discovery, names: Sequence[str], subject: str) -> Iterabl
         batch = words[start : start + _MOST_WORDS_A_SEARCH]
         found = discovery.search(batch)
         if not found.complete:
-            message = f"only {len(found.hits)} of {found.total} possible parent tables were seen"
+            message = (
+                f"only {len(found.hits)} of {found.total} possible parent tables were seen: "
+                "give each key column `references` in the settings"
+            )
             discovery.gaps.append(Gap(subject, message))
         yield from (hit.urn for hit in found.hits)
 
