@@ -2,13 +2,15 @@
 
 from pathlib import Path
 
+import psycopg
 import pytest
 
 from agent_graph import Plan, Request
 from agent_graph.runtime.replay import replay
 from guards.core.urns import dataset_urn
 from tests.support import metadata as m
-from tests.support.runs import exposures, rules
+from tests.support.postgres import databases, needs_postgres, run
+from tests.support.runs import change, exposures, rules
 
 ORDERS, NOTES, TOTALS = (
     dataset_urn("postgres", f"shop.{n}") for n in ("orders", "notes", "totals")
@@ -72,6 +74,33 @@ def test_a_statement_that_cannot_be_read_is_a_gap_on_its_line(script):
 )
 def test_each_kind_of_change(script, statement, outcome):
     assert script(statement)["outcome"] == outcome
+
+
+@needs_postgres
+@pytest.mark.slow
+def test_a_widening_blocks_exactly_where_postgres_refuses_it_under_a_view(catalog, open_warrant):
+    view = "SELECT total FROM shop.orders WHERE id > 0"
+    columns = dict.fromkeys(("id", "total", "spare"), "INT")
+    warrant = open_warrant(
+        catalog(
+            m.dataset(ORDERS, columns),
+            m.dataset(TOTALS, {"total": "INT"}, upstreams=[ORDERS], sql=view),
+        )
+    )
+    refused = set()
+    with databases() as create:
+        address = create(
+            "CREATE SCHEMA shop; CREATE TABLE shop.orders (id int, total int, spare int);"
+            f"CREATE VIEW shop.totals AS {view}"
+        )
+        for column in columns:
+            try:
+                run(address, f"ALTER TABLE shop.orders ALTER {column} TYPE bigint")
+            except psycopg.errors.FeatureNotSupported:
+                refused.add(column)
+    outcomes = {c: warrant.run(change("orders", c, "retype", "bigint")).outcome for c in columns}
+    assert outcomes == {"id": "block", "total": "block", "spare": "pass"}
+    assert refused == {"id", "total"}
 
 
 def test_a_pass_names_what_was_not_looked_at(script):
