@@ -73,7 +73,8 @@ def rebind(
         others = (name for name in tables.layout(reader) if name not in before.layout)
         return Rebinding(harm, outputs, moves_rows, (*after.layout, *others))
     renamed = frozenset((key, old) for key in changed for _, old in changed[key].former_names)
-    is_intact = not harm and before.outputs == after.outputs
+    # Another input may bring the same column under its old name, as a side of USING can.
+    is_intact = not (harm or after.faults) and before.outputs == after.outputs
     survivors = renamed - before.whole_rows - before.written if is_intact else frozenset()
     return Rebinding(harm, outputs, moves_rows, (), survivors)
 

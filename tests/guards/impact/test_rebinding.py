@@ -134,6 +134,19 @@ def test_a_read_through_a_string_a_row_type_or_a_comment_that_runs_is_unknown(pl
     assert impact.assets[0].exposure == "unknown"
 
 
+def test_a_renamed_side_of_using_is_exposed_though_a_union_gives_the_other_side_its_values():
+    table, other = urn("a", "postgres"), urn("b", "postgres")
+    sql = (
+        "with u as (select * from shop.b union all select * from shop.a) "
+        "select u.id from u join shop.a using (id)"
+    )
+    view = asset(urn("v", "postgres"), "id", inputs=[table, other], sql=sql)
+    catalog = snapshot(asset(table, "id note"), asset(other, "id note"), view)
+    rename = Change(operation="rename", dataset=table, column="id", to="key")
+    impact = trace_impact(catalog, table, ["id"], ImpactPolicy(), change=rename)
+    assert impact.assets[0].exposure == "exposed"
+
+
 def test_a_name_that_no_known_table_explains_is_quoted():
     sql = "select a.id from shop.a join a_synonym s on s.note = a.id"
     entry = judged("drop note", reader(sql))[READER]
