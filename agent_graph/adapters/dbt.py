@@ -11,11 +11,11 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Final, Literal
+from typing import Any, Final, Literal
 
 import yaml
 
-from guards.core.words import counted, listed
+from guards.core.words import counted, listed, single_line
 
 TIMEOUT_SECONDS: Final = 300
 _MOST_DETAIL: Final = 300
@@ -103,6 +103,18 @@ def run_dbt(
     )
 
 
+def events_of(finished: subprocess.CompletedProcess[str]) -> list[dict[str, Any]]:
+    return [json.loads(line) for line in finished.stdout.splitlines() if line.startswith('{"')]
+
+
+def complaint(finished: subprocess.CompletedProcess[str], home: Path) -> str:
+    """Return dbt's first error in one line, without the scratch folder's name."""
+    errors = [e["info"]["msg"] for e in events_of(finished) if e["info"]["level"] == "error"]
+    said = next(iter([*errors, *finished.stderr.strip().splitlines()[-1:]]), "it gave no reason")
+    said = said.removeprefix("Encountered an error:").replace(str(home), "")
+    return single_line(said)[:_MOST_DETAIL]
+
+
 def _result(finished: subprocess.CompletedProcess[str], results_path: Path) -> DbtResult:
     results = json.loads(results_path.read_bytes())["results"] if results_path.is_file() else []
     results = [r for r in results if r["status"] != "no-op"]  # Exposures and saved queries.
@@ -110,7 +122,7 @@ def _result(finished: subprocess.CompletedProcess[str], results_path: Path) -> D
     if failed:
         names = [f"`{result['unique_id'].split('.')[2]}`" for result in failed]
         return DbtResult("fail", f"{listed(names)} failed: {failed[0]['message']}")
-    events = [json.loads(line) for line in finished.stdout.splitlines() if line.startswith('{"')]
+    events = events_of(finished)
     complaints = [e["info"]["msg"] for e in events if e["info"]["level"] in ("warn", "error")]
     if complaints or finished.returncode or not results:
         last_words = finished.stderr.strip().splitlines()[-1:]

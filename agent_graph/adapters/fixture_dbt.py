@@ -10,7 +10,7 @@ from typing import Any, Final
 
 import orjson
 
-from agent_graph.adapters.dbt import TIMEOUT_SECONDS, copy_project, has_dbt, run_dbt
+from agent_graph.adapters.dbt import TIMEOUT_SECONDS, complaint, copy_project, has_dbt, run_dbt
 from agent_graph.executors.duckdb_executor import open_duckdb_file
 from guards.builders.fixtures import Specification
 from guards.builders.fixtures.specification import FixtureTable
@@ -47,7 +47,7 @@ def _build(specification: Specification, folder: Path, home: Path) -> Check:
     copy, store = home / "project", home / "scratch.duckdb"
     parsed = run_dbt(copy, store, ["parse"], TIMEOUT_SECONDS)
     if parsed.returncode:
-        return Check(_NAME, "not_run", f"dbt cannot read the project: {_complaint(parsed)}")
+        return Check(_NAME, "not_run", f"dbt cannot read the project: {complaint(parsed, home)}")
     manifest = orjson.loads((home / "target" / "manifest.json").read_bytes())
     project = project_of(manifest)
     given = _given(project, specification)
@@ -68,7 +68,7 @@ def _build(specification: Specification, folder: Path, home: Path) -> Check:
     built = run_dbt(copy, store, ["build", *options, *selected], TIMEOUT_SECONDS)
     path = home / "target" / "run_results.json"
     results = orjson.loads(path.read_bytes())["results"] if path.is_file() else []
-    if faulty := _faults(results, built):
+    if faulty := _faults(results, built, home):
         return faulty
     relations = {
         model.name: f"{identifier(model.schema)}.{identifier(model.table)}"
@@ -120,24 +120,19 @@ def _place(
                 shutil.copyfile(folder / f"{table.name}.csv", seed)
 
 
-def _faults(results: list[dict[str, Any]], built: subprocess.CompletedProcess[str]) -> Check | None:
+def _faults(
+    results: list[dict[str, Any]], built: subprocess.CompletedProcess[str], home: Path
+) -> Check | None:
     """A model in another dialect says nothing of the rows. A test or a cast that fails does."""
     failed = [each for each in results if each["status"] in ("fail", "error")]
     of_rows = [f for f in failed if f["status"] == "fail" or "Conversion Error" in f["message"]]
     if not (failed or built.returncode):
         return None
     names = [f"`{each['unique_id'].split('.')[2]}`" for each in of_rows or failed]
-    why = (of_rows or failed)[0]["message"][:300] if failed else _complaint(built)
+    why = (of_rows or failed)[0]["message"][:300] if failed else complaint(built, home)
     if of_rows:
         detail = f"{listed(names)} failed ({why}): give the columns a rule in the settings"
         return Check(_NAME, "fail", detail, _ENGINE)
     return Check(
         _NAME, "not_run", f"{listed(names) if names else 'it'} cannot be built in DuckDB: {why}"
     )
-
-
-def _complaint(finished: subprocess.CompletedProcess[str]) -> str:
-    lines = (line for line in finished.stdout.splitlines() if line.startswith('{"'))
-    events = (orjson.loads(line)["info"] for line in lines)
-    errors = (event["msg"] for event in events if event["level"] == "error")
-    return str(next(errors, "it gave no reason"))[:300]

@@ -33,6 +33,12 @@ class TreeEntry(NamedTuple):
     object: str
 
 
+class Commit(NamedTuple):
+    id: str
+    date: str
+    subject: str = ""
+
+
 def run_git(
     folder: Path, *arguments: str, given: bytes = b"", variables: Mapping[str, str] | None = None
 ) -> bytes:
@@ -109,10 +115,23 @@ class Repository:
         """Read many files with one process."""
         asked = "".join(f"{entry.object}\n" for entry in entries.values()).encode()
         stream = io.BytesIO(run_git(self.root, "cat-file", "--batch", given=asked))
-        return {path: stream.read(int(stream.readline().split()[2]) + 1)[:-1] for path in entries}
+        found = {}
+        for path in entries:
+            *_, size = stream.readline().split()
+            if not size.isdigit():
+                raise GitError(f"Git lacks the content of `{path}`: run `git fetch --refetch`")
+            found[path] = stream.read(int(size) + 1)[:-1]
+        return found
 
-    def merge_base(self, ref: str) -> str | None:
-        return self._answer("merge-base", ref, "HEAD")
+    def last_commits(self, count: int) -> list[Commit]:
+        """Newest first. A merged branch is one commit, and the first commit has no base."""
+        which = ("--first-parent", "--min-parents=1", f"--max-count={min(count, 2**30)}")
+        log = self._git("log", *which, "--no-show-signature", "--format=%H %cs %s", "HEAD", "--")
+        lines = log.decode(errors="replace").split("\n")
+        return [Commit(*line.split(" ", 2)) for line in lines if line]
+
+    def merge_base(self, ref: str, head: str = "HEAD") -> str | None:
+        return self._answer("merge-base", ref, head)
 
     def changed_since(self, commit: str) -> list[str]:
         """Return the paths that differ in later commits, in the index or in the working tree."""

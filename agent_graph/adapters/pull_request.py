@@ -1,24 +1,21 @@
 """A pull request, read from Git or from two manifests. Nothing of the user's is written."""
 
 import posixpath
-from collections.abc import Mapping, Set
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Final, NamedTuple
 
 import orjson
 
-from agent_graph.adapters.dbt_compile import dbt_compile
-from agent_graph.adapters.git import Repository
+from agent_graph.adapters.git import Repository, TreeEntry
 from agent_graph.adapters.inputs import read_text
 from agent_graph.adapters.lease_files import find_leases, relative
 from guards.core.errors import InputError
 from guards.dbt.files import PROJECT_FILE, SETTINGS_FILES, folders_of, read_projects
 from guards.dbt.manifest import is_manifest, project_of
-from guards.dbt.project import Model, Project, aligned, edited
+from guards.dbt.project import Project, aligned
 from guards.dbt.settings import configures_tests
-from guards.jobs.check.diff import scope_of
 from guards.jobs.check.pull_request import PullRequestFacts
 from guards.records.warrants.record import LEASE_SUFFIX
 
@@ -28,9 +25,16 @@ _ENDINGS: Final = (".sql", ".yml", ".yaml", ".csv", ".py", ".md")
 Texts = Mapping[str, str]
 
 
-def from_manifests(
-    folder: Path, workdir: Path, base_path: str, head_path: Path
-) -> PullRequestFacts:
+@dataclass(frozen=True, slots=True)
+class Checkout:
+    facts: PullRequestFacts
+    """Its models that only dbt can render have no SQL yet."""
+    folder: Path
+    before: Texts = field(default_factory=dict)
+    after: Texts = field(default_factory=dict)
+
+
+def from_manifests(folder: Path, workdir: Path, base_path: str, head_path: Path) -> Checkout:
     old, new = _manifest(workdir / base_path), _manifest(workdir / head_path)
     base, head = dict(old.project), dict(aligned(new.project, old.project))
     suspects = _unrendered(head) if old.macros != new.macros else frozenset()
@@ -40,7 +44,7 @@ def from_manifests(
             base[id] = replace(base[id], sql=base[id].sql or head[id].sql)
             head[id] = replace(head[id], sql=head[id].sql or base[id].sql)
     tops = (each for each in (folder, *folder.parents) if (each / ".git").exists())
-    return PullRequestFacts(
+    facts = PullRequestFacts(
         compared_with=base_path,
         base=base,
         head=head,
@@ -49,24 +53,32 @@ def from_manifests(
         platform=new.platform,
         leases=tuple(relative(workdir, path) for path in find_leases(folder)),
     )
+    return Checkout(facts, folder)
 
 
-def from_git(folder: Path, workdir: Path, ref: str | None) -> PullRequestFacts:
-    """The head is the working tree, and the base is where the branch left `ref`."""
+def from_git(folder: Path, workdir: Path, ref: str | None, past: str | None = None) -> Checkout:
+    """The head is the working tree, or the commit `past`. The base is where it left `ref`."""
     repository = Repository.at(folder)
-    ref, commit = _base_commit(repository, ref)
-    entries = {p: e for p, e in repository.entries(commit).items() if e.mode.startswith("100")}
-    changed = repository.changed_since(commit)
-    folder = _project_folder(folder, repository.root, [*entries, *changed])
+    if past and (past.startswith("-") or not repository.commit_at(past)):
+        raise InputError(f"Git does not know `{past}`: fetch it", code="git")
+    ref, commit = _base_commit(repository, ref, past or "HEAD")
+    entries = _files_at(repository, commit)
+    later = _files_at(repository, past) if past else {}
+    differing = (p for p in sorted({*entries, *later}) if entries.get(p) != later.get(p))
+    changed = list(differing) if past else repository.changed_since(commit)
+    folder = _project_folder(folder, repository.root, [*entries, *changed], is_past=bool(past))
     prefix = folder.relative_to(repository.root).as_posix()
 
     def texts(paths: Mapping[str, str]) -> tuple[Texts, Texts]:
         """`paths` gives the repository's name for each of the project's."""
         stored = repository.contents({p: entries[q] for p, q in paths.items() if q in entries})
-        on_disk = {p: folder / p for p, q in paths.items() if q in touched}
-        kept = {p: content for p, content in stored.items() if p not in on_disk}
-        now = kept | {p: file.read_bytes() for p, file in on_disk.items() if file.is_file()}
-        return _decoded(stored), _decoded(now)
+        edits = {p: q for p, q in paths.items() if q in touched}
+        kept = {p: content for p, content in stored.items() if p not in edits}
+        if past:
+            now = repository.contents({p: later[q] for p, q in edits.items() if q in later})
+        else:
+            now = {p: (folder / p).read_bytes() for p in edits if (folder / p).is_file()}
+        return _decoded(stored), _decoded(kept | now)
 
     touched = set(changed)
     names = {
@@ -87,38 +99,46 @@ def from_git(folder: Path, workdir: Path, ref: str | None) -> PullRequestFacts:
     suspects: frozenset[str] = frozenset()
     if any(path.startswith(shared) and before.get(path) != after.get(path) for path in changed):
         suspects = _unrendered(head)
-    base, head = _with_jinja_rendered(folder, base, head, before, after, suspects)
-    deleted = (path for path in changed if not (folder / path).exists())
+    # A lease is about today's catalog, and says nothing of an earlier commit.
+    leases = () if past else find_leases(folder)
+    deleted = (path for path in changed if not (past or (folder / path).exists()))
     covered = (path.removesuffix(LEASE_SUFFIX) for path in deleted)
-    return PullRequestFacts(
-        compared_with=f"{ref} ({commit[:7]})",
+    facts = PullRequestFacts(
+        compared_with=commit[:7] if past else f"{ref} ({commit[:7]})",
         base=base,
         head=aligned(head, base),
         prefix=prefix,
         scripts={path: (old.get(path, ""), text) for path, text in new.items()},
         suspects=tuple(sorted(suspects)),
         configures_tests=PROJECT_FILE in changed and configures_tests(after.get(PROJECT_FILE, "")),
-        leases=tuple(relative(workdir, path) for path in find_leases(folder)),
+        leases=tuple(relative(workdir, path) for path in leases),
         unleased=tuple(path for path in covered if (folder / path).is_file()),
+        has_packages=any(path in after for path in SETTINGS_FILES if path != PROJECT_FILE),
+        is_past=bool(past),
     )
+    return Checkout(facts, folder, before, after)
 
 
-def _base_commit(repository: Repository, ref: str | None) -> tuple[str, str]:
+def _files_at(repository: Repository, commit: str) -> dict[str, TreeEntry]:
+    return {path: e for path, e in repository.entries(commit).items() if e.mode.startswith("100")}
+
+
+def _base_commit(repository: Repository, ref: str | None, head: str) -> tuple[str, str]:
     ref = ref or next(filter(repository.commit_at, _USUAL_BASES), None)
     if ref is None:
         raise InputError("there is no main branch to compare with: name the base with --base")
     if ref.startswith("-") or not repository.commit_at(ref):
         raise InputError(f"Git does not know `{ref}`: fetch it, or correct --base", code="git")
-    if not (commit := repository.merge_base(ref)):
+    if not (commit := repository.merge_base(ref, head)):
         remedy = "run `git fetch --unshallow`, or check out with `fetch-depth: 0`"
         raise InputError(f"`{ref}` and HEAD share no history here: {remedy}", code="git")
     return ref, commit
 
 
-def _project_folder(folder: Path, root: Path, paths: list[str]) -> Path:
+def _project_folder(folder: Path, root: Path, paths: list[str], *, is_past: bool) -> Path:
     """Passing for want of a project would be a false pass, so one is looked for."""
     projects = {(root / path).parent for path in paths if posixpath.basename(path) == PROJECT_FILE}
-    if (folder / PROJECT_FILE).exists() and folder not in projects:
+    if (folder / PROJECT_FILE).exists() and folder not in projects and not is_past:
         raise InputError(f"Git ignores the project in `{folder}`: commit it, or compare manifests")
     above = [each for each in (folder, *folder.parents) if each in projects]
     found = above[:1] or sorted(p for p in projects if "dbt_packages" not in p.parts)
@@ -132,43 +152,6 @@ def _decoded(contents: Mapping[str, bytes]) -> Texts:
         path: content.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
         for path, content in contents.items()
     }
-
-
-def _with_jinja_rendered(
-    folder: Path, base: Project, head: Project, before: Texts, after: Texts, suspects: Set[str]
-) -> tuple[Project, Project]:
-    """dbt is slow to start, so it runs only if a model that matters needs it."""
-    touched = edited(base, head) | suspects
-    scope = scope_of(base, head, touched)
-    # dbt refuses a whole project for one `ref` to a deleted model.
-    missed = {id for model in head.values() for id in model.parents if id in base} - head.keys()
-    stubs = {base[id].path: "select 1" for id in missed if base[id].kind == "model"}
-
-    def rendered(project: Project, files: Texts, ids: set[str]) -> dict[str, Model]:
-        waiting = {
-            id: model
-            for id, model in project.items()
-            if id in ids and model.is_query and model.sql is None and model.path.endswith(".sql")
-        }
-        names = {model.name for model in waiting.values()}
-        manifest = dbt_compile(files, folder / "dbt_packages", names) if names else None
-        compiled = project_of(manifest) if manifest else {}
-        models = {
-            id: replace(model, sql=compiled[id].sql, parents=compiled[id].parents)
-            for id, model in waiting.items()
-            if id in compiled
-        }
-        # A package's model is a table whose columns the catalog knows.
-        packaged = {id for m in models.values() for id in m.parents} - {*base, *head}
-        return models | {id: replace(compiled[id], template="", sql=None) for id in packaged}
-
-    with ThreadPoolExecutor() as pool:
-        rendering = pool.submit(rendered, base, before, touched)
-        new = rendered(head, {**after, **stubs}, scope)
-        old = rendering.result()
-    same = {id: model for id, model in new.items() if id not in touched}
-    packaged = {id: model for id, model in old.items() if id not in base}
-    return {**base, **same, **old}, {**head, **packaged, **new}
 
 
 def _unrendered(project: Project) -> frozenset[str]:

@@ -4,7 +4,7 @@ import re
 import sys
 from contextlib import nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal, NoReturn
 
 import typer
 from typer import Option
@@ -14,6 +14,7 @@ from agent_graph.cli.streams import PROGRESS
 
 if TYPE_CHECKING:
     from agent_graph.views.report import Report
+    from guards.jobs.check.judge import CheckStep
 
 
 def check(
@@ -37,6 +38,10 @@ def check(
     ] = None,
     env: Annotated[
         str | None, Option("--env", metavar="NAME", help="The catalog's environment, such as DEV.")
+    ] = None,
+    history: Annotated[
+        int | None,
+        Option(metavar="N", min=1, help="Show what it would have said of the last N commits."),
     ] = None,
     junit: Annotated[Path | None, Option(metavar="FILE", help="Also write JUnit XML.")] = None,
     github: Annotated[
@@ -69,6 +74,10 @@ def check(
         environment=env,
         renames=_renames(rename or []),
     )
+    if history:
+        if base or base_manifest or rename or junit or github or comment:
+            raise typer.BadParameter("--history takes no base, and only prints")
+        _show_history(front, step, history)
     try:
         with front.warrant() as warrant, PROGRESS.shown():
             report = warrant.run(Request(plan=step))
@@ -80,6 +89,19 @@ def check(
         report = _commented(report, front, comment, project_dir.as_posix())
     _show(report, front, github)
     raise typer.Exit(exit_status(report, fail_on))
+
+
+def _show_history(front: Front, step: "CheckStep", count: int) -> NoReturn:
+    from agent_graph.cli.history import history_report
+    from agent_graph.cli.streams import console
+    from agent_graph.views.gate_view import print_history
+
+    report = history_report(front, step, count)
+    if front.as_json or not report.results:
+        front.show(report)
+    else:
+        print_history(report, console())
+    raise typer.Exit(report.exit_status)
 
 
 def _renames(declared: list[str]) -> dict[str, dict[str, str]]:

@@ -13,7 +13,7 @@ from sqlglot import exp
 from agent_graph.local_catalog.proposals import AspectProposal, propose
 from guards.core.snapshot import Asset
 from guards.core.urns import dataset_urn, entity_type, field_urn
-from guards.dbt.assets import DBT_ID, properties_of, reader_assets, reader_urn
+from guards.dbt.assets import DBT_ID, FROM_MANIFEST, properties_of, reader_assets, reader_urn
 from guards.dbt.manifest import project_of
 from guards.dbt.nodes import READER_KINDS, TABLE_KINDS, Node, nodes_of
 from guards.dbt.project import DbtTest, Model
@@ -69,7 +69,7 @@ class _Manifest:
     def _table(self, model: Model, node: Node) -> Iterator[tuple[str, Aspects]]:
         id, name = model.id, model.stored_as.lower()
         urn, twin = self._urns[id], dataset_urn(self._platform, name)
-        properties = {DBT_ID: id} | properties_of(model)
+        properties = {DBT_ID: id, FROM_MANIFEST: "true"} | properties_of(model)
         if id not in self._described:
             properties[DOCUMENTED_ONLY] = "true"
         about = {"name": node["name"], "description": node.get("description") or ""}
@@ -102,7 +102,9 @@ class _Manifest:
             # The warehouse's table is what gives the SQL its dialect.
             aspects["siblings"] = {"siblings": [twin], "primary": True}
             yield twin, {
-                "datasetProperties": {"name": model.table.lower()},
+                "datasetProperties": {
+                    "name": model.table.lower(), "customProperties": {FROM_MANIFEST: "true"},
+                },
                 "siblings": {"siblings": [urn], "primary": False},
             }  # fmt: skip
         yield urn, aspects

@@ -47,7 +47,7 @@ def list_files(path: Path) -> list[MetadataFile]:
         if not path.is_dir():
             return [_describe(path)]
         manifest = path / "manifest.json"
-        if manifest.exists() and _is_from_dbt(_describe(manifest)):
+        if manifest.exists() and _platform_of(_describe(manifest)) is not None:
             return [_describe(manifest)]  # The files beside it are dbt's other artifacts.
         index = path / "index.json"
         paths = (
@@ -82,9 +82,18 @@ def read_file(file: MetadataFile) -> Sequence[AspectProposal]:
     return tuple(proposals)
 
 
+def manifest_platform(sources: Sequence[str]) -> str | None:
+    """Return the warehouse's kind if the sources are dbt manifests and nothing else."""
+    paths = [locate(source) for source in sources]
+    platforms = [_platform_of(list_files(path)[0]) if path else None for path in paths]
+    return platforms[0] if platforms and None not in platforms else None
+
+
 @lru_cache(maxsize=32)
-def _is_from_dbt(file: MetadataFile) -> bool:
-    return is_manifest(_decode(file))
+def _platform_of(file: MetadataFile) -> str | None:
+    """None unless it is a manifest."""
+    content = _decode(file)
+    return str(content["metadata"].get("adapter_type") or "") if is_manifest(content) else None
 
 
 def _spelt(proposal: AspectProposal) -> AspectProposal:

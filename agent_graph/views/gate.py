@@ -1,5 +1,6 @@
 """What every rendering of the gate's report says of a result."""
 
+import shlex
 from typing import Final
 
 from agent_graph.views.phrases import describe_plan
@@ -13,7 +14,26 @@ def exit_status(report: Report, fail_on: str) -> int:
 
 
 def title_of(result: Report) -> str:
-    return describe_plan(result.plan) or result.details.get("path") or "check"
+    return ": ".join(filter(None, (place_of(result), describe_plan(result.plan)))) or "check"
+
+
+def place_of(result: Report) -> str:
+    return ":".join(str(result.details[k]) for k in ("path", "line") if result.details.get(k))
+
+
+def waivers_of(result: Report) -> list[str]:
+    """Why findings do not count, each reason once."""
+    return list(dict.fromkeys(f"{f.rule}, {f.waiver}" for f in result.findings if f.waiver))
+
+
+def rebuilds_of(report: Report) -> dict[str, str]:
+    """The dbt commands to run after the merge, by their purpose."""
+    select, stale = report.details.get("select"), report.details.get("full_refresh")
+    commands = {
+        "To rebuild": select and ["--select", *select],
+        "These need a full refresh": stale and ["--full-refresh", "--select", *stale],
+    }
+    return {why: shlex.join(["dbt", "build", *words]) for why, words in commands.items() if words}
 
 
 def verdict_of(report: Report) -> str:
@@ -24,6 +44,8 @@ def reasons_of(result: Report) -> list[str]:
     """The findings that count, worst first, and among those the readers that need an edit."""
     behind = {entry.urn for entry in result.impact if entry.via in ("derived", "rows")}
     counting = [f for f in result.findings if not f.waiver and f.message != result.message]
+    # Points that decided nothing would only hide the reason.
+    counting = [f for f in counting if f.severity != "pass"] or counting
     counting.sort(key=lambda f: (f.severity != result.outcome, f.subject in behind))
     return [f"{finding.rule}: {finding.message}" for finding in counting]
 

@@ -24,7 +24,7 @@ _NO_PROJECT: Final = "No dbt model was found, so no model was compared."
 def several_report(run: Report, results: Sequence[Report]) -> Report:
     fields = _summed_up(results)
     worst = next(each for each in results if each.outcome == fields["outcome"])
-    message = f"{counted(len(results), 'result')}: {_totals(results)}."
+    message = f"{counted(len(results), 'result')}: {totals(results)}."
     return run.model_copy(update=fields | {"verdict": worst.verdict, "message": message})
 
 
@@ -32,16 +32,21 @@ def gate_report(check: Report, steps: Sequence[Report], outage: str | None) -> R
     """The worst results come first. What could not be compared is a result too."""
     paths = check.details["paths"]
     results = [*steps, *(_gap_report(*each) for each in zip(check.gaps, paths, strict=True))]
+    results += (_placed_report(**each) for each in check.details.get("placed", ()))
     if outage:
         results.append(error_report(UnavailableError(outage, code="catalog_failed")))
     results.sort(key=lambda result: WORST_FIRST.index(cast(RunOutcome, result.outcome)))
     base, fields = check.details["compared_with"], _summed_up(results)
     message = f"Nothing that affects a reader differs from {base}."
     if results:
-        message = f"{counted(len(results), 'result')} against {base}: {_totals(results)}."
-    notes = check.notes if check.details["has_project"] else (*check.notes, _NO_PROJECT)
+        message = f"{counted(len(results), 'result')} against {base}: {totals(results)}."
+    notes = (*check.notes, *check.details.get("notes", ()))
+    notes += () if check.details["has_project"] else (_NO_PROJECT,)
+    stale = (name for each in (check, *steps) for name in each.details.get("full_refresh", ()))
+    details = {key: check.details[key] for key in ("select", "diff") if key in check.details}
+    details["full_refresh"] = sorted(set(stale))
     own = {"verdict": LABELS.get(fields["outcome"]), "message": message, "notes": notes}
-    return check.model_copy(update=fields | own | {"findings": (), "details": {}})
+    return check.model_copy(update=fields | own | {"findings": (), "details": details})
 
 
 def _summed_up(results: Sequence[Report]) -> dict[str, Any]:
@@ -53,9 +58,20 @@ def _summed_up(results: Sequence[Report]) -> dict[str, Any]:
     }
 
 
-def _totals(results: Sequence[Report]) -> str:
+def totals(results: Sequence[Report]) -> str:
     counts = Counter[str](each.outcome for each in results)
     return listed([f"{counts[o]:,} {word}" for o, word in _COUNTED_AS.items() if counts[o]], 5)
+
+
+def _placed_report(finding: dict[str, Any], path: str, line: int | None) -> Report:
+    found = Finding(**finding)
+    return Report(
+        outcome=found.severity,
+        verdict=LABELS[found.severity],
+        message=found.message,
+        findings=(found,),
+        details={"path": path, "line": line},
+    )
 
 
 def _gap_report(gap: Gap, path: str) -> Report:

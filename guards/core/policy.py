@@ -56,6 +56,11 @@ class ImpactPolicy(Section):
     """With `sql`, recorded column lineage alone never clears a table."""
 
 
+class GatePolicy(Section):
+    may_accept: tuple[Text, ...] = ("*",)
+    """Patterns for the rules whose findings an author may accept with a comment."""
+
+
 class SensitivePolicy(Section):
     labels: tuple[Text, ...] = (
         "pii", "phi", "pci", "gdpr", "hipaa", "ccpa", "sensitive", "confidential", "restricted",
@@ -116,6 +121,7 @@ class Policy(Section):
     version: Literal[1] = 1
     change: ChangePolicy = ChangePolicy()
     impact: ImpactPolicy = ImpactPolicy()
+    gate: GatePolicy = GatePolicy()
     sensitive: SensitivePolicy = SensitivePolicy()
     incident: IncidentPolicy = IncidentPolicy()
     drift: DriftPolicy = DriftPolicy()

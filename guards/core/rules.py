@@ -47,6 +47,16 @@ def apply_rules(
     return findings
 
 
+def excused(findings: Iterable[Finding], reasons: Mapping[str, str]) -> list[Finding]:
+    """`reasons` says by rule why its findings do not count. They are still shown."""
+    return [
+        Finding(each.rule, each.subject, each.message, waiver=reasons[each.rule])
+        if each.rule in reasons
+        else each
+        for each in findings
+    ]
+
+
 def guard_failed(guard: str, error: Exception) -> Finding:
     message = f"the guard `{guard}` failed, so nothing is allowed: {type(error).__name__}: {error}"
     return Finding(GUARD_FAILED, "", message, "block")

@@ -10,6 +10,8 @@ from guards.core.snapshot import Asset, ColumnEdge, Snapshot, StoredText
 from guards.dbt.project import DbtReader, Model
 
 DBT_ID: Final = "dbt_unique_id"
+FROM_MANIFEST: Final = "from_dbt_manifest"
+"""A property of a model, and of its table, that no DataHub stands behind."""
 _READERS: Final = "dbt_readers"
 """The property of a table that lists the settings, hooks and tests that name its columns."""
 _TEXT: Final = "dbt_text:"
@@ -21,6 +23,10 @@ def reader_urn(id: str) -> str:
     """A chart lists the columns that it reads, and a dashboard is built on charts."""
     kind = "chart" if id.startswith(("semantic_model.", "metric.")) else "dashboard"
     return f"urn:li:{kind}:(dbt,{id})"
+
+
+def is_dbt_reader(urn: str) -> bool:
+    return urn.startswith(("urn:li:chart:(dbt,", "urn:li:dashboard:(dbt,"))
 
 
 def properties_of(model: Model) -> dict[str, str]:

@@ -47,6 +47,9 @@ def folders_of(files: Mapping[str, str]) -> dict[str, tuple[str, ...]]:
 def read_projects(base: Mapping[str, str], head: Mapping[str, str]) -> tuple[Project, Project]:
     """The files are by their path in the project. Raises InputError for YAML that dbt refuses."""
     targets = RefTargets()
+    # The commit that mends a file must be able to pass.
+    broken = [path for path in base if base[path] != head.get(path) and _is_bad_yaml(path, base)]
+    base = {**base, **{path: head.get(path, "") for path in broken}}
     before, after = (
         ProjectFiles(files).read(targets) if PROJECT_FILE in files else {} for files in (base, head)
     )
@@ -254,6 +257,14 @@ class ProjectFiles:
                 name = f"test_{name}" if keyword == "test" else name
                 node = {"name": name, "macro_sql": text.part(first.start, last.end)}
                 yield self._node("macro", name, text.path, node)
+
+
+def _is_bad_yaml(path: str, files: Mapping[str, str]) -> bool:
+    try:
+        document_in(path, files[path] if path.endswith((".yml", ".yaml")) else "")
+    except InputError:
+        return True
+    return False
 
 
 def _is_enabled(node: Node) -> bool:

@@ -95,6 +95,9 @@ def _model(id: str, node: Node) -> Model:
         ephemeral=config.get("materialized") == "ephemeral",
         place=".".join(place).lower().rstrip("."),
         stored_as=".".join(filter(None, (node.get("database"), node.get("schema"), table))),
+        access=str(config.get("access") or node.get("access") or ""),
+        is_incremental=config.get("materialized") == "incremental",
+        first_line=getattr(code_of(node), "line", 1),
     )
 
 

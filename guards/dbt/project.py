@@ -76,6 +76,12 @@ class Model:
     readers: tuple[DbtReader, ...] = field(default=(), compare=False)
     macros: tuple[StoredText, ...] = field(default=(), compare=False)
     """What the project's macros that it calls, at any depth, can put into its SQL."""
+    access: str = field(default="", compare=False)
+    is_incremental: bool = field(default=False, compare=False)
+    first_line: int = field(default=1, compare=False)
+    """Where the template starts in its file."""
+    render_error: str = field(default="", compare=False)
+    """Why dbt could not give its SQL."""
 
     @property
     def kind(self) -> str:
@@ -86,9 +92,33 @@ class Model:
         return self.kind in ("model", "snapshot") and bool(self.template)
 
     @property
+    def needs_dbt(self) -> bool:
+        return self.is_query and self.sql is None and self.path.endswith(".sql")
+
+    @property
+    def is_private(self) -> bool:
+        return self.ephemeral or self.access == "private"
+
+    @property
     def relation(self) -> str:
         """The same under every profile, so that a base and a head from two targets compare."""
         return f"{key_of(self.id)}.{key_of(self.table)}"
+
+    @property
+    def tested_keys(self) -> list[tuple[str, ...]]:
+        """The columns that a test requires to be unique in all its rows, the fewest first."""
+        keys: list[Any] = []
+        for test in self.tests:
+            settings = {**test.arguments, **test.arguments.get("config", {})}
+            if settings.get("where") or str(settings.get("severity")).lower() == "warn":
+                continue
+            if test.name == "unique":
+                keys.append([test.column])
+            elif test.name.endswith("unique_combination_of_columns"):
+                keys.append(settings.get("combination_of_columns"))
+        lists = (key for key in keys if key and isinstance(key, list))
+        named = (tuple(str(name).lower() for name in key) for key in lists)
+        return sorted(dict.fromkeys(named), key=len)
 
     @property
     def branches(self) -> str:

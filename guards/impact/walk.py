@@ -10,6 +10,7 @@ from guards.core.case import AssetImpact, each_once
 from guards.core.changes import Change
 from guards.core.policy import ImpactPolicy
 from guards.core.snapshot import Asset, Snapshot
+from guards.dbt.assets import FROM_MANIFEST
 from guards.impact.assess import CLEAR_REASONS, Assessor
 from guards.impact.reach import EXPOSED, EXPOSURES, Reach
 from guards.impact.rebinding import layout_after
@@ -218,7 +219,12 @@ def _entries(
         entry = AssetImpact(urn, "clear", None, "inputs", (), path, untouched, asset.title, ())
         if merged and urn in merged:
             table = merged[urn]
-            entry.siblings = tuple(other for other in table.siblings if other != urn)
+            # A manifest's model and its table are one thing, so only one of them is listed.
+            twins = [each for each in table.siblings if FROM_MANIFEST in assets[each].properties]
+            hidden = sorted(twins, key=lambda u: (u in paths, assets[u].platform != "dbt"))[1:]
+            if urn in hidden:
+                continue
+            entry.siblings = tuple(each for each in table.siblings if each not in (urn, *hidden))
         if table.owners:
             entry.owners = tuple(owner.name for owner in table.owners)
         if reach := reaches.get(urn):

@@ -15,6 +15,10 @@ from guards.sql.relations import UNLISTED, Fault, KnownTable, Ref, Refs, Resolve
 
 _EPHEMERAL_PREFIX: Final = "__dbt__cte__"
 _REMEMBERED: Final = 8192
+_TAKES_ANY_TYPE: Final = (
+    exp.Select, exp.Alias, exp.Group, exp.Ordered, exp.Distinct, exp.Count, exp.Is, exp.Window,
+    exp.Min, exp.Max,
+)  # fmt: skip
 
 Schemas = tuple[KnownTable | None, ...]
 
@@ -54,6 +58,8 @@ class SqlReads:
     whole_rows: Refs
     """Taken in a row that is one value, such as `to_json(t)`, where even their names show."""
     faults: tuple[Fault, ...]
+    operands: Refs
+    """Computed with or compared, so that their types matter. The others are only handed on."""
 
 
 class UnboundSqlError(UnresolvedSqlError):
@@ -123,6 +129,7 @@ def _summary(
         raise UnresolvedSqlError("is not a query")
     spellings, strays, meanings = set(), set(lost), {}
     takes_unnamed, whole_rows = bool(binding.stars or bound.written), set[Ref]()
+    operands = {ref for pair in binding.pairs if pair[0] != pair[1] for ref in pair[0] | pair[1]}
     nodes = [node for statement in statements for node in statement.walk()]
     places = {id(node): place for place, node in enumerate(nodes)}
     for place, node in enumerate(nodes):
@@ -139,6 +146,8 @@ def _summary(
                 meaning.position,
             )
             takes_unnamed |= len(meaning.fields) > 1 or isinstance(node, exp.Join)
+            if isinstance(node, exp.Join) or not isinstance(node.parent, _TAKES_ANY_TYPE):
+                operands |= meaning.refs
             if meaning.is_whole_row or node.is_star or isinstance(node, exp.Insert | exp.Update):
                 whole_rows |= meaning.refs
         elif isinstance(node, exp.Column) and not _is_bound_within(node, bound):
@@ -169,6 +178,7 @@ def _summary(
         takes_unnamed=takes_unnamed or bool(whole_rows),
         whole_rows=frozenset(whole_rows),
         faults=tuple(dict.fromkeys(binding.faults)),
+        operands=_known(frozenset(operands)),
     )
 
 

@@ -9,7 +9,7 @@ from typing import Final
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from agent_graph.views import phrases
+from agent_graph.views import gate, phrases
 from agent_graph.views.text import plain_text
 from guards.core.case import each_once
 from guards.core.words import counted, listed
@@ -58,7 +58,7 @@ environment: Final = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-environment.globals.update(page_style=_STYLE, page_script=_SCRIPT, phrases=phrases)
+environment.globals.update(page_style=_STYLE, page_script=_SCRIPT, phrases=phrases, gate=gate)
 environment.filters.update(
     urn=phrases.describe_urn,
     counted=counted,

@@ -4,14 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from guards.core.case import Case
+from guards.core.case import AssetImpact, Case
 from guards.core.changes import Change, Operation
 from guards.core.errors import InputError
 from guards.core.field_paths import matching_names
 from guards.core.snapshot import Asset, Column, Snapshot
 from guards.impact import Impact, trace_impact
-from guards.jobs.change.step import ChangeStep
-from guards.jobs.change.widening import is_widening
+from guards.impact.operands import computing_with
+from guards.jobs.change.step import ChangeStep, Head
+from guards.jobs.change.widening import is_widening, may_be_used_alike
 from guards.sql.column_types import dialect_of, parse_type
 
 _NO_COLUMN = Column("")
@@ -38,10 +39,14 @@ class ResolvedChange:
     def to(self) -> str:
         return (self.stated.to or "").strip()
 
+    @cached_property
+    def head(self) -> Head | None:
+        return ChangeStep.of(self.case.plan).head
+
     @property
     def is_made(self) -> bool:
         """A pull request has made it, so the table has the new name beside the old one."""
-        return ChangeStep.of(self.case.plan).head is not None
+        return self.head is not None
 
     @property
     def is_of_table(self) -> bool:
@@ -97,6 +102,16 @@ class ResolvedChange:
         if self.operation == "retype":
             return not is_widening(self.stored_column.native_type, self.to, self.dialect)
         return True
+
+    @cached_property
+    def broken(self) -> list[AssetImpact]:
+        """The readers that can fail. A model's new cast converts each value, and loses no row."""
+        exposed = self.impact.consumers("exposed") if self.is_breaking else []
+        if not (self.is_made and self.operation == "retype"):
+            return exposed
+        if may_be_used_alike(self.stored_column.native_type, self.to, self.dialect):
+            return []
+        return computing_with(self.case.snapshot, self.table.urn, self.column.name, exposed)
 
 
 def resolve_changes(case: Case) -> list[ResolvedChange]:

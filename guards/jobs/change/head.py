@@ -1,11 +1,12 @@
 """A change that a pull request makes is judged on the tables as that request leaves them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from guards.core.case import Judgement, ReportTable
 from guards.core.snapshot import Asset, Column, Snapshot, Sql
-from guards.dbt.assets import with_readers
+from guards.core.verdict import Finding
+from guards.dbt.assets import DBT_ID, with_readers
 from guards.jobs.change.step import ChangeStep, Head, HeadTable
 from guards.sql.column_types import dialect_of
 
@@ -31,14 +32,29 @@ def with_pull_request(judgement: Judgement, step: ChangeStep, head: Head) -> Jud
         kind = "logic"
     elif first.column is None:
         kind = "delete"
-    details = {"path": first.path, "line": first.line, "model": head.model, "change": kind}
+    details: dict[str, object] = {
+        "path": first.path,
+        "line": first.line,
+        "model": head.model,
+        "change": kind,
+    }
     stays = "The model stays, but no longer builds this table. " if head.moved else ""
+    reached = (model for urn, model in head.models.items() if urn in affected)
+    is_about_values = kind in ("logic", "retype")
+    details["full_refresh"] = [m.name for m in reached if m.is_incremental and is_about_values]
+    findings = tuple(_placed(each, head) for each in judgement.verdict.findings)
     return replace(
         judgement,
+        verdict=replace(judgement.verdict, findings=findings),
         message=stays + judgement.message,
         tables=(*tables, *judgement.tables),
         details={**judgement.details, **details, "fixed": fixed},
     )
+
+
+def _placed(finding: Finding, head: Head) -> Finding:
+    place = head.places.get(finding.subject)
+    return replace(finding, message=f"{place}: {finding.message}") if place else finding
 
 
 def at_head(snapshot: Snapshot, step: ChangeStep, head: Head) -> Snapshot:
@@ -46,11 +62,13 @@ def at_head(snapshot: Snapshot, step: ChangeStep, head: Head) -> Snapshot:
     assets, [target] = dict(snapshot.assets), step.datasets
     changed = [each.column for each in step.change_set if each.column]
     twins = snapshot.with_siblings(target) if target in assets else ()
-    platform = next((twin.platform for twin in twins if dialect_of(twin.platform)), "dbt")
+    platform = next((twin.platform for twin in twins if dialect_of(twin.platform)), head.platform)
     for urn, table in head.tables.items():
         if urn not in assets or assets[urn].presence == "missing":
-            assets[urn] = Asset(urn, name=table.name, platform=platform)
+            assets[urn] = Asset(urn, name=table.name, platform=platform or "dbt")
     own = {each for urn in head.tables for each in (urn, *assets[urn].siblings)}
+    if head.is_past:
+        assets |= {each.urn: each for each in _as_they_were(assets, head, own)}
     for urn, table in head.tables.items():
         for member in (assets[each] for each in (urn, *assets[urn].siblings) if each in assets):
             columns = tuple(
@@ -58,6 +76,19 @@ def at_head(snapshot: Snapshot, step: ChangeStep, head: Head) -> Snapshot:
             )
             assets[member.urn] = replace(_rebuilt(member, urn, table, own), columns=columns)
     return with_readers(replace(snapshot, assets=assets), head.models, changed)
+
+
+def _as_they_were(assets: Mapping[str, Asset], head: Head, own: set[str]) -> Iterator[Asset]:
+    """Take out of the catalog the columns and the models that the project gained later."""
+    package = head.model.split(".")[1]
+    for asset in assets.values():
+        members = (assets[urn] for urn in (asset.urn, *asset.siblings) if urn in assets)
+        if asset.urn in head.tables and (names := head.tables[asset.urn].columns):
+            for member in members:
+                kept = tuple(each for each in member.columns if each.name.lower() in names)
+                yield replace(member, columns=kept)
+        elif asset.urn not in own and asset.properties.get(DBT_ID, "").split(".")[1:2] == [package]:
+            yield from (replace(member, inputs=(), edges=(), sql=()) for member in members)
 
 
 def _rebuilt(member: Asset, urn: str, table: HeadTable, own: set[str]) -> Asset:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Final
 
 from guards.core.case import Case, Judgement, ReportTable
-from guards.core.rules import apply_rules
+from guards.core.rules import apply_rules, excused
 from guards.core.verdict import Finding, Outcome, decide, score_of
 from guards.jobs.change import wording
 from guards.jobs.change.change import ResolvedChange, resolve_changes
@@ -40,6 +40,8 @@ def judge_change(case: Case) -> Judgement:
 def _judged(case: Case) -> Judgement:
     changes = resolve_changes(case)
     found = [apply_rules(rules_for(each), each, case.policy, case.now.date()) for each in changes]
+    if head := changes[0].head:
+        found = [excused(own, head.excuses) for own in found]
     findings = [finding for own in found for finding in own]
     score = score_of(findings)
     verdict = decide(findings, LABELS, at_least=_by_points(case, findings), score=score)

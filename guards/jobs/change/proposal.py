@@ -2,6 +2,7 @@
 
 from guards.core.case import Case, Judgement
 from guards.core.words import counted, listed
+from guards.dbt.assets import FROM_MANIFEST
 from guards.jobs.change.change import resolve_changes
 from guards.jobs.change.radius import label_of
 from guards.jobs.change.step import ChangeStep
@@ -22,6 +23,8 @@ def propose_change(case: Case, judgement: Judgement, *, has_package: bool) -> Pr
     if case.snapshot.gaps and not has_package:
         return None
     changes = resolve_changes(case)
+    if all(FROM_MANIFEST in each.table.properties for each in changes):
+        return None  # There is no DataHub in which anyone would find a passport.
     tables = list({each.table.urn: each.table for each in changes}.values())
     actions = listed([label_of(each, changes) for each in changes], 10)
     kind = "A staged migration to" if has_package else "The change to"

@@ -45,6 +45,20 @@ class Head(BaseModel):
     """By URN, with only the readers and macros of each."""
     reorder: tuple[tuple[str, ...], tuple[str, ...]] | None = None
     """The columns before and after, when their order is all that the step is about."""
+    is_final: bool = False
+    """Someone outside the project may read the model: it is public, or no model reads it."""
+    places: dict[str, str] = Field(default_factory=dict)
+    """By URN, the file and the line at which a model behind it reads what changes."""
+    excuses: dict[str, str] = Field(default_factory=dict)
+    """By rule, why its findings do not count: the author accepts them, or the data settles them."""
+    platform: str = ""
+    """The warehouse, for a model that the catalog lacks."""
+    is_past: bool = False
+    """The head is an earlier commit, so the catalog has models that did not exist yet."""
+
+    @property
+    def private(self) -> frozenset[str]:
+        return frozenset(urn for urn, model in self.models.items() if model.is_private)
 
 
 class ChangeStep(Step):

@@ -28,6 +28,11 @@ _TIMES: Final = frozenset(
         Type.TIMESTAMPLTZ,
     }
 )
+_FAMILIES: Final = (
+    exp.DataType.TEXT_TYPES,
+    exp.DataType.NUMERIC_TYPES,
+    exp.DataType.TEMPORAL_TYPES - {Type.TIME, Type.TIMETZ},
+)
 
 
 def is_widening(old_type: str, new_type: str, dialect: str) -> bool:
@@ -52,6 +57,14 @@ def is_widening(old_type: str, new_type: str, dialect: str) -> bool:
         precisions = type_parameters(old), type_parameters(new)
         return all(precisions) and precisions[1] >= precisions[0]
     return (old.this, new.this) == (Type.FLOAT, Type.DOUBLE)
+
+
+def may_be_used_alike(old_type: str, new_type: str, dialect: str) -> bool:
+    """Whether SQL that takes one takes the other too. An old type that is not known may."""
+    old, new = declared_type(old_type, dialect), declared_type(new_type, dialect)
+    if old is None or new is None:
+        return old is None
+    return old.this == new.this or any({old.this, new.this} <= family for family in _FAMILIES)
 
 
 def _length(text: exp.DataType, dialect: str) -> float:

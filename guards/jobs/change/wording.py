@@ -17,6 +17,7 @@ _REMEDIES: Final = {
     "named-in-dbt": "Update each dbt setting and test that names it, in the same commit.",
     "retype-under-view": "In one transaction, drop the views, retype, and create them again.",
     "changed-logic": "Check the new values with the owners of what they reach.",
+    "final-model": "Check with whoever reads the table.",
     "evidence-gap": "Close the gaps in the evidence, then ask again.",
     "unknown-consumer": (
         "Check the unknown assets with their owners, then add lineage or a waiver for each."
@@ -70,6 +71,8 @@ def next_step(changes: Sequence[ResolvedChange], verdict: Verdict) -> str:
     if verdict.outcome == "pass":
         return f"Ask {ask} about what was not looked at, then go ahead."
     deciding = {finding.rule for finding in verdict.findings if finding.severity == verdict.outcome}
+    if changes[0].is_made and "breaking-lineage" in deciding:
+        return f"Update its readers in this pull request, or leave {changes[0].subject} as it was."
     for rule, remedy in _REMEDIES.items():
         if rule in deciding:
             return remedy or _staged(changes)

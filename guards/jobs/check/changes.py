@@ -3,13 +3,15 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Final
 
 from sqlglot import exp
 
 from guards.core.changes import Change, Operation
 from guards.sql.column_types import declared_type
-from guards.sql.shape import Shape, Value
+from guards.sql.relations import UNLISTED
+from guards.sql.shape_types import Shape, Value
 
 _DECLARED: Final = re.compile(r"\bwarrant:\s*rename\s+(\w+)\s+to\s+(\w+)", re.IGNORECASE)
 _FAMILIES: Final = (exp.DataType.TEXT_TYPES, exp.DataType.NUMERIC_TYPES)
@@ -33,6 +35,30 @@ def renames_between(base: Shape, head: Shape, declared: Mapping[str, str]) -> di
     } | renames
 
 
+def why_incomparable(base: Shape, head: Shape) -> str:
+    """Of columns that nothing lists, only that they are the same ones can be shown."""
+    is_same = base.columns.get(UNLISTED) == head.columns.get(UNLISTED)
+    may_remain = UNLISTED in head.columns and base.columns.keys() - head.columns.keys()
+    if is_same and not may_remain:
+        return ""
+    return "its SQL selects `*` from a table whose columns are not known: put them in the catalog"
+
+
+def as_before_where_alike(base: Shape, head: Shape, whole_base: Shape, whole_head: Shape) -> Shape:
+    """Return the head, with the base's formula wherever both do the same to their sources.
+
+    The whole shapes have each model above them written into their formulas.
+    """
+    columns = dict(head.columns)
+    for name in head.columns:
+        old = head.former_names.get(name, name)
+        whole = whole_base.columns.get(old)
+        if old in base.columns and whole and whole == whole_head.columns.get(name):
+            columns[name] = base.columns[old]
+    rows = base.rows if whole_base.rows == whole_head.rows else head.rows
+    return replace(head, columns=columns, rows=rows)
+
+
 def changes_between(
     model: str, path: str, base: Shape, head: Shape, old_types: Mapping[str, str], dialect: str
 ) -> Iterator[Change]:
@@ -51,7 +77,7 @@ def changes_between(
         if name != old:
             yield change("rename", old, name)
         after = head.columns[name]
-        if (before.formula, before.casts) == (after.formula, after.casts):
+        if before.formula == after.formula and _casts_alike(before, after, dialect):
             continue  # A type that changed upstream is judged there, with all that it reaches.
         is_retyped = _is_retyped(old_types[old], before, after, dialect)
         if is_retyped:
@@ -62,6 +88,15 @@ def changes_between(
         yield change("recompute")
     else:
         yield from (change("recompute", name) for name in recomputed)
+
+
+def _casts_alike(before: Value, after: Value, dialect: str) -> bool:
+    """A last cast to the type that a value has anyway does nothing."""
+    fewer, more = sorted((before.casts, after.casts), key=len)
+    if fewer != more[:-1] or not more:
+        return fewer == more
+    kind = declared_type(before.type, dialect)
+    return kind is not None and kind == declared_type(after.type, dialect)
 
 
 def _is_retyped(old_type: str, before: Value, after: Value, dialect: str) -> bool:

@@ -2,23 +2,25 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from graphlib import CycleError, TopologicalSorter
-from typing import Final
 
 from guards.core.changes import Change
-from guards.core.errors import InputError
-from guards.dbt.project import Model, Project, ancestors, descendants, edited, key_of
-from guards.jobs.check.changes import changes_between, declared_renames, renames_between
+from guards.dbt.lines import line_of_edit
+from guards.dbt.project import Model, Project, ancestors, descendants, edited
+from guards.dbt.shapes import Columns, Shapes, model_shape, parents_first
+from guards.jobs.check.changes import (
+    as_before_where_alike,
+    changes_between,
+    declared_renames,
+    renames_between,
+    why_incomparable,
+)
+from guards.jobs.check.refusals import Refusal, refusal_for, unknown_ref, unlisted_in_contract
 from guards.sql.parsing import UnresolvedSqlError
-from guards.sql.shape import Shape, Value, normalised, shape_of
+from guards.sql.relations import Fault
+from guards.sql.shape import normalised
+from guards.sql.shape_types import Shape, Value
 
 Names = tuple[str, ...]
-
-_SNAPSHOT_COLUMNS: Final = ("dbt_scd_id", "dbt_updated_at", "dbt_valid_from", "dbt_valid_to")
-_UNRENDERED: Final = (
-    "its SQL needs dbt to render, and dbt could not: "
-    "give compiled manifests with --base-manifest and --head-manifest"
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,7 +30,7 @@ class Comparison:
     base: Project
     head: Project
     dialect: str = ""
-    stored: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    stored: Columns = field(default_factory=dict)
     """The catalog's columns and types, by model. It may describe any commit, so it comes last."""
     renames: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     """What the author declared, by the model's name."""
@@ -36,6 +38,10 @@ class Comparison:
     """What migrations do to tables."""
     suspects: frozenset[str] = frozenset()
     """Models that may differ although their files do not, since a macro or a variable did."""
+    is_past: bool = False
+    """The head is an earlier commit, whose tables may have had columns that the catalog lacks."""
+    has_packages: bool = True
+    """A `ref` may mean a model that is not among the project's own files."""
 
 
 @dataclass(slots=True)
@@ -46,6 +52,8 @@ class Diff:
     """By a model's id and a column's name at the head."""
     gaps: dict[str, str] = field(default_factory=dict)
     """Why a model could not be compared, by its id."""
+    refusals: dict[str, Refusal] = field(default_factory=dict)
+    """Why a model cannot run at the head, by its id."""
     reordered: dict[str, tuple[str, Names, Names]] = field(default_factory=dict)
     """By a model's id: the edited file, and the columns that stay, in their old and new order."""
     base: dict[str, Shape] = field(default_factory=dict)
@@ -68,19 +76,22 @@ class _Differ:
         self._edited = edited(comparison.base, comparison.head) | comparison.suspects
         self._causes: dict[str, str] = {}
         """For each model whose columns moved, the edited file that moved them."""
+        sides, dialect = (comparison.base, comparison.head), comparison.dialect
+        self._without_catalog = [Shapes(side, dialect, {}) for side in sides]
+        self._inlined = [Shapes(side, dialect, comparison.stored, inlines=True) for side in sides]
 
     def run(self) -> Diff:
         given, diff = self._given, self._diff
         touched = self._edited | {change.dataset for change in given.altered}
         scope = scope_of(given.base, given.head, touched)
         problems = {}
-        for id in _parents_first(given.base, scope):
+        for id in parents_first(given.base, scope):
             shape, problems[id] = self._shape(given.base[id], diff.base)
             diff.base[id] = self._unaltered(id, shape)
         for id in sorted(scope - given.head.keys()):
             if given.base[id].kind not in ("source", "external"):
                 diff.changes.append(Change(operation="drop", dataset=id, path=given.base[id].path))
-        for id in _parents_first(given.head, scope):
+        for id in parents_first(given.head, scope):
             self._compare(given.head[id], problems.get(id, ""))
         diff.changes += given.altered
         return diff
@@ -93,24 +104,51 @@ class _Differ:
             diff.head[id] = self._altered(id, before)
             return
         after, problem = self._shape(model, diff.head)
-        if problem and model.sql:
+        if after.faults:
             # It may name what a parent lost. That is the parent's change, and is judged there.
-            parents = {p: self._with_lost(p) for p in model.parents}
-            after, problem = self._shape(model, parents)
+            after, problem = self._shape(model, {p: self._with_lost(p) for p in model.parents})
             after = replace(after, sql=None)
         diff.head[id] = after
         path = model.path if id in self._edited else causes[0]
         if id in self._edited and (gap := self._gap(old, model, problem or base_problem)):
             diff.gaps[id] = gap
         elif id not in self._edited and problem and not base_problem:
-            # Even an added column can do this: to one side of a union, or by clashing in a join.
             diff.gaps[id] = f"after the edit of {path}, {problem}"
-        if not (old and before):
-            return
-        if model.kind != "source" and not old.ephemeral and (_lands(old) != _lands(model)):
+        if old and model.kind != "source" and not old.ephemeral and _lands(old) != _lands(model):
             diff.changes.append(Change(operation="drop", dataset=id, path=path))
-        if problem or base_problem:
+        if self._is_refused(model, path) or problem or base_problem or not (old and before):
             return
+        if doubt := why_incomparable(before, after):
+            diff.gaps[id] = doubt
+        else:
+            self._find_changes(old, model, path)
+        if _signature(before) != _signature(after):
+            self._causes[id] = path
+
+    def _is_refused(self, model: Model, path: str) -> bool:
+        """Record why the head cannot run. What the base has too is not this change's doing."""
+        given, diff, id = self._given, self._diff, model.id
+        old, known = given.base.get(id), diff.base.get(id, Shape({}))
+        if id in self._edited and (refusal := unknown_ref(old, model, given.stored)):
+            if given.has_packages:
+                diff.gaps[id] = refusal.reason
+            else:
+                diff.gaps.pop(id, None)
+                diff.refusals[id] = refusal
+            return True
+        for fault in diff.head[id].faults:
+            is_certain = _is_among(fault, self._without_catalog[1].of(id))
+            if _is_among(fault, known):
+                if is_certain and id in self._edited:
+                    diff.gaps[id] = f"its SQL {fault._replace(line=0)}, as it did in the base"
+            elif is_certain or not given.is_past:
+                diff.refusals[id] = refusal_for(fault, old, model, path, is_certain=is_certain)
+                return True
+        return False
+
+    def _find_changes(self, old: Model, model: Model, path: str) -> None:
+        given, diff, id = self._given, self._diff, model.id
+        before, after = diff.base[id], diff.head[id]
         declared = declared_renames(model.template) | dict(given.renames.get(model.name, {}))
         renames = self._renames(model, before, after, declared)
         after = diff.head[id] = replace(after, former_names={n: o for o, n in renames.items()})
@@ -119,18 +157,31 @@ class _Differ:
         types = {name: each.type or stored.get(name, "") for name, each in before.columns.items()}
         diff.old_types[id] = {renames.get(name, name): kind for name, kind in types.items()}
         found = list(changes_between(id, path, before, after, types, given.dialect))
-        diff.changes += found
+        # Logic may only have moved between models. A migration gives a source's names new meanings.
+        if found and model.is_query and not given.altered:
+            alike = as_before_where_alike(before, after, *(side.of(id) for side in self._inlined))
+            found = list(changes_between(id, path, before, alike, types, given.dialect))
+        if before.faults and not after.faults:
+            # What never ran has no readers, and gave no values to compare with.
+            unsound = self._without_catalog[0].of(id).unsound
+            found = [
+                each
+                for each in found
+                if (each.column or "") not in unsound
+                or (each.operation in ("drop", "rename") and each.column in stored)
+            ]
+        for each in found:
+            is_own = path == model.path
+            line = line_of_edit(old, model, each.to or "", each.column or "") if is_own else None
+            diff.changes.append(each.model_copy(update={"line": line}))
         explains_it = any(change.operation in ("rename", "drop") for change in found)
         if old.branches != model.branches and not explains_it:
             diff.gaps[id] = "a conditional part of it changed, which only a run would show"
         kept = tuple(name for name in before.columns if name in after.columns)
         if kept != (order := tuple(name for name in after.columns if name in kept)):
             diff.reordered[id] = path, kept, order
-        unlisted = [name for name in after.columns if name not in model.types]
-        if model.kind == "model" and model.types and unlisted and not explains_it:
-            diff.gaps[id] = f"its contract does not list {unlisted[0]}, so dbt will not build it"
-        if _signature(before) != _signature(after):
-            self._causes[id] = path
+        if not explains_it and (refusal := unlisted_in_contract(old, model, after)):
+            diff.refusals[id] = refusal
 
     def _renames(
         self, model: Model, before: Shape, after: Shape, declared: Mapping[str, str]
@@ -148,41 +199,13 @@ class _Differ:
                     return ""
             except UnresolvedSqlError:
                 pass
-        unknown = (
-            id.removeprefix("external.")
-            for id in model.parents
-            if id.startswith("external.") and not self._given.stored.get(id)
-            if not (old and id in old.parents)
-        )
-        if name := next(unknown, None):
-            return f"it reads `{name}`, which neither the project nor the catalog has"
         return problem
 
     def _shape(self, model: Model, parents: Mapping[str, Shape]) -> tuple[Shape, str]:
-        """Return the shape, or else the catalog's columns and the reason."""
-        stored = self._given.stored.get(model.id, {})
-        types = {name: stored.get(name, "") for name in model.columns or stored}
-        rows = model.template + model.table * (model.kind == "source")
-        shape = Shape({name: Value(name, type=kind) for name, kind in types.items()}, rows)
-        if model.kind == "seed":
-            shape = replace(shape, columns={n: Value("", type=kind) for n, kind in types.items()})
-            if not model.columns:
-                return shape, "a manifest does not show a seed's columns: compare with --base"
-        elif model.is_query and model.sql is None:
-            return shape, "it is not SQL" if model.path.endswith(".py") else _UNRENDERED
-        elif model.sql is not None:
-            inputs = {key_of(id): parents.get(id, Shape({})) for id in model.parents}
-            try:
-                shape = shape_of(model.sql, self._given.dialect, inputs)
-            except UnresolvedSqlError as error:
-                return shape, f"its SQL {error}"
-        columns = dict(shape.columns)
-        for name in columns.keys() & model.types.keys():
-            value, kind = columns[name], model.types[name]
-            columns[name] = Value(value.formula, (*value.casts, kind), kind)
-        if model.kind == "snapshot":
-            columns |= {name: Value(name) for name in _SNAPSHOT_COLUMNS}
-        return replace(shape, columns=columns), ""
+        given = self._given
+        # A test that is added or removed changes no rows, so both sides go by the head's.
+        tested = replace(model, tests=given.head.get(model.id, model).tests)
+        return model_shape(tested, parents, given.dialect, given.stored.get(model.id, {}))
 
     def _with_lost(self, id: str) -> Shape:
         before, after = (side.get(id, Shape({})) for side in (self._diff.base, self._diff.head))
@@ -216,12 +239,8 @@ class _Differ:
         return [each for each in own if each.operation in ("rename", "drop")]
 
 
-def _parents_first(project: Project, scope: set[str]) -> list[str]:
-    graph = {id: project[id].parents for id in sorted(scope & project.keys())}
-    try:
-        return [id for id in TopologicalSorter(graph).static_order() if id in graph]
-    except CycleError as error:
-        raise InputError(f"`{error.args[1][0]}` depends on itself: break the cycle") from None
+def _is_among(fault: Fault, shape: Shape) -> bool:
+    return any((each.kind, each.name) == (fault.kind, fault.name) for each in shape.faults)
 
 
 def _lands(model: Model) -> str:

@@ -1,8 +1,8 @@
 """Finds what a pull request must be judged on: its changes, its leases and past incidents."""
 
-import posixpath
 from collections.abc import Iterator, Mapping
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Final
 
 from pydantic import BaseModel
 
@@ -10,22 +10,41 @@ from guards.core.canonical import plain
 from guards.core.case import Case, Judgement
 from guards.core.errors import InputError
 from guards.core.plan import Step
-from guards.core.snapshot import Gap
+from guards.core.rules import apply_rules, excused
+from guards.core.snapshot import Asset, Gap
 from guards.core.verdict import Finding, decide
 from guards.jobs.change import LABELS
+from guards.jobs.change import RULES as CHANGE_RULES
+from guards.jobs.check.acceptance import new_acceptances
 from guards.jobs.check.diff import Comparison, Diff, find_changes
 from guards.jobs.check.matching import Match, match_models
 from guards.jobs.check.migrations import read_migrations
 from guards.jobs.check.pull_request import PullRequestFacts
+from guards.jobs.check.rebuild import needing_full_refresh, selector
+from guards.jobs.check.refusals import CANNOT_RUN
 from guards.jobs.check.steps import ChangeSteps
 from guards.sql.column_types import dialect_of
 from guards.sql.ddl import StoredTable
+
+RULES: Final = (CANNOT_RUN,)
+_ACCEPTABLE: Final = {CANNOT_RUN.id, *(rule.id for rule in CHANGE_RULES if not rule.fixed)}
+
+
+@dataclass(frozen=True, slots=True)
+class PlacedFinding:
+    """One that no change's step reports, and that is a result by itself."""
+
+    finding: Finding
+    path: str
+    line: int | None = None
 
 
 class CheckStep(Step):
     job: str = "check"
     project_dir: str = "."
     base: str | None = None
+    commit: str | None = None
+    """An earlier one to judge, in place of the working tree."""
     base_manifest: str | None = None
     head_manifest: str | None = None
     environment: str | None = None
@@ -39,72 +58,106 @@ class CheckFacts(BaseModel):
     """For each model that matters, the datasets that bear its name."""
     protections: list[tuple[str, str]] = []
     """Each table at or before what changed that has a certified incident, with the certificate."""
+    manifest_platform: str | None = None
+    """The warehouse, if the catalog is only a manifest, and so knows nothing outside dbt."""
+
+    def matches(self, step: CheckStep, assets: Mapping[str, Asset]) -> dict[str, Match]:
+        models = {**self.pull_request.replayed(), **self.pull_request.compared()}
+        candidates = {id: urns for id, urns in self.candidates.items() if id in models}
+        matches = match_models(models, candidates, assets, step.environment)
+        if self.manifest_platform is None:
+            return matches
+        return {id: Match(match.members) for id, match in matches.items()}
+
+    def platform(self, matches: Mapping[str, Match]) -> str:
+        known = (member.platform for match in matches.values() for member in match.members)
+        named = (self.pull_request.platform, *known, self.manifest_platform or "")
+        return next((each for each in named if dialect_of(each)), "")
 
 
 def judge_check(case: Case) -> Judgement:
     step, facts = CheckStep.of(case.plan), CheckFacts.model_validate(case.facts)
-    request = facts.pull_request
-    models = {**request.replayed(), **request.compared()}
-    matches = match_models(models, facts.candidates, case.snapshot.assets, step.environment)
-    changes, unread = _changes(step, request, matches)
+    request, matches = facts.pull_request, facts.matches(step, case.snapshot.assets)
+    comparison, script_gaps = comparison_of(step, facts, matches)
+    diff = find_changes(comparison)
+    _require_declared(comparison, diff)
+    written = new_acceptances(request.base, request.head)
+    faults = {each: each.fault(_ACCEPTABLE, case.policy.gate) for each in written}
+    accepted = [each for each in written if not faults[each]]
+    platform = facts.platform(matches)
+    steps = ChangeSteps(comparison, diff, matches, accepted, {}, platform, request.prefix)
+    unread = [*_incomparable(steps), *((gap, gap.subject) for gap in script_gaps)]
     unread += [(gap, "") for gap in case.snapshot.gaps]
     for path in request.unleased:
         # Otherwise, deleting a broken lease would be the quietest way to merge.
-        shown = _from_top(path, request)
+        shown = steps.from_top(path)
         remedy = f"its lease was deleted: run `warrant lease take {shown}`"
         unread.append((Gap(shown, remedy), path))
     leases = [{"job": "lease", "leases": request.leases}] if request.leases else []
-    findings = (Finding("evidence-gap", gap.subject, gap.message, "review") for gap, _ in unread)
+    placed = list(_refusals(steps, case))
+    findings = [Finding("evidence-gap", gap.subject, gap.message, "review") for gap, _ in unread]
+    changes = [each.as_json() for each in steps.all()]
     return Judgement(
-        verdict=decide(findings, LABELS),
+        verdict=decide([*findings, *(each.finding for each in placed)], LABELS),
         message=f"Compared with {request.compared_with}.",
         gaps=tuple(gap for gap, _ in unread),
         details={
             "compared_with": request.compared_with,
             "has_project": bool(request.base or request.head),
-            "paths": [path and _from_top(path, request) for _, path in unread],
+            "paths": [path and steps.from_top(path) for _, path in unread],
+            "placed": plain(placed),
+            "select": selector(comparison),
+            "full_refresh": needing_full_refresh(comparison, diff),
+            "notes": [
+                f"{steps.from_top(each.path)}:{each.line} accepts nothing: {fault}."
+                for each, fault in faults.items()
+                if fault
+            ],
         },
         follow_ups=tuple(plain([*changes, *leases, *_replays(facts, matches)])),
     )
 
 
-def _changes(
-    step: CheckStep, request: PullRequestFacts, matches: Mapping[str, Match]
-) -> tuple[list[dict[str, Any]], list[tuple[Gap, str]]]:
-    """Return a step for each change, and each thing that could not be compared with its file."""
+def comparison_of(
+    step: CheckStep, facts: CheckFacts, matches: Mapping[str, Match]
+) -> tuple[Comparison, list[Gap]]:
+    """Return also what could not be read of the migrations."""
 
     def stored(id: str) -> StoredTable | None:
         match = matches.get(id, Match())
         dialect = dialect_of(*(each.platform for each in match.members))
         return StoredTable(dialect, tuple(match.columns)) if match.members else None
 
+    request = facts.pull_request
     migrations = read_migrations(request.scripts, request.base, stored)
-    platforms = (member.platform for match in matches.values() for member in match.members)
     base, head = request.sides()
     comparison = Comparison(
         base=base,
         head=head,
-        dialect=dialect_of(request.platform, *platforms),
+        dialect=dialect_of(facts.platform(matches)),
         stored={id: match.columns for id, match in matches.items()},
         renames=step.renames,
         altered=migrations.changes,
         suspects=frozenset(request.suspects),
+        is_past=request.is_past,
+        has_packages=request.has_packages,
     )
-    diff = find_changes(comparison)
-    _require_declared(comparison, diff)
-    diff.changes = [
-        each.model_copy(update={"path": _from_top(each.path or "", request)})
-        for each in diff.changes
-    ]
-    for id, (path, before, after) in diff.reordered.items():
-        diff.reordered[id] = _from_top(path, request), before, after
-    steps = ChangeSteps(comparison, diff, matches)
-    unread = [
-        (Gap(steps.urn(id), f"{head[id].name} could not be compared: {reason}"), head[id].path)
-        for id, reason in sorted(diff.gaps.items())
-    ]
-    unread += ((gap, gap.subject) for gap in migrations.gaps)
-    return [each.as_json() for each in steps.all()], unread
+    return comparison, migrations.gaps
+
+
+def _incomparable(steps: ChangeSteps) -> Iterator[tuple[Gap, str]]:
+    for id, reason in sorted(steps.diff.gaps.items()):
+        model = steps.comparison.head[id]
+        yield Gap(steps.urn(id), f"{model.name} could not be compared: {reason}"), model.path
+
+
+def _refusals(steps: ChangeSteps, case: Case) -> Iterator[PlacedFinding]:
+    for id, refusal in sorted(steps.diff.refusals.items()):
+        model = steps.comparison.head[id]
+        hit = steps.urn(id), f"{model.name} cannot run: {refusal.reason}"
+        found = apply_rules([CANNOT_RUN], hit, case.policy, case.now.date())
+        for finding in excused(found, steps.excuses(id, model.path, ())):
+            yield PlacedFinding(finding, steps.from_top(model.path), refusal.line)
 
 
 def _replays(facts: CheckFacts, matches: Mapping[str, Match]) -> Iterator[dict[str, Any]]:
@@ -133,7 +186,3 @@ def _require_declared(comparison: Comparison, diff: Diff) -> None:
                 raise InputError(
                     f"`{name}` does not lose `{old}` and gain `{new}` here: correct --rename"
                 )
-
-
-def _from_top(path: str, request: PullRequestFacts) -> str:
-    return posixpath.normpath(posixpath.join(request.prefix, path))

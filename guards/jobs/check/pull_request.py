@@ -28,6 +28,9 @@ class PullRequestFacts:
     """From the working folder. All of them, since the catalog can move under any file."""
     unleased: tuple[str, ...] = ()
     """The files that stay while their lease is deleted."""
+    has_packages: bool = True
+    is_past: bool = False
+    """The head is an earlier commit."""
 
     def sides(self) -> tuple[Project, Project]:
         """Return the base and the head, with the tables that only a migration names."""
@@ -40,6 +43,10 @@ class PullRequestFacts:
         base, head = self.sides()
         touched = edited(base, head).union(self.suspects, altered_tables(self.scripts, self.base))
         return {id: base.get(id) or head[id] for id in sorted(scope_of(base, head, touched))}
+
+    def needs_dbt(self) -> bool:
+        sides = (self.base, self.head)
+        return any(id in side and side[id].needs_dbt for id in self.compared() for side in sides)
 
     def retested(self) -> set[str]:
         """The models whose SQL or tests changed, and so may no longer stop a past incident."""

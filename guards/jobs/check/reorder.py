@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Final
 
 from guards.core.case import Case, Judgement
-from guards.core.rules import Hits, Rule, apply_rules
+from guards.core.rules import Hits, Rule, apply_rules, excused
 from guards.core.urns import entity_type
 from guards.core.verdict import Outcome, decide, score_of
 from guards.core.words import counted, listed
@@ -30,7 +30,7 @@ _RULES: Final[Sequence[Rule[Impact]]] = (
 def judge_reorder(case: Case, step: ChangeStep, head: Head) -> Judgement:
     snapshot, [table] = at_head(case.snapshot, step, head), step.datasets
     impact = trace_impact(snapshot, table, [], case.policy.impact, reorder=head.reorder)
-    findings = apply_rules(_RULES, impact, case.policy, case.now.date())
+    findings = excused(apply_rules(_RULES, impact, case.policy, case.now.date()), head.excuses)
     at_least: Outcome = "review" if snapshot.gaps else "pass"
     moved = listed([each.column for each in step.change_set if each.column])
     readers = counted(len(impact.consumers("exposed")), "reader")

@@ -1,8 +1,9 @@
 """The changes that a diff showed, as steps of the run."""
 
+import posixpath
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Final
 
@@ -11,9 +12,11 @@ from sqlglot import exp
 from guards.core.changes import Change, ChangeSet
 from guards.core.snapshot import Gap
 from guards.core.urns import dataset_urn
+from guards.dbt.lines import line_naming
 from guards.dbt.project import Model, descendants, edited, key_of
 from guards.impact.tables import name_parts
 from guards.jobs.change.step import ChangeStep, Head, HeadTable
+from guards.jobs.check.acceptance import Acceptance
 from guards.jobs.check.diff import Comparison, Diff, Names
 from guards.jobs.check.matching import Match
 from guards.sql.parsing import UnresolvedSqlError
@@ -27,6 +30,23 @@ class ChangeSteps:
     comparison: Comparison
     diff: Diff
     matches: Mapping[str, Match]
+    accepted: Sequence[Acceptance] = ()
+    settled: Mapping[str, str] = field(default_factory=dict)
+    """By a model's id, how real data showed that its rows stay the same."""
+    platform: str = ""
+    prefix: str = "."
+    """The project's folder, from the repository's top."""
+
+    def from_top(self, path: str) -> str:
+        return posixpath.normpath(posixpath.join(self.prefix, path))
+
+    def excuses(self, id: str, path: str, columns: Sequence[str]) -> dict[str, str]:
+        model = self._model(id)
+        return {
+            each.rule: f"accepted in {self.from_top(each.path)}:{each.line}: {each.reason}"
+            for each in self.accepted
+            if each.covers((path, model.path), model.name, columns)
+        }
 
     def urn(self, id: str) -> str:
         members = self.matches.get(id, Match()).members
@@ -87,6 +107,9 @@ class ChangeSteps:
             if each.operation == found.operation and each.column in columns
         )
         old_types = self.diff.old_types.get(target, {}) if found.operation == "retype" else {}
+        excuses = self.excuses(target, found.path or "", columns)
+        if found.operation == "recompute" and target in self.settled:
+            excuses |= dict.fromkeys(("changed-logic", "final-model"), self.settled[target])
         at_head = Head(
             model=target,
             tables=tables,
@@ -97,8 +120,14 @@ class ChangeSteps:
             models={
                 self.urn(id): self._readers(id, target, moved=moved) for id in (*behind, target)
             },
+            is_final=self._is_final(target),
+            places=self._places(target, behind, columns),
+            excuses=excuses,
+            platform=self.platform,
+            is_past=self.comparison.is_past,
         )
-        placed = tuple(each.model_copy(update={"dataset": self.urn(target)}) for each in changes)
+        place = {"dataset": self.urn(target), "path": self.from_top(found.path or "")}
+        placed = tuple(each.model_copy(update=place) for each in changes)
         return ChangeStep.stating(placed).model_copy(
             update={"head": at_head, "unread": tuple(gaps)}
         )
@@ -111,16 +140,42 @@ class ChangeSteps:
     def _consumers(self) -> dict[str, HeadTable]:
         return {}
 
+    @cached_property
+    def _read_in_base(self) -> set[str]:
+        return {parent for model in self.comparison.base.values() for parent in model.parents}
+
+    def _model(self, id: str) -> Model:
+        return self.comparison.head.get(id) or self.comparison.base.get(id) or Model(id, id, id)
+
+    def _is_final(self, id: str) -> bool:
+        """The base decides, since its readers are the ones that exist."""
+        model = self.comparison.base.get(id)
+        if not model or model.kind not in ("model", "snapshot") or model.is_private:
+            return False
+        return model.access == "public" or id not in self._read_in_base
+
+    def _places(self, target: str, behind: Sequence[str], columns: Sequence[str]) -> dict[str, str]:
+        places: dict[str, str] = {}
+        for model in (self.comparison.head[id] for id in behind if id in self.comparison.head):
+            line = line_naming(model, *columns) or line_naming(model, self._model(target).name)
+            place = f"{self.from_top(model.path)}:{line}" if line else self.from_top(model.path)
+            members = self.matches.get(model.id, Match()).members
+            places |= dict.fromkeys((self.urn(model.id), *(m.urn for m in members)), place)
+        return places
+
     def _readers(self, id: str, target: str, *, moved: bool) -> Model:
         """Behind the target a column keeps its name, or else has a step of its own."""
-        base, head = self.comparison.base, self.comparison.head
-        known = head.get(id) or base.get(id) or Model(id, id, id)
+        head, known = self.comparison.head, self._model(id)
         # What still refers to a deleted model is listed under its bare name.
         model = head.get(id) or head.get(f"external.{known.name}") or Model(id, id, id)
         readers = tuple(r for r in model.readers if r.id or id == target)
         if moved and id == target:
             readers = ()
-        return Model(id, known.name, known.table, readers=readers, macros=model.macros)
+        return replace(
+            Model(id, known.name, known.table, readers=readers, macros=model.macros),
+            access="private" if self.comparison.base.get(id, known).is_private else "",
+            is_incremental=known.is_incremental,
+        )
 
     def _listed(self, id: str) -> HeadTable:
         model = self.comparison.head.get(id) or self.comparison.base.get(id)

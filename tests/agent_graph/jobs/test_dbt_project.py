@@ -60,7 +60,7 @@ def blockers(report):
     [
         ("amt", "block", LAYER, set()),
         ("id", "block", set(), set()),
-        ("loaded", "review", set(), {"dbt fresh", "duckdb fresh"}),
+        ("loaded", "review", set(), {"dbt fresh"}),
         ("spare", "pass", set(), set()),
     ],
 )

@@ -7,6 +7,7 @@ from guards.jobs.change.change import ResolvedChange
 from guards.jobs.change.rules.breaking_lineage import breaking_lineage
 from guards.jobs.change.rules.changed_logic import changed_logic
 from guards.jobs.change.rules.evidence_gap import evidence_gap
+from guards.jobs.change.rules.final_model import final_model
 from guards.jobs.change.rules.foreign_key import foreign_key
 from guards.jobs.change.rules.key_column import key_column
 from guards.jobs.change.rules.missing_owner import missing_owner
@@ -28,6 +29,7 @@ RULES: Final[tuple[Rule[ResolvedChange], ...]] = (
     Rule("named-in-dbt", named_in_dbt, "block"),
     Rule("retype-under-view", retype_under_view, "block"),
     Rule("changed-logic", changed_logic, "review"),
+    Rule("final-model", final_model, "review"),
     Rule("unknown-consumer", unknown_consumer, "review", floor="review"),
     Rule("evidence-gap", evidence_gap, "review", fixed=True),
     Rule("foreign-key", foreign_key, "review"),
@@ -44,7 +46,7 @@ RULES: Final[tuple[Rule[ResolvedChange], ...]] = (
 _ONLY: Final = {
     "add": ("name-taken", "breaking-lineage", "evidence-gap"),
     "require": ("required-column", "open-incident", "evidence-gap"),
-    "recompute": ("changed-logic", "evidence-gap"),
+    "recompute": ("changed-logic", "final-model", "evidence-gap"),
 }
 
 

@@ -17,14 +17,14 @@ def observed_queries(change: ResolvedChange) -> Hits:
     if not change.is_breaking:
         return
     queries = sorted({query for member in change.members for query in member.queries})
-    if using := [query for query in queries if change.is_of_table or _uses_column(query, change)]:
+    if using := [query for query in queries if change.is_of_table or uses_column(query, change)]:
         names = [query.name for query in using if query.name]
         examples = f" ({listed(names, 2)})" if names else ""
         count = counted(len(using), "observed query", "observed queries")
         yield change.table.urn, f"{change.subject} is used in {count}{examples}"
 
 
-def _uses_column(query: Query, change: ResolvedChange) -> bool:
+def uses_column(query: Query, change: ResolvedChange) -> bool:
     name = change.column.name.lower()
     table = KnownTable(change.table.urn, top_level_names(change.table) or [name])
 

@@ -84,10 +84,28 @@ SCENARIOS = {
         set(),
     ),
     "retype in a CTE": (
-        [("stg_orders", "decimal(10, 2)", "integer")],
+        [("stg_orders", "decimal(10, 2)", "text")],
         1,
         [("block", "retype", "amount")],
-        {"paid", "fct_revenue"},
+        {"fct_revenue"},
+    ),
+    "one number for another": (
+        [("stg_orders", "decimal(10, 2)", "integer")],
+        3,
+        [("review", "retype", "amount")],
+        set(),
+    ),
+    "retype that is only handed on": (
+        [("stg_orders", "note, day", "cast(note as blob) as note, day")],
+        3,
+        [("review", "retype", "note")],
+        set(),
+    ),
+    "retype that a star takes into a CTE and nothing uses": (
+        [("stg_orders", "note, day", "note, cast(day as text) as day")],
+        0,
+        [("pass", "retype", "day")],
+        set(),
     ),
     "widening": (
         [("stg_orders", "varchar(20)", "varchar(40)")],
@@ -97,15 +115,15 @@ SCENARIOS = {
     ),
     "narrowing": (
         [("stg_orders", "varchar(20)", "varchar(10)")],
-        1,
-        [("block", "retype", "status")],
-        {"paid", "fct_revenue"},
+        3,
+        [("review", "retype", "status")],
+        set(),
     ),
     "deleted model": ([("notes", "", None)], 1, [("block", "delete", None)], {"all_notes"}),
     "deleted with its reader": (
         [("notes", "", None), ("all_notes", "", None)],
-        0,
-        [("pass", "delete", None)] * 2,
+        3,
+        [("review", "delete", None), ("pass", "delete", None)],
         set(),
     ),
     "rename with its consumer fixed": ([RENAME, FIX], 0, [("pass", "rename", "note")], set()),
@@ -145,7 +163,7 @@ def test_the_command_reports_everywhere_and_disturbs_nothing(shop, cli, tmp_path
     done = cli("check", "--json", "--github", "--junit", tmp_path / "junit.xml", "--comment", 1)
 
     assert (done.status, done.json["verdict"], state()) == (1, "blocked", before)
-    assert "::error file=models/stg_orders.sql,title=" in done.stderr
+    assert "::error file=models/stg_orders.sql,line=5,title=" in done.stderr
     assert "comment was not posted" in done.json["notes"][0]
     assert (tmp_path / "summary.md").read_text().startswith("### Warrant: blocked")
     assert ElementTree.parse(tmp_path / "junit.xml").find("testsuite").get("failures") == "1"

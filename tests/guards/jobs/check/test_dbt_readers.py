@@ -23,6 +23,7 @@ CARED_FOR = {"owners": (Owner("urn:li:corpGroup:a", "A"),), "assertions": (Asser
 def checked(before, after, *others, scripts=None):
     """Return the worst outcome and every reason. The catalog knows the tables, and no lineage."""
     base, head = read_projects(before, after)
+    base = {id: replace(model, access="private") for id, model in base.items()}
     tables = {m.table: asset(urn(m.table), **CARED_FOR) for m in base.values()}
     evidence = snapshot(*({each.urn: each for each in (*tables.values(), *others)}.values()))
     # In place of dbt, which alone can render the macro: a full build has no incremental filter.
@@ -74,10 +75,10 @@ def test_what_still_refers_to_a_deleted_model_blocks():
     assert checked(FILES, without(*gone, "tests/joined.sql")) == ("pass", "")
 
 
-def test_a_column_that_a_contract_does_not_list_is_not_passed():
+def test_a_column_that_a_contract_does_not_list_blocks():
     added = {"models/signed.sql": FILES["models/signed.sql"] + ", 1 as more"}
     outcome, reasons = checked(FILES, FILES | added)
-    assert (outcome, "its contract does not list more" in reasons) == ("review", True)
+    assert (outcome, "its contract does not list `more`" in reasons) == ("block", True)
 
 
 UNION = "select * from {{ ref('x') }} union all select * from {{ ref('y') }}"

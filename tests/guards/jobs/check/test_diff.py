@@ -136,6 +136,70 @@ CASES = {
         "with recursive r as (select 1 n union all select n+2 from r) select n from r",
         ["logic n"],
     ),
+    "aggregate under group by all": (
+        "select id, sum(amount) n, count(*) c from @ group by all",
+        "select id, max(amount) n, count(*) c from @ group by all",
+        ["logic n"],
+    ),
+    "group by all spelt out": (
+        "select id, note, count(*) c from @ group by all",
+        "select id, note, count(*) c from @ group by 2, id",
+        [],
+    ),
+    "using made on": (
+        "select id, b.note from @ a left join @ b using (id)",
+        "select a.id, b.note from @ a left join @ b on b.id = a.id",
+        [],
+    ),
+    "using made on, from the side that may be null": (
+        "select id from @ a left join @ b using (id)",
+        "select b.id from @ a left join @ b on b.id = a.id",
+        ["logic id"],
+    ),
+    "alias that shadows, columns not known": (
+        "select x as cents, x / 100 as x from s.a",
+        "select x / 100 as x, x as cents, x as more from s.a",
+        [],
+    ),
+    "the other of two filtered CTEs": (
+        "with a as (from @ where id > 0), b as (from @ where id < 0) select a.note from a, b",
+        "with a as (from @ where id > 0), b as (from @ where id < 0) select b.note from a, b",
+        ["logic note"],
+    ),
+    "left join on a key": (
+        "select id from @",
+        "with t as (select note, sum(amount) n from @ group by 1) "
+        "select a.id, t.n from @ a left join t on t.note = a.note",
+        [],
+    ),
+    "left join on part of a key": (
+        "select id from @",
+        "with t as (select note, sum(amount) n from @ group by 1, id) "
+        "select a.id, t.n from @ a left join t on t.note = a.note",
+        ["logic"],
+    ),
+    "inner join on a key": (
+        "select id from @",
+        "select a.id from @ a join (select distinct note from @) t using (note)",
+        ["logic"],
+    ),
+    "filter behind a left join on a key": (
+        "select id, n from @ left join (select note, count(*) n from @ group by 1) using (note)",
+        "select id, n from @ left join (select note, count(*) n from @ where id > 0 group by 1)"
+        " using (note)",
+        ["logic n"],
+    ),
+    "condition of a left join on a key": (
+        "select id, t.note from @ a left join (select distinct note from @) t on t.note = a.note",
+        "select id, t.note from @ a left join (select distinct note from @) t on t.note = 'a'",
+        ["logic note"],
+    ),
+    "added beside a star, columns not known": (
+        "select * from s.a",
+        "select *, 1 as one from s.a",
+        [],
+    ),
+    "filter under a star, columns not known": ("from s.a", "from s.a where x", ["logic"]),
     "reformat": (
         "select o.id, sum(o.amount) total from @ o where (note = 'x') group by 1",
         "{{ config(tags=['a']) }} -- why\nWITH src AS (SELECT * FROM @)\n"
@@ -183,7 +247,7 @@ CASES = {
         "-- warrant: rename amount to key\nselect id as key from @",
         ["drop id", "rename amount key", "logic key"],
     ),
-    "cast to its own type": ("select id from @", "select id::int as id from @", ["logic id"]),
+    "cast to its own type": ("select id from @", "select id::int as id from @", []),
     "cast and recomputed": (
         "select id from @",
         "select (id + 1)::text as id from @",
@@ -378,12 +442,8 @@ def test_one_model(before, after, expected):
     [
         ("select id from from", "does not parse"),
         ("select {{ cents('id') }} from @", "needs dbt"),
-        ("select invented from @", "names `invented` on line 1"),
-        ("select invented", "names `invented` on line 1"),
         ("select * from elsewhere", "columns are not known"),
         ("select e.* from elsewhere e", "columns are not known"),
-        ("select * exclude (invented) from @", "names `invented` on line 1"),
-        ("select id from @ union all select 1, 2", "differ in length"),
         ("select columns('i.*') from @", "pivot or pattern"),
         ("delete from @", "not a query"),
         ("select id from @ {% if is_incremental() %} where id > 5 {% endif %}", "conditional"),
@@ -393,6 +453,22 @@ def test_what_cannot_be_compared_is_a_gap(after, reason):
     found = diff({"m": f"select id from {RAW}"}, {"m": after.replace("@", RAW)})
     assert found.changes == []
     assert reason in found.gaps["model.shop.m"]
+
+
+@pytest.mark.parametrize(
+    ("after", "reason"),
+    [
+        ("select id,\ninvented from @", "names `invented`, which no input has in the catalog"),
+        ("select 1 id,\ninvented", "names `invented`, which no input has"),
+        ("select *\nexclude (invented) from @", "names `invented`"),
+        ("select id from @\nunion all select 1, 2", "differ in length"),
+    ],
+)
+def test_what_cannot_run_is_refused_with_its_line(after, reason):
+    found = diff({"m": f"select id from {RAW}"}, {"m": after.replace("@", RAW)})
+    refusal = found.refusals["model.shop.m"]
+    assert (found.changes, found.gaps, refusal.line) == ([], {}, 2)
+    assert reason in refusal.reason
 
 
 def test_a_ref_to_nothing_in_a_comment_is_a_gap():
@@ -413,10 +489,10 @@ def test_a_ref_to_nothing_is_a_gap(before):
         "select note from {{ ref('a') }} a join {{ ref('b') }} b on a.id = b.id",
     ],
 )
-def test_an_added_column_that_breaks_a_consumer_is_a_gap(consumer):
+def test_an_added_column_that_breaks_a_consumer_is_refused(consumer):
     before = {"a": "select 1 id, 2 other", "b": "select 1 id, 2 note", "c": consumer}
     found = diff(before, {"a": "select 1 id, 2 other, 3 note"})
-    assert "after the edit of models/a.sql" in found.gaps["model.shop.c"]
+    assert "after the edit of models/a.sql" in found.refusals["model.shop.c"].reason
 
 
 def test_named_columns_compare_without_the_sources_schema():
@@ -436,6 +512,55 @@ def test_a_change_passes_through_star_and_stops_where_it_is_named():
     assert {change.path for change in found.changes} == {"models/a.sql"}
     assert found.head["model.shop.excludes"].sql is None
     assert "*" not in found.head["model.shop.star"].sql
+
+
+@pytest.mark.parametrize(("condition", "expected"), [("id > 0", []), ("id > 1", ["m logic"])])
+def test_a_cte_that_moves_to_a_model_and_back_is_compared_where_it_went(condition, expected):
+    query = "select note, sum(amount) n from " + RAW + " where %s group by 1"
+    whole = {"m": f"with t as ({query % 'id > 0'}) select note, n * 2 as twice from t"}
+    apart = {"t": query % condition, "m": "select note, n * 2 as twice from {{ ref('t') }}"}
+    assert changes(whole, apart) == expected
+    assert changes(apart, whole | {"t": "deleted"}) == ["t delete", *expected]
+
+
+@pytest.mark.parametrize(
+    ("test", "expected"),
+    [("unique", []), ("not_null", ["m logic"]), ("{unique: {where: id > 0}}", ["m logic"])],
+)
+def test_a_left_join_keeps_the_rows_if_a_test_shows_that_its_key_is_unique(test, expected):
+    before = {
+        "t": f"select id, note from {RAW}",
+        "m": f"select id from {RAW}",
+        "models/t.yml": f"models: [{{name: t, columns: [{{name: id, tests: [{test}]}}]}}]",
+    }
+    after = {"m": f"select a.id, t.note from {RAW} a left join {{{{ ref('t') }}}} t using (id)"}
+    assert changes(before, after) == expected
+
+
+@pytest.mark.parametrize(
+    ("broken", "mended", "expected"),
+    [
+        ("select id, nope from @", "select id, amount from @", []),
+        ("select id, nope + 1 as n from @", "select id, amount + 1 as n from @", []),
+        ("select id from @ where nope", "select id from @ where amount > 0", []),
+        ("select id, nope from @", "select amount from @", ["m drop id"]),
+        ("select id, nope from @", "select id, amount from @ where id > 0", ["m logic"]),
+    ],
+)
+def test_mending_what_never_ran_is_no_change_and_hides_no_other(broken, mended, expected):
+    parent = "{{ ref('a') }}"
+    before = {"a": f"select id, amount from {RAW}", "m": broken.replace("@", parent)}
+    assert changes(before, {"m": mended.replace("@", parent)}) == expected
+
+
+def test_mending_a_yaml_file_is_no_error():
+    before = {"m": "select 1 id", "models/m.yml": "models: ["}
+    assert changes(before, {"models/m.yml": "models: [{name: m}]"}) == []
+
+
+def test_todays_catalog_does_not_refuse_an_earlier_commit():
+    found = diff({"m": f"select id from {RAW}"}, {"m": f"select id, gone from {RAW}"}, is_past=True)
+    assert (found.refusals, found.gaps) == ({}, {})
 
 
 def test_following_a_rename_is_no_change_of_logic():
@@ -475,7 +600,7 @@ def test_a_new_latest_version_changes_the_models_that_do_not_pin_one():
         "latest": "select * from {{ ref('a') }}",
         "models/a.yml": versions % 1,
     }
-    assert changes(before, {"models/a.yml": versions % 2}) == ["latest drop old", "latest logic"]
+    assert changes(before, {"models/a.yml": versions % 2}) == ["latest drop old"]
 
 
 def test_a_renamed_file_that_builds_the_same_table_is_no_change():
@@ -685,7 +810,7 @@ def test_a_column_behind_a_star_over_an_unknown_schema_is_the_same_column():
     ("before", "after", "is_gap"),
     [
         ("select * from elsewhere", "SELECT *\nFROM Elsewhere", False),
-        ("select * from elsewhere", "select * from elsewhere where a", True),
+        ("select * from elsewhere", "select * from another", True),
         ("select * from elsewhere", "select 1 as a", True),
         ("select {{ cents() }}", "select 1 as a", True),
         ("select (", "select ((", True),

@@ -35,7 +35,7 @@ def judged(before, after, *others, table=TABLE, altered=None):
 
     def files(models):
         given = {n if "/" in n else f"models/{n}.sql": t for n, t in ({"a": BOTH} | models).items()}
-        return given | {"dbt_project.yml": "name: shop"}
+        return given | {"dbt_project.yml": "name: shop\nmodels: {shop: {a: {+access: private}}}"}
 
     base, head = read_projects(files(before), files(before | after))
     evidence = snapshot(*filter(None, (table, *others)))
@@ -134,7 +134,7 @@ def test_the_plan_names_the_change_that_is_judged(found, expected):
 @pytest.mark.parametrize(
     ("before", "after", "stored", "expected"),
     [
-        ("varchar(40)", "varchar(20)", "VARCHAR(10)", BREAKS),
+        ("varchar(40)", "varchar(20)", "VARCHAR(10)", LOGIC),
         ("varchar(10)", "varchar(20)", "VARCHAR(40)", "pass"),
     ],
 )
