@@ -52,6 +52,21 @@ def read_structure(executor: Executor, urns: Sequence[str]) -> dict[str, Any]:
     return {urn: tables[found[0]] for urn, found in matches.items() if len(found) == 1}
 
 
+def stored_names(executor: Executor, urns: Sequence[str]) -> dict[str, str]:
+    """Return by URN the quoted name of each table or view that the database has."""
+    [(database,)] = executor.execute("SELECT current_database()")
+    listing = ", ".join(_texts(name_of(urn).rpartition(".")[2] for urn in urns)) or "NULL"
+    rows = executor.execute(
+        "SELECT nspname || '.' || relname, format('%I.%I', nspname, relname) "
+        "FROM pg_class JOIN pg_namespace n ON n.oid = relnamespace "
+        f"WHERE relkind IN ('r', 'p', 'v', 'm', 'f') AND lower(relname) IN ({listing})"
+    )
+    tables: dict[str, str] = dict(rows)
+    own = (urn for urn in urns if _is_in(database, urn))
+    matches = {u: matching_names(".".join(name_of(u).split(".")[-2:]), tables) for u in own}
+    return {urn: tables[found[0]] for urn, found in matches.items() if len(found) == 1}
+
+
 def _is_in(database: str, urn: str) -> bool:
     """A name with no database in it may be of any."""
     return name_of(urn).lower().split(".")[-3:-2] in ([], [database.lower()])

@@ -39,6 +39,9 @@ def check(
     env: Annotated[
         str | None, Option("--env", metavar="NAME", help="The catalog's environment, such as DEV.")
     ] = None,
+    diff: Annotated[
+        bool, Option("--diff", help="Also show what the change does to the data.")
+    ] = False,
     history: Annotated[
         int | None,
         Option(metavar="N", min=1, help="Show what it would have said of the last N commits."),
@@ -72,6 +75,7 @@ def check(
         base_manifest=str(base_manifest) if base_manifest else None,
         head_manifest=str(head_manifest) if head_manifest else None,
         environment=env,
+        diff=diff or None,
         renames=_renames(rename or []),
     )
     if history:

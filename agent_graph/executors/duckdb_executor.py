@@ -45,9 +45,13 @@ class DuckDbExecutor:
 
 
 @contextmanager
-def open_duckdb(seconds: float) -> Iterator[DuckDbExecutor]:
-    """An empty database. `seconds` is the limit for all that runs in it."""
-    with open_sandbox() as connection, time_limit(connection, seconds):
+def open_duckdb(seconds: float, folder: Path | None = None) -> Iterator[DuckDbExecutor]:
+    """An empty database. `seconds` is the limit for all that runs in it.
+
+    Its SQL may read a scratch `folder`, and what does not fit in memory goes there.
+    """
+    folders, spill = ([str(folder)], str(folder / "spill")) if folder else ([], "")
+    with open_sandbox(folders=folders, spill=spill) as connection, time_limit(connection, seconds):
         yield DuckDbExecutor(connection)
 
 

@@ -23,12 +23,14 @@ from guards.core.case import Case, Evidence, Judgement
 from guards.core.policy import Policy
 from guards.dbt.project import ancestors
 from guards.jobs.change import LABELS
+from guards.jobs.check.data.counts import DataDiff
 from guards.jobs.check.judge import RULES, CheckFacts, CheckStep, comparison_of, judge_check
 from guards.jobs.check.matching import is_certain, match_model
 from guards.jobs.check.pull_request import PullRequestFacts
 from guards.records.writeback.marks import PROTECTIONS
 
 _PULL_REQUEST: Final = TypeAdapter(PullRequestFacts)
+_DATA: Final = TypeAdapter(DataDiff)
 
 
 class CheckJob(Job[CheckStep]):
@@ -65,6 +67,12 @@ class CheckJob(Job[CheckStep]):
             rendered = exchange("dbt", "compile", lambda: plain(render(checkout())))
             facts.pull_request = _PULL_REQUEST.validate_python(rendered)
             _look_up(facts, step, discovery, replays=replays)
+        if step.diff:
+            context.progress("Comparing the data")
+            measured = exchange(
+                "data", "diff", lambda: _diff(checkout(), facts, step, reader, context)
+            )
+            facts.data = _DATA.validate_python(measured)
         if replays:
             tables = _before_the_change(facts, step, reader)
             facts.protections = list(protections(context.gms, tables))
@@ -88,6 +96,19 @@ def _look_up(facts: CheckFacts, step: CheckStep, discovery: Discovery, *, replay
     }
     found = datasets_named(names, discovery, is_settled)
     facts.candidates |= {id: each.urns for id, each in found.items()}
+
+
+def _diff(
+    checkout: Checkout, facts: CheckFacts, step: CheckStep, reader: Reader, context: Context
+) -> object:
+    # A verdict alone needs no DuckDB.
+    from agent_graph.adapters.data_diff import diff_data
+
+    matches = facts.matches(step, reader.assets)
+    comparison, _ = comparison_of(step, facts, matches)
+    return plain(
+        diff_data(checkout, comparison, matches, facts.platform(matches), context.settings)
+    )
 
 
 def _before_the_change(facts: CheckFacts, step: CheckStep, reader: Reader) -> set[str]:

@@ -7,13 +7,19 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any, Final
 
-import orjson
 from sqlglot import exp
 
 from agent_graph.local_catalog.proposals import AspectProposal, propose
 from guards.core.snapshot import Asset
 from guards.core.urns import dataset_urn, entity_type, field_urn
-from guards.dbt.assets import DBT_ID, FROM_MANIFEST, properties_of, reader_assets, reader_urn
+from guards.dbt.assets import (
+    DBT_ID,
+    FROM_MANIFEST,
+    assertion_of,
+    properties_of,
+    reader_assets,
+    reader_urn,
+)
 from guards.dbt.manifest import project_of
 from guards.dbt.nodes import READER_KINDS, TABLE_KINDS, Node, nodes_of
 from guards.dbt.project import DbtTest, Model
@@ -172,23 +178,18 @@ def _urn(kind: str, name: str) -> str:
 
 
 def _assertion(urn: str, test: DbtTest) -> Aspects:
-    id, column = test.id, test.column.strip('"`')
-    arguments = {**test.arguments, **({"column_name": column} if column else {})}
-    standard: Mapping[str, tuple[str, str, str | None]] = {
-        "not_null": ("NOT_NULL", "IDENTITY", None),
-        "unique": ("EQUAL_TO", "UNIQUE_PROPOTION", "1.0"),
-        "accepted_values": ("IN", "IDENTITY", orjson.dumps(arguments.get("values")).decode()),
-    }
-    operator, aggregation, value = standard.get(test.name, ("_NATIVE_", "_NATIVE_", None))
+    known = assertion_of(test)
+    native = dict(known.parameters)
+    value = None if known.operator == "_NATIVE_" else native.pop("value", None)
     check = {
         "dataset": urn,
-        "scope": "DATASET_COLUMN" if column else "DATASET_ROWS",
-        "fields": [field_urn(urn, column)] if column else [],
-        "operator": operator,
-        "aggregation": aggregation,
+        "scope": "DATASET_COLUMN" if known.columns else "DATASET_ROWS",
+        "fields": [field_urn(urn, column) for column in known.columns],
+        "operator": known.operator,
+        "aggregation": known.aggregation,
         "parameters": {"value": {"value": value, "type": "UNKNOWN"}} if value else {},
-        "nativeType": id.split(".")[2],
-        "nativeParameters": {key: str(given) for key, given in arguments.items()},
+        "nativeType": test.id.split(".")[2],
+        "nativeParameters": native,
         "logic": test.sql,
     }
-    return {"type": "DATASET", "datasetAssertion": check, "customProperties": {DBT_ID: id}}
+    return {"type": "DATASET", "datasetAssertion": check, "customProperties": {DBT_ID: test.id}}

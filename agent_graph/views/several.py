@@ -43,7 +43,7 @@ def gate_report(check: Report, steps: Sequence[Report], outage: str | None) -> R
     notes = (*check.notes, *check.details.get("notes", ()))
     notes += () if check.details["has_project"] else (_NO_PROJECT,)
     stale = (name for each in (check, *steps) for name in each.details.get("full_refresh", ()))
-    details = {key: check.details[key] for key in ("select", "diff") if key in check.details}
+    details = {key: check.details[key] for key in ("select", "diff") if check.details.get(key)}
     details["full_refresh"] = sorted(set(stale))
     own = {"verdict": LABELS.get(fields["outcome"]), "message": message, "notes": notes}
     return check.model_copy(update=fields | own | {"findings": (), "details": details})

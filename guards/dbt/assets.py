@@ -1,13 +1,14 @@
 """A project's readers as catalog facts, so that a manifest, files and a diff are judged alike."""
 
+import json
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from typing import Final
 
 from pydantic import TypeAdapter
 
-from guards.core.snapshot import Asset, ColumnEdge, Snapshot, StoredText
-from guards.dbt.project import DbtReader, Model
+from guards.core.snapshot import Assertion, Asset, ColumnEdge, Snapshot, StoredText
+from guards.dbt.project import DbtReader, DbtTest, Model
 
 DBT_ID: Final = "dbt_unique_id"
 FROM_MANIFEST: Final = "from_dbt_manifest"
@@ -34,6 +35,27 @@ def properties_of(model: Model) -> dict[str, str]:
     if named := [reader for reader in model.readers if not reader.id]:
         properties[_READERS] = _READER_LIST.dump_json(named, exclude_defaults=True).decode()
     return properties
+
+
+def assertion_of(test: DbtTest) -> Assertion:
+    """Return the test as DataHub's dbt source records it."""
+    column = test.column.strip('"`')
+    arguments = {**test.arguments, **({"column_name": column} if column else {})}
+    standard = {
+        "not_null": ("NOT_NULL", "IDENTITY", ""),
+        "unique": ("EQUAL_TO", "UNIQUE_PROPOTION", "1.0"),
+        "accepted_values": ("IN", "IDENTITY", json.dumps(arguments.get("values"), default=str)),
+    }
+    operator, aggregation, value = standard.get(test.name, ("_NATIVE_", "_NATIVE_", ""))
+    return Assertion(
+        urn=f"urn:li:assertion:{test.id}",
+        name=test.name,
+        columns=(column,) if column else (),
+        operator=operator,
+        aggregation=aggregation,
+        parameters={k: str(v) for k, v in arguments.items()} | ({"value": value} if value else {}),
+        logic=test.sql,
+    )
 
 
 def texts_in(properties: Mapping[str, str]) -> tuple[StoredText, ...]:

@@ -13,7 +13,7 @@ is standard, and nothing here but `sandbox` knows an engine.
 
 from guards.probes.executor import Executor, QueryError
 from guards.probes.probe import Probe, check_of, count_rows, count_where, failing, measured
-from guards.probes.row_diff import RowDiff, diff_rows
+from guards.probes.row_diff import RowDiff, diff_by_unique_key, diff_rows
 
 __all__ = [
     "Executor",
@@ -23,6 +23,7 @@ __all__ = [
     "check_of",
     "count_rows",
     "count_where",
+    "diff_by_unique_key",
     "diff_rows",
     "failing",
     "measured",

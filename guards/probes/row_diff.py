@@ -1,7 +1,8 @@
 """The one comparison of two sets of rows.
 
-Both sides are stacked and grouped, never joined. So a null equals a null, a repeated key cannot
-multiply rows, and no engine needs EXCEPT ALL or IS DISTINCT FROM.
+Both sides are stacked and grouped. So a null equals a null, a repeated key cannot multiply rows,
+and no engine needs EXCEPT ALL. Only a key that is expected to be unique is first tried in a join,
+which is several times as quick.
 """
 
 from collections.abc import Mapping, Sequence
@@ -38,6 +39,18 @@ class RowDiff:
     """By column, the keys that both lost and gained a row, where those rows differ in it."""
 
     @property
+    def keys_kept(self) -> int:
+        return self.keys_before - self.keys_removed
+
+    @property
+    def rows_before(self) -> int:
+        return self.keys_before + self.repeated_before
+
+    @property
+    def rows_after(self) -> int:
+        return self.keys_kept + self.keys_added + self.repeated_after
+
+    @property
     def differing(self) -> int:
         return max(self.removed, self.added)
 
@@ -54,6 +67,37 @@ def diff_rows(
     found = {name: int(count or 0) for name, count in measured(executor, probes).items()}
     changed = {name: found.pop(f"v{n}") for n, name in enumerate(values)}
     return RowDiff(**found, changed=changed)
+
+
+def diff_by_unique_key(
+    executor: Executor, before: str, after: str, columns: Sequence[str], key: Sequence[str]
+) -> RowDiff:
+    """As `diff_rows`, which it turns to if the key is repeated or null after all."""
+    values = [name for name in columns if name not in key]
+    keys = list(map(identifier, key))
+    differs = [f"a.{name} IS DISTINCT FROM b.{name}" for name in map(identifier, values)]
+    is_pair = "a.warrant_row IS NOT NULL AND b.warrant_row IS NOT NULL"
+    measures = {"pairs": count_where(is_pair)}
+    for side, other in (("a", "b"), ("b", "a")):
+        is_alone = " AND ".join(
+            [f"{other}.warrant_row IS NULL", *(f"{side}.{name} IS NOT NULL" for name in keys)]
+        )
+        whole_key = ", ".join(f"{side}.{name}" for name in keys)
+        measures[side] = f"max({side}.warrant_row)"
+        measures[f"only {side}"] = f"count(DISTINCT ({whole_key})) FILTER (WHERE {is_alone})"
+    measures |= {f"v{n}": count_where(f"{is_pair} AND {test}") for n, test in enumerate(differs)}
+    measures["unequal"] = count_where(f"{is_pair} AND ({' OR '.join(differs) or 'false'})")
+    a, b = (f"(SELECT *, row_number() OVER () AS warrant_row FROM {s})" for s in (before, after))
+    joined = f"{a} AS a FULL JOIN {b} AS b ON {' AND '.join(f'a.{k} = b.{k}' for k in keys)}"
+    probes = {name: Probe(joined, measure) for name, measure in measures.items()}
+    probes["all"] = Probe(joined)
+    found = {name: int(count or 0) for name, count in measured(executor, probes).items()}
+    pairs, lost, new = found["pairs"], found["only a"], found["only b"]
+    if (found["a"], found["b"], found["all"]) != (pairs + lost, pairs + new, pairs + lost + new):
+        return diff_rows(executor, before, after, columns, key)
+    changed = {name: found[f"v{n}"] for n, name in enumerate(values)}
+    unequal = found["unequal"]
+    return RowDiff(lost + unequal, new + unequal, found["a"], lost, new, 0, 0, changed)
 
 
 def _groups(before: str, after: str, key: Sequence[str], values: Sequence[str]) -> str:

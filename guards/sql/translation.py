@@ -82,6 +82,10 @@ def translate_type(column_type: str, dialect: str) -> str:
     return in_duckdb(exp.DataType.build(column_type, dialect=dialect))
 
 
+def type_in(duckdb_type: str, dialect: str) -> str:
+    return exp.DataType.build(duckdb_type, dialect="duckdb", udt=True).sql(dialect)
+
+
 def _coerce_to_times(tree: exp.Expr) -> None:
     """Most warehouses compare a date with text by converting the text. DuckDB refuses."""
     for comparison in list(tree.find_all(exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Between)):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Final
 
 from guards.core.changes import Change
 from guards.dbt.lines import line_of_edit
@@ -21,6 +22,8 @@ from guards.sql.shape import normalised
 from guards.sql.shape_types import Shape, Value
 
 Names = tuple[str, ...]
+
+_ROW_WORDS: Final = ("where", "join", "group", "having", "qualify", "distinct", "limit", "union")
 
 
 @dataclass(frozen=True, slots=True)
@@ -171,8 +174,8 @@ class _Differ:
                 or (each.operation in ("drop", "rename") and each.column in stored)
             ]
         for each in found:
-            is_own = path == model.path
-            line = line_of_edit(old, model, each.to or "", each.column or "") if is_own else None
+            words = (each.to or "", each.column) if each.column else _ROW_WORDS
+            line = line_of_edit(old, model, *words) if path == model.path else None
             diff.changes.append(each.model_copy(update={"line": line}))
         explains_it = any(change.operation in ("rename", "drop") for change in found)
         if old.branches != model.branches and not explains_it:

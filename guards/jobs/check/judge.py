@@ -16,18 +16,20 @@ from guards.core.verdict import Finding, decide
 from guards.jobs.change import LABELS
 from guards.jobs.change import RULES as CHANGE_RULES
 from guards.jobs.check.acceptance import new_acceptances
+from guards.jobs.check.data import evidence
+from guards.jobs.check.data.counts import DataDiff
 from guards.jobs.check.diff import Comparison, Diff, find_changes
 from guards.jobs.check.matching import Match, match_models
 from guards.jobs.check.migrations import read_migrations
 from guards.jobs.check.pull_request import PullRequestFacts
 from guards.jobs.check.rebuild import needing_full_refresh, selector
-from guards.jobs.check.refusals import CANNOT_RUN
+from guards.jobs.check.refusals import CANNOT_RUN, DATA_DIFFERS, Refusal
 from guards.jobs.check.steps import ChangeSteps
 from guards.sql.column_types import dialect_of
 from guards.sql.ddl import StoredTable
 
-RULES: Final = (CANNOT_RUN,)
-_ACCEPTABLE: Final = {CANNOT_RUN.id, *(rule.id for rule in CHANGE_RULES if not rule.fixed)}
+RULES: Final = (CANNOT_RUN, DATA_DIFFERS)
+_ACCEPTABLE: Final = {rule.id for rule in RULES} | {r.id for r in CHANGE_RULES if not r.fixed}
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +50,8 @@ class CheckStep(Step):
     base_manifest: str | None = None
     head_manifest: str | None = None
     environment: str | None = None
+    diff: bool | None = None
+    """Also count what the change does to the data."""
     renames: dict[str, dict[str, str]] = {}
     """What the author declared: by a model's name, each old column's new name."""
 
@@ -58,6 +62,7 @@ class CheckFacts(BaseModel):
     """For each model that matters, the datasets that bear its name."""
     protections: list[tuple[str, str]] = []
     """Each table at or before what changed that has a certified incident, with the certificate."""
+    data: DataDiff | None = None
     manifest_platform: str | None = None
     """The warehouse, if the catalog is only a manifest, and so knows nothing outside dbt."""
 
@@ -85,7 +90,12 @@ def judge_check(case: Case) -> Judgement:
     faults = {each: each.fault(_ACCEPTABLE, case.policy.gate) for each in written}
     accepted = [each for each in written if not faults[each]]
     platform = facts.platform(matches)
-    steps = ChangeSteps(comparison, diff, matches, accepted, {}, platform, request.prefix)
+    data = facts.data or DataDiff("", is_real=False)
+    diff.refusals = {
+        e.model: Refusal(e.problem) for e in data.models if e.is_refused
+    } | diff.refusals
+    settled = evidence.settled_by(data)
+    steps = ChangeSteps(comparison, diff, matches, accepted, settled, platform, request.prefix)
     unread = [*_incomparable(steps), *((gap, gap.subject) for gap in script_gaps)]
     unread += [(gap, "") for gap in case.snapshot.gaps]
     for path in request.unleased:
@@ -94,25 +104,29 @@ def judge_check(case: Case) -> Judgement:
         remedy = f"its lease was deleted: run `warrant lease take {shown}`"
         unread.append((Gap(shown, remedy), path))
     leases = [{"job": "lease", "leases": request.leases}] if request.leases else []
-    placed = list(_refusals(steps, case))
+    placed = list(_own_findings(steps, data, case))
     findings = [Finding("evidence-gap", gap.subject, gap.message, "review") for gap, _ in unread]
+    refused = (
+        f"{steps.from_top(each.path)}:{each.line} accepts nothing: {fault}."
+        for each, fault in faults.items()
+        if fault
+    )
     changes = [each.as_json() for each in steps.all()]
     return Judgement(
         verdict=decide([*findings, *(each.finding for each in placed)], LABELS),
         message=f"Compared with {request.compared_with}.",
         gaps=tuple(gap for gap, _ in unread),
+        checks=(evidence.check_of(data, comparison.head),) if data.models else (),
+        tables=(evidence.table_of(data, comparison.head),) if data.models else (),
         details={
+            "diff": plain(facts.data),
             "compared_with": request.compared_with,
             "has_project": bool(request.base or request.head),
             "paths": [path and steps.from_top(path) for _, path in unread],
             "placed": plain(placed),
             "select": selector(comparison),
             "full_refresh": needing_full_refresh(comparison, diff),
-            "notes": [
-                f"{steps.from_top(each.path)}:{each.line} accepts nothing: {fault}."
-                for each, fault in faults.items()
-                if fault
-            ],
+            "notes": list(filter(None, (*refused, data.note))),
         },
         follow_ups=tuple(plain([*changes, *leases, *_replays(facts, matches)])),
     )
@@ -151,13 +165,19 @@ def _incomparable(steps: ChangeSteps) -> Iterator[tuple[Gap, str]]:
         yield Gap(steps.urn(id), f"{model.name} could not be compared: {reason}"), model.path
 
 
-def _refusals(steps: ChangeSteps, case: Case) -> Iterator[PlacedFinding]:
-    for id, refusal in sorted(steps.diff.refusals.items()):
-        model = steps.comparison.head[id]
-        hit = steps.urn(id), f"{model.name} cannot run: {refusal.reason}"
-        found = apply_rules([CANNOT_RUN], hit, case.policy, case.now.date())
+def _own_findings(steps: ChangeSteps, data: DataDiff, case: Case) -> Iterator[PlacedFinding]:
+    head, diff = steps.comparison.head, steps.diff
+    hits = [(CANNOT_RUN, id, f"cannot run: {r.reason}", r.line) for id, r in diff.refusals.items()]
+    hits += (
+        (DATA_DIFFERS, id, f"differs: {why}", None)
+        for id, why in evidence.surprises(data, diff, head)
+    )
+    for rule, id, reason, line in hits:
+        model = head[id]
+        hit = steps.urn(id), f"{model.name} {reason}"
+        found = apply_rules([rule], hit, case.policy, case.now.date())
         for finding in excused(found, steps.excuses(id, model.path, ())):
-            yield PlacedFinding(finding, steps.from_top(model.path), refusal.line)
+            yield PlacedFinding(finding, steps.from_top(model.path), line)
 
 
 def _replays(facts: CheckFacts, matches: Mapping[str, Match]) -> Iterator[dict[str, Any]]:

@@ -16,12 +16,13 @@ class Refusal:
     line: int | None = None
 
 
-def _cannot_run(hit: tuple[str, str]) -> Hits:
+def _as_found(hit: tuple[str, str]) -> Hits:
+    """The comparison has found the subject and the message, and only the policy is left."""
     yield hit
 
 
-CANNOT_RUN = Rule("cannot-run", _cannot_run, "block")
-"""It is given the subject and the message, since the comparison has found them."""
+CANNOT_RUN = Rule("cannot-run", _as_found, "block")
+DATA_DIFFERS = Rule("data-differs", _as_found, "review")
 
 
 def refusal_for(

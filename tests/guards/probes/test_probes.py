@@ -8,7 +8,16 @@ from collections import Counter
 import pytest
 
 from agent_graph.executors.duckdb_executor import open_duckdb
-from guards.probes import Probe, QueryError, RowDiff, check_of, count_where, diff_rows, failing
+from guards.probes import (
+    Probe,
+    QueryError,
+    RowDiff,
+    check_of,
+    count_where,
+    diff_by_unique_key,
+    diff_rows,
+    failing,
+)
 
 
 class Driver:
@@ -78,6 +87,7 @@ def test_the_diff_counts_null_and_repeated_keys_on_every_engine(engine):
                 engine.execute(f"INSERT INTO {table} VALUES {row}".replace("None", "NULL"))
         by_key = diff_rows(engine, "one", "other", columns, key=["a"])
         assert by_key == expected_diff(*sides, has_key=True)
+        assert diff_by_unique_key(engine, "one", "other", columns, ["a"]) == by_key
         assert diff_rows(engine, "one", "other", columns) == expected_diff(*sides, has_key=False)
         surplus = len(sides[0]) - len(sides[1])
         assert diff_rows(engine, "one", "other", []).differing == abs(surplus)
