@@ -70,11 +70,16 @@ def has_dbt() -> bool:
 
 
 def run_dbt(
-    project: Path, store: Path, arguments: Sequence[str], timeout: float
+    project: Path, store: Path, arguments: Sequence[str], timeout: float, *, is_sealed: bool = False
 ) -> subprocess.CompletedProcess[str]:
-    """Run on the DuckDB file `store`. The profile, the logs and `target` go beside that file."""
+    """Run on the DuckDB file `store`. The profile, the logs and `target` go beside that file.
+
+    If it `is_sealed`, the project's SQL can reach no other file and no network.
+    """
     home = store.parent
-    output = {"type": "duckdb", "path": str(store), "threads": 1}
+    output: dict[str, object] = {"type": "duckdb", "path": str(store), "threads": 1}
+    if is_sealed:
+        output["config_options"] = {"enable_external_access": False}
     profiles = {"warrant": {"target": "scratch", "outputs": {"scratch": output}}}
     (home / "profiles.yml").write_text(yaml.safe_dump(profiles), encoding="utf-8")
     environment = {name: os.environ[name] for name in _INHERITED if name in os.environ} | {

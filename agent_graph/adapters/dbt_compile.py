@@ -1,8 +1,8 @@
 """Has real dbt render the models that use more Jinja than `ref` and `source`.
 
 There is no warehouse. A macro that asks for a table's columns is answered from what is known of
-them. A model that runs a query is left out, since an empty database would answer it wrongly and
-without complaint.
+them, and a query of no table by an empty DuckDB. A model that reads a table is left out, and so is
+one that lists them, which the empty database would answer wrongly and without complaint.
 """
 
 import re
@@ -19,7 +19,7 @@ import orjson
 
 from agent_graph.adapters.dbt import TIMEOUT_SECONDS, complaint, events_of, has_dbt, run_dbt
 from agent_graph.adapters.output import write_texts
-from guards.dbt.files import folders_of
+from guards.dbt.files import PROJECT_FILE, SETTINGS_FILES, folders_of
 from guards.dbt.manifest import project_of
 from guards.dbt.project import Model, Project, aligned
 from guards.dbt.shapes import Columns, Shapes
@@ -29,11 +29,14 @@ from guards.sql.spelling import jinja_string
 _MOST_ATTEMPTS: Final = 6
 _MOST_ROUNDS: Final = 3
 _OFFLINE: Final = (
-    "--no-introspect", "--no-populate-cache", "--no-version-check", "--indirect-selection", "empty",
+    "--no-populate-cache", "--no-version-check", "--indirect-selection", "empty",
+    "--log-level", "debug",
 )  # fmt: skip
 _INCREMENTAL: Final = re.compile(r"(?<!macro )\bis_incremental\(\)")
 _FAILED_NODE: Final = re.compile(r"Error in (?:model|snapshot) (\w+)")
-_NO_CONNECTION: Final = "connection never acquired"
+_NO_TABLE: Final = re.compile(r"Table with name .* does not exist|Catalog \S+ does not exist")
+_LISTS_TABLES: Final = re.compile(r"information_schema|pg_catalog|duckdb_\w+|\bshow\s", re.I)
+_QUERIES: Final = "it queries the warehouse meanwhile: compare two compiled manifests instead"
 _ASKED: Final = "warrant is asked for "
 _ANSWERS: Final = """
 {% macro duckdb__get_columns_in_relation(relation) %}
@@ -115,6 +118,10 @@ def _render(
     answers = _ANSWERS.replace("ASKED", jinja_string(_ASKED))
     answers = answers.replace("TABLES", jinja_string(orjson.dumps(tables).decode()))
     texts = {path: _INCREMENTAL.sub("false", text) for path, text in files.items()}
+    if packages.is_dir():  # Those that are installed serve a base that listed others.
+        texts = {
+            p: text for p, text in texts.items() if p == PROJECT_FILE or p not in SETTINGS_FILES
+        }
     texts[f"{folders_of(files)['macro'][0]}warrant_answers.sql"] = answers
     with TemporaryDirectory() as scratch:
         home = Path(scratch).resolve()
@@ -146,19 +153,21 @@ def _compile(home: Path, names: set[str]) -> tuple[Project, dict[str, str], dict
         wanted = names - errors.keys()
         arguments = ("compile", *_OFFLINE, "--select", *sorted(wanted))
         try:
-            finished = run_dbt(home / "project", store, arguments, TIMEOUT_SECONDS)
+            finished = run_dbt(home / "project", store, arguments, TIMEOUT_SECONDS, is_sealed=True)
         except subprocess.TimeoutExpired:
             break
         if not finished.returncode:
             asked = defaultdict(set)
             for event in events_of(finished):
-                if (said := event["info"]["msg"]).startswith(_ASKED):
-                    asked[event["data"]["node_info"]["unique_id"]].add(said.removeprefix(_ASKED))
+                node, said = event["data"].get("node_info") or {}, event["info"]["msg"]
+                if said.startswith(_ASKED) and node:
+                    asked[node["unique_id"]].add(said.removeprefix(_ASKED))
+                if _LISTS_TABLES.search(event["data"].get("sql", "")) and node:
+                    errors[node["node_name"]] = _QUERIES
             manifest = orjson.loads((home / "target" / "manifest.json").read_bytes())
             return project_of(manifest), errors, dict(asked)
-        error = f"dbt says: {complaint(finished, home)}"
-        if _NO_CONNECTION in finished.stdout:
-            error = "it queries the warehouse meanwhile: compare two compiled manifests instead"
+        said = complaint(finished, home)
+        error = _QUERIES if _NO_TABLE.search(said) else f"dbt says: {said}"
         failed = wanted & set(_FAILED_NODE.findall(finished.stdout))
         errors |= dict.fromkeys(failed, error)
         if failed in (set(), wanted):

@@ -14,6 +14,7 @@ from agent_graph.adapters.lease_files import find_leases, relative
 from guards.core.errors import InputError
 from guards.dbt.files import PROJECT_FILE, SETTINGS_FILES, folders_of, read_projects
 from guards.dbt.manifest import is_manifest, project_of
+from guards.dbt.naming import edited_naming_files
 from guards.dbt.project import Project, aligned
 from guards.dbt.settings import configures_tests
 from guards.jobs.check.pull_request import PullRequestFacts
@@ -113,6 +114,7 @@ def from_git(folder: Path, workdir: Path, ref: str | None, past: str | None = No
         configures_tests=PROJECT_FILE in changed and configures_tests(after.get(PROJECT_FILE, "")),
         leases=tuple(relative(workdir, path) for path in leases),
         unleased=tuple(path for path in covered if (folder / path).is_file()),
+        renaming=tuple(edited_naming_files(before, after) if base else ()),
         has_packages=any(path in after for path in SETTINGS_FILES if path != PROJECT_FILE),
         is_past=bool(past),
     )

@@ -25,7 +25,7 @@ def with_jinja_rendered(checkout: Checkout, stored: Columns, dialect: str) -> Pu
         old = earlier.result()
     # A macro may give other text each time, such as the run's id, and that is no edit.
     same = {
-        id: replace(base[id], sql=model.sql, parents=model.parents)
+        id: replace(base[id], sql=model.sql, parents=model.parents, render_error=model.render_error)
         for id, model in new.models.items()
         if id in base and id in head and id not in touched
         if not (id in new.asked and model.sql and old.models.get(id, model).sql)

@@ -1,6 +1,7 @@
 """`warrant change`: the plan that a goal would give, typed exactly."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -33,6 +34,12 @@ def rename(
     column: Column,
     new: Annotated[str, typer.Argument(help="The new name.")],
     project_dir: ProjectDir = None,
+    in_place: Annotated[
+        bool, typer.Option("--in-place", help="Give one patch that also edits its readers.")
+    ] = False,
+    carry: Annotated[
+        bool, typer.Option("--carry", help="With --in-place, carry the new name downstream.")
+    ] = False,
 ) -> None:
     """Judge renaming a column.
 
@@ -40,7 +47,12 @@ def rename(
     warrant change rename customers email contact_email --catalog demo
     warrant change rename raw_customers email contact_email --catalog demo --out migration
     """
-    _change(front, "rename", dataset, column, new, project_dir)
+    if (in_place and not project_dir) or (carry and not in_place):
+        raise typer.BadParameter("--in-place needs --project-dir, and --carry needs --in-place")
+    if in_place:
+        front = replace(front, out=front.out or "rename")
+    plan = {"datasets": [dataset], "column": column, "operation": "rename", "to": new}
+    _run(front, plan, project_dir, in_place=in_place, carry=carry)
 
 
 @app.command()
@@ -97,18 +109,12 @@ def retype(
     \b
     warrant change retype orders coupon "VARCHAR(80)" --catalog demo
     """
-    _change(front, "retype", dataset, column, new_type, project_dir)
-
-
-def _change(
-    front: Front, operation: str, dataset: str, column: str, to: str | None, project_dir: str | None
-) -> None:
-    plan = {"datasets": [dataset], "column": column, "operation": operation, "to": to}
+    plan = {"datasets": [dataset], "column": column, "operation": "retype", "to": new_type}
     _run(front, plan, project_dir)
 
 
-def _run(front: Front, step: Mapping[str, object], project_dir: str | None) -> None:
+def _run(front: Front, step: Mapping[str, object], project_dir: str | None, **flags: bool) -> None:
     if front.git_repo and not front.out:
         raise typer.BadParameter("--git-repo needs --out, the folder for the package to commit")
-    inputs = {"project_dir": project_dir} if project_dir else {}
+    inputs = {key: value for key, value in {"project_dir": project_dir, **flags}.items() if value}
     front.run(plan={"job": "change", **step}, inputs=inputs)

@@ -1,6 +1,7 @@
 """May I make this set of changes to columns and tables?"""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -65,7 +66,11 @@ class ChangeJob(Job[ChangeStep]):
         step = ChangeStep.of(case.plan)
         if step.head and step.head.reorder:
             return judge_reorder(case, step, step.head)
-        return judge_change(in_project(case))
+        judgement = judge_change(in_project(case))
+        if case.facts.get("in_project", {}).get("in_place"):
+            apply = "Apply patches/rename.patch with `git apply`: it moves these readers too."
+            return replace(judgement, next_step=apply)
+        return judgement
 
     def build(self, case: Case, judgement: Judgement, context: Context) -> Package | None:
         from agent_graph.jobs.change_package import build_files

@@ -21,6 +21,7 @@ __all__ = ["PROJECT_FILE", "SETTINGS_FILES", "ProjectFiles", "folders_of", "read
 SETTINGS_FILES: Final = (PROJECT_FILE, "packages.yml", "dependencies.yml", "package-lock.yml")
 
 _FOLDERS: Final = ("model", "seed", "snapshot", "test", "macro", "analysis")
+_OLDER_KEYS: Final = {"model": "source-paths", "seed": "data-paths"}
 _IN_YAML: Final = {
     "unit_tests": "unit_test",
     "semantic_models": "semantic_model",
@@ -37,7 +38,8 @@ def folders_of(files: Mapping[str, str]) -> dict[str, tuple[str, ...]]:
     settings = document_in(PROJECT_FILE, files.get(PROJECT_FILE, ""))
     folders = {}
     for kind in _FOLDERS:
-        names = settings.get(f"{kind}-paths") or ["analyses" if kind == "analysis" else f"{kind}s"]
+        names = settings.get(f"{kind}-paths") or settings.get(_OLDER_KEYS.get(kind, ""))
+        names = names or ["analyses" if kind == "analysis" else f"{kind}s"]
         if not isinstance(names, list):
             raise InputError(f"`{kind}-paths` in {PROJECT_FILE} is not a list: correct it")
         folders[kind] = tuple(f"{str(name).rstrip('/')}/".removeprefix("./") for name in names)
@@ -77,6 +79,10 @@ class ProjectFiles:
     @cached_property
     def project(self) -> Project:
         return self.read()
+
+    @property
+    def name(self) -> str:
+        return str(self._settings.get("name"))
 
     def model_path(self, name: str) -> str | None:
         return next((p for p in sorted(self.files) if p.split("/")[-1] == f"{name}.sql"), None)
@@ -118,10 +124,9 @@ class ProjectFiles:
         return ((path, e) for path, document in self.documents for e in entries_of(document, key))
 
     def _node(self, kind: str, name: object, path: str, node: Node) -> tuple[str, Node]:
-        package = str(self._settings.get("name"))
-        return f"{kind}.{package}.{name}", {
+        return f"{kind}.{self.name}.{name}", {
             **node,
-            "package_name": package,
+            "package_name": self.name,
             "original_file_path": path,
         }
 

@@ -11,17 +11,25 @@ from guards.sql.parsing import UnresolvedSqlError
 def computing_with(
     snapshot: Snapshot, target: str, column: str, exposed: Sequence[AssetImpact]
 ) -> list[AssetImpact]:
-    """Leave out the readers whose SQL only hands the values on, and those that stand behind."""
+    """Leave out the readers that only hand the values on, and those that get a computed value."""
     tables = Tables(snapshot.assets)
-    affected = {(tables.of(e.urn).urn, name.lower()) for e in exposed for name in e.columns}
-    affected.add((tables.of(target).urn, column.lower()))
-
-    def may_compute(entry: AssetImpact) -> bool:
-        table = tables.of(entry.urn)
-        try:
-            reads = [tables.read_sql(table, sql.text) for sql in table.sql]
-        except UnresolvedSqlError:
-            return True
-        return any(each.operands & affected for each in reads) if reads else entry.via != "rows"
-
-    return list(filter(may_compute, exposed))
+    retyped = {(tables.of(target).urn, column.lower())}
+    computing: dict[str, AssetImpact] = {}
+    followed = 0
+    while followed < len(retyped):
+        followed = len(retyped)
+        for entry in exposed:
+            table = tables.of(entry.urn)
+            try:
+                reads = [tables.read_sql(table, sql.text) for sql in table.sql]
+            except UnresolvedSqlError:
+                reads = []
+            known = (edge for edge in table.edges if edge.source in snapshot.assets)
+            edges = {(tables.of(edge.source).urn, edge.source_column.lower()) for edge in known}
+            # Nothing shows what a reader without SQL does with the value.
+            if retyped & (set().union(*(each.operands for each in reads)) if reads else edges):
+                computing[entry.urn] = entry
+            else:
+                outputs = (pair for each in reads for pair in each.outputs.items())
+                retyped |= {(table.urn, name) for name, refs in outputs if refs & retyped}
+    return list(computing.values())

@@ -210,21 +210,32 @@ def _spread(
         order = sorted(due)
 
 
+def _unlisted_twins(
+    assets: Mapping[str, Asset], merged: Mapping[str, Asset], paths: Paths
+) -> set[str]:
+    """A manifest's model and its table are one thing. The target, or else the model, is listed."""
+    twins: set[str] = set()
+    for table in merged.values():
+        pair = [urn for urn in table.siblings if FROM_MANIFEST in assets[urn].properties]
+        twins.update(
+            sorted(pair, key=lambda urn: (urn in paths, assets[urn].platform != "dbt"))[1:]
+        )
+    return twins
+
+
 def _entries(
     assets: Mapping[str, Asset], tables: Tables, paths: Paths, reaches: Mapping[str, Reach]
 ) -> Iterator[AssetImpact]:
     untouched, merged = CLEAR_REASONS["inputs"], tables.merged
+    twins = _unlisted_twins(assets, merged, paths)
     for urn, path in paths.items():
+        if urn in twins:
+            continue
         asset = table = assets[urn]
         entry = AssetImpact(urn, "clear", None, "inputs", (), path, untouched, asset.title, ())
         if merged and urn in merged:
             table = merged[urn]
-            # A manifest's model and its table are one thing, so only one of them is listed.
-            twins = [each for each in table.siblings if FROM_MANIFEST in assets[each].properties]
-            hidden = sorted(twins, key=lambda u: (u in paths, assets[u].platform != "dbt"))[1:]
-            if urn in hidden:
-                continue
-            entry.siblings = tuple(each for each in table.siblings if each not in (urn, *hidden))
+            entry.siblings = tuple(u for u in table.siblings if u != urn and u not in twins)
         if table.owners:
             entry.owners = tuple(owner.name for owner in table.owners)
         if reach := reaches.get(urn):
@@ -236,4 +247,6 @@ def _entries(
                     (*reach.path, urn),
                 )
                 entry.columns = tuple(sorted([c for c, at in reach.columns.items() if at == level]))
+        if twins:
+            entry.path = tuple(each for each in entry.path if each not in twins)
         yield entry

@@ -6,6 +6,7 @@ from typing import Final
 from guards.builders.migration.consumers import Consumer, consumers_of, tables_that_read
 from guards.builders.migration.migration import Migration
 from guards.builders.migration.stages import Route, route_of
+from guards.builders.rename import ProjectRename
 from guards.core.case import Judgement
 from guards.core.rules import GUARD_FAILED
 
@@ -21,6 +22,8 @@ class PackageDraft:
     consumers: tuple[Consumer, ...]
     folder: str = ""
     """In a set of changes, where this one's files are, with a closing slash."""
+    rename: ProjectRename | None = None
+    """The edits of the user's project, if the change renames a column of one of its tables."""
 
     @property
     def first_stage(self) -> str:

@@ -228,7 +228,8 @@ class Migration:
     @cached_property
     def _dbt_nodes(self) -> dict[tuple[str, ...], str]:
         nodes = (a for _, a in sorted(self.snapshot.assets.items()) if a.platform == "dbt")
-        calls = {dbt_call_of(node): node.urn for node in nodes if node.presence == "live"}
+        tables = (node for node in nodes if node.kind == "dataset" and node.presence == "live")
+        calls = {dbt_call_of(node): node.urn for node in tables}
         calls[self.dbt_call] = self.urn
         return {tuple(map(str.lower, call)): urn for call, urn in calls.items()}
 

@@ -9,6 +9,7 @@ from guards.core.changes import Change, Operation
 from guards.core.errors import InputError
 from guards.core.field_paths import matching_names
 from guards.core.snapshot import Asset, Column, Snapshot
+from guards.dbt.assets import is_dbt_reader
 from guards.impact import Impact, trace_impact
 from guards.impact.operands import computing_with
 from guards.jobs.change.step import ChangeStep, Head
@@ -107,11 +108,16 @@ class ResolvedChange:
     def broken(self) -> list[AssetImpact]:
         """The readers that can fail. A model's new cast converts each value, and loses no row."""
         exposed = self.impact.consumers("exposed") if self.is_breaking else []
-        if not (self.is_made and self.operation == "retype"):
+        if not (self.head and self.operation == "retype"):
             return exposed
         if may_be_used_alike(self.stored_column.native_type, self.to, self.dialect):
             return []
-        return computing_with(self.case.snapshot, self.table.urn, self.column.name, exposed)
+        found = computing_with(self.case.snapshot, self.table.urn, self.column.name, exposed)
+        # A reader that the pull request edits was written for the new type.
+        edited = set(self.head.edited)
+        return [
+            e for e in found if edited.isdisjoint((e.urn, *e.siblings)) and not is_dbt_reader(e.urn)
+        ]
 
 
 def resolve_changes(case: Case) -> list[ResolvedChange]:

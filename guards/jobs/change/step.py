@@ -38,6 +38,8 @@ class Head(BaseModel):
     """Of a retyped column."""
     edited_readers: tuple[str, ...] = ()
     """The models that named the column in the base, and that the pull request also edits."""
+    edited: tuple[str, ...] = ()
+    """The models behind it whose SQL the pull request changes."""
     passes_into: tuple[str, ...] = ()
     moved: bool = False
     """The model is still there, although its table is not."""

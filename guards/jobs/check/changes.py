@@ -9,6 +9,7 @@ from typing import Final
 from sqlglot import exp
 
 from guards.core.changes import Change, Operation
+from guards.dbt.project import Model
 from guards.sql.column_types import declared_type
 from guards.sql.relations import UNLISTED
 from guards.sql.shape_types import Shape, Value
@@ -33,6 +34,13 @@ def renames_between(base: Shape, head: Shape, declared: Mapping[str, str]) -> di
         for old, formula in lost.items()
         if formula in heirs and counts[0][formula] == counts[1][formula] == 1
     } | renames
+
+
+def unseen_macro_edit(old: Model, new: Model) -> str:
+    """Return a macro whose words changed, although the model's rendered SQL did not."""
+    before = {each.place: each.text.split() for each in old.macros}
+    changed = (m.place for m in new.macros if before.get(m.place) != m.text.split())
+    return next(changed, "") if old.template == new.template and old.sql == new.sql else ""
 
 
 def why_incomparable(base: Shape, head: Shape) -> str:

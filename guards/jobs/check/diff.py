@@ -13,11 +13,18 @@ from guards.jobs.check.changes import (
     changes_between,
     declared_renames,
     renames_between,
+    unseen_macro_edit,
     why_incomparable,
 )
-from guards.jobs.check.refusals import Refusal, refusal_for, unknown_ref, unlisted_in_contract
+from guards.jobs.check.refusals import (
+    Refusal,
+    refusal_for,
+    syntax_error,
+    unknown_ref,
+    unlisted_in_contract,
+)
 from guards.sql.parsing import UnresolvedSqlError
-from guards.sql.relations import Fault
+from guards.sql.relations import UNLISTED, Fault
 from guards.sql.shape import normalised
 from guards.sql.shape_types import Shape, Value
 
@@ -113,6 +120,8 @@ class _Differ:
             after = replace(after, sql=None)
         diff.head[id] = after
         path = model.path if id in self._edited else causes[0]
+        if id in self._edited and self._settle_syntax(model, problem, base_problem):
+            return
         if id in self._edited and (gap := self._gap(old, model, problem or base_problem)):
             diff.gaps[id] = gap
         elif id not in self._edited and problem and not base_problem:
@@ -127,6 +136,23 @@ class _Differ:
             self._find_changes(old, model, path)
         if _signature(before) != _signature(after):
             self._causes[id] = path
+
+    def _settle_syntax(self, model: Model, problem: str, base_problem: str) -> bool:
+        """Refuse a new syntax error. Where one is mended, only the catalog shows what was there."""
+        given, diff, id = self._given, self._diff, model.id
+        old = given.base.get(id)
+        was_refused = bool(old and base_problem and syntax_error(None, old, given.dialect))
+        if problem and not was_refused and (refusal := syntax_error(old, model, given.dialect)):
+            diff.refusals[id] = refusal
+            return True
+        if problem or not was_refused or diff.head[id].faults:
+            return False
+        known = () if given.is_past or UNLISTED in diff.head[id].columns else diff.base[id].columns
+        lost = (name for name in known if name not in diff.head[id].columns)
+        diff.changes += (
+            Change(operation="drop", dataset=id, column=c, path=model.path) for c in lost
+        )
+        return True
 
     def _is_refused(self, model: Model, path: str) -> bool:
         """Record why the head cannot run. What the base has too is not this change's doing."""
@@ -180,6 +206,10 @@ class _Differ:
         explains_it = any(change.operation in ("rename", "drop") for change in found)
         if old.branches != model.branches and not explains_it:
             diff.gaps[id] = "a conditional part of it changed, which only a run would show"
+        if given.dialect != "duckdb" and not found and (macro := unseen_macro_edit(old, model)):
+            diff.gaps[id] = (
+                f"{macro} changed in a part that dbt leaves out when it renders for DuckDB"
+            )
         kept = tuple(name for name in before.columns if name in after.columns)
         if kept != (order := tuple(name for name in after.columns if name in kept)):
             diff.reordered[id] = path, kept, order

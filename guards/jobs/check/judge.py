@@ -98,6 +98,8 @@ def judge_check(case: Case) -> Judgement:
     steps = ChangeSteps(comparison, diff, matches, accepted, settled, platform, request.prefix)
     unread = [*_incomparable(steps), *((gap, gap.subject) for gap in script_gaps)]
     unread += [(gap, "") for gap in case.snapshot.gaps]
+    moves = "it changes how dbt names tables, so they may move: compare their names in production"
+    unread += [(Gap(steps.from_top(path), moves), path) for path in request.renaming]
     for path in request.unleased:
         # Otherwise, deleting a broken lease would be the quietest way to merge.
         shown = steps.from_top(path)

@@ -28,6 +28,8 @@ class PullRequestFacts:
     """From the working folder. All of them, since the catalog can move under any file."""
     unleased: tuple[str, ...] = ()
     """The files that stay while their lease is deleted."""
+    renaming: tuple[str, ...] = ()
+    """The files whose edit changes how dbt names tables or schemas."""
     has_packages: bool = True
     is_past: bool = False
     """The head is an earlier commit."""

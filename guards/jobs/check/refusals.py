@@ -38,6 +38,20 @@ def refusal_for(
     return Refusal(reason, line_of_edit(old, model, *words))
 
 
+def syntax_error(old: Model | None, model: Model, dialect: str) -> Refusal | None:
+    """That sqlglot cannot parse a text proves nothing, but DuckDB can speak for its own dialect."""
+    if dialect != "duckdb" or not model.sql:
+        return None
+    import duckdb  # Most verdicts never need it.
+
+    try:
+        duckdb.extract_statements(model.sql)
+    except duckdb.ParserException as error:
+        said = str(error).partition("\n")[0].removeprefix("Parser Error: ")
+        return Refusal(f"its SQL has a {said}", line_of_edit(old, model, *said.split('"')[1:2]))
+    return None
+
+
 def unknown_ref(old: Model | None, model: Model, stored: Columns) -> Refusal | None:
     for id in model.parents:
         if id.startswith("external.") and not stored.get(id) and not (old and id in old.parents):

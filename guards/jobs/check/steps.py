@@ -19,6 +19,7 @@ from guards.jobs.change.step import ChangeStep, Head, HeadTable
 from guards.jobs.check.acceptance import Acceptance
 from guards.jobs.check.diff import Comparison, Diff, Names
 from guards.jobs.check.matching import Match
+from guards.jobs.check.rebuild import built_otherwise
 from guards.sql.parsing import UnresolvedSqlError
 from guards.sql.shape import normalised
 
@@ -115,6 +116,7 @@ class ChangeSteps:
             tables=tables,
             old_type=old_types.get(found.column or "", ""),
             edited_readers=tuple(self.urn(id) for id in readers if id in self._edited),
+            edited=tuple(self.urn(id) for id in behind if id in self._rewritten),
             passes_into=tuple(dict.fromkeys(map(self.urn, heirs))),
             moved=moved,
             models={
@@ -135,6 +137,10 @@ class ChangeSteps:
     @cached_property
     def _edited(self) -> set[str]:
         return edited(self.comparison.base, self.comparison.head)
+
+    @cached_property
+    def _rewritten(self) -> set[str]:
+        return built_otherwise(self.comparison)
 
     @cached_property
     def _consumers(self) -> dict[str, HeadTable]:

@@ -18,14 +18,18 @@ Changes = dict[str, str | None]
 
 
 def patch_files(draft: PackageDraft, parity_test: str) -> dict[str, str]:
-    project = draft.migration.project
+    project = draft.rename.project if draft.rename else draft.migration.project
     files: Changes = dict(project.files) if project else {}
     patches = {}
     for stage, changes in project_stages(draft, parity_test).items():
-        if patch := "".join(_diff(p, files.get(p), text) for p, text in sorted(changes.items())):
+        if patch := patch_of(files, changes):
             patches[f"patches/{stage}.patch"] = patch
         files |= changes
     return patches
+
+
+def patch_of(files: Mapping[str, str | None], changes: Mapping[str, str | None]) -> str:
+    return "".join(_diff(path, files.get(path), text) for path, text in sorted(changes.items()))
 
 
 def project_stages(draft: PackageDraft, parity_test: str) -> dict[str, Changes]:
@@ -46,6 +50,12 @@ def project_stages(draft: PackageDraft, parity_test: str) -> dict[str, Changes]:
         for each in draft.consumers
         if each.project_path and each.rewrite
     }
+    if rename := draft.rename:
+        expand = {**rename.edited(rename.meanwhile), **expand}
+        moved = rename.edited(rename.meanwhile, rename.early)
+        migrate = {path: moved[path] for path in moved if rename.early.get(path)}
+        contract = {test: None} if test in expand else {}
+        contract |= rename.finished
     return {f"1_{draft.first_stage}": expand, "2_migrate": migrate, "3_contract": contract}
 
 

@@ -140,6 +140,8 @@ def _project(draft: PackageDraft, paths: Collection[str]) -> Iterator[str]:
         yield ""
         yield from (f"- {_link(draft, path)}" for path in patches)
         yield ""
+        for place, why in draft.rename.by_hand.items() if draft.rename else ():
+            yield from (f"Edit {as_code(place)} yourself, since {in_markdown(why)}.", "")
     elif draft.migration.project:
         yield "No file in the project needs an edit that Warrant can make."
         yield ""

@@ -10,7 +10,9 @@ from sqlglot.tokenizer_core import Token, TokenType
 
 from guards.builders.migration.migration import Migration, Stages
 from guards.dbt.template import after_config
+from guards.sql.binder import bind
 from guards.sql.dialects import facts_of
+from guards.sql.mentions import mentions
 from guards.sql.parsing import UnresolvedSqlError
 from guards.sql.spelling import in_comment, sql_name
 from guards.sql.statement import Edit, Source, Statement, parse_statement
@@ -49,20 +51,18 @@ def _replacing_view(source: Source, migration: Migration) -> Source:
 
 
 def _edited(source: Source, migration: Migration) -> tuple[str, str] | None:
-    """Edit the final select list, where nothing else depends on how it is written."""
+    """Edit the select list, where nothing else depends on how it is written."""
     try:
         statement = parse_statement(source)
     except UnresolvedSqlError:
         return None
-    query = statement.query
-    names = [name.lower() for name in query.named_selects]
-    if not isinstance(query, exp.Select) or query.is_star or len(names) != len(query.selects):
-        return None
-    if names.count(migration.old.lower()) != 1:
+    query = _naming_select(statement, migration)
+    names = [each.output_name.lower() for each in query.selects] if query else []
+    if not query or names.count(migration.old.lower()) != 1:
         return None
     index = names.index(migration.old.lower())
-    spans = _select_list(statement)
-    if len(spans) != len(names) or not _stands_alone(statement, spans, index, migration):
+    spans = _select_list(statement, query, index)
+    if len(spans) != len(names) or not _stands_alone(statement, query, spans, index, migration):
         return None
     item, (start, end) = query.selects[index], spans[index]
     if isinstance(item, exp.Alias):
@@ -78,10 +78,30 @@ def _edited(source: Source, migration: Migration) -> tuple[str, str] | None:
     return source.edited([expand]), source.edited([contract])
 
 
+def _naming_select(statement: Statement, migration: Migration) -> exp.Select | None:
+    """Return the final select or, for a rename, the one from which a `*` hands the column on."""
+    query, old = statement.query, migration.old.lower()
+    if not isinstance(query, exp.Select):
+        return None
+    if not query.is_star:
+        return query
+    if migration.operation != "rename":
+        return None
+    outputs = bind([query], statement.source.dialect, lambda _: None).result.fields
+    field = next((each for each in outputs if each.name == old), None)
+    while field and field.item and field.inputs:
+        field = field.inputs[0]
+    select = field.node.parent if field and field.node else None
+    if not isinstance(select, exp.Select) or isinstance(select.parent, exp.SetOperation):
+        return None
+    end = max(name.meta.get("end", 0) for name in select.find_all(exp.Identifier))
+    later = (name for name in query.find_all(exp.Identifier) if name.meta.get("start", 0) > end)
+    return None if any(n.name.lower() in (old, migration.new.lower()) for n in later) else select
+
+
 def _stands_alone(
-    statement: Statement, spans: Sequence[Span], index: int, migration: Migration
+    statement: Statement, query: exp.Select, spans: Sequence[Span], index: int, migration: Migration
 ) -> bool:
-    query = statement.query
     tags = (at for at, text in statement.mask.opaque.items() if text.startswith("{%"))
     if any(spans[0][0] <= at <= spans[-1][1] for at in tags):
         return False
@@ -93,7 +113,11 @@ def _stands_alone(
     nodes = [n for each in elsewhere for n in (each if isinstance(each, list) else [each])]
     trees = [node for node in nodes if isinstance(node, exp.Expr)]
     bare = {c.name.lower() for tree in trees for c in tree.find_all(exp.Column) if not c.table}
-    if migration.new.lower() in bare or (item.alias and migration.old.lower() in bare):
+    # In `cents(total) as total`, the input has a `total`, which the other items mean too.
+    is_shadow = len(mentions(statement.source.text[slice(*spans[index])], migration.old)) > 1
+    is_reused = item.alias and migration.old.lower() in bare
+    is_ordered_by = is_reused and query.args.get("order")
+    if migration.new.lower() in bare or is_ordered_by or (is_reused and not is_shadow):
         return False
     group, order = query.args.get("group"), query.args.get("order")
     keys = [
@@ -106,18 +130,20 @@ def _stands_alone(
     return not item.find(exp.Explode) and (migration.operation == "rename" or not decides_rows)
 
 
-def _select_list(statement: Statement) -> list[Span]:
-    tokens = _tokens(statement)
+def _select_list(statement: Statement, query: exp.Select, index: int) -> list[Span]:
+    item, tokens = query.selects[index], _tokens(statement)
+    place = (item.args.get("alias") or item.this).meta.get("start", 0)
     depth, first = 0, None
-    for index, token in enumerate(tokens):
-        depth += (token.token_type in _OPENS) - (token.token_type in _CLOSES)
-        if depth == 0 and token.token_type is TokenType.SELECT:
-            first = index + 1
-    if first is None or (
-        statement.query.args.get("limit") and facts_of(statement.source.dialect).limits_with_top
-    ):
+    for number in reversed([n for n, token in enumerate(tokens) if token.start < place]):
+        kind = tokens[number].token_type
+        depth += (kind in _CLOSES) - (kind in _OPENS)
+        if depth == 0 and kind is TokenType.SELECT:
+            first = number + 1
+            break
+    has_top = query.args.get("limit") and facts_of(statement.source.dialect).limits_with_top
+    if first is None or has_top:
         return []
-    if distinct := statement.query.args.get("distinct"):
+    if distinct := query.args.get("distinct"):
         if distinct.args.get("on"):
             return []
         first += 1

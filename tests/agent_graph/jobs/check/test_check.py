@@ -141,7 +141,7 @@ SCENARIOS = {
     ),
     "changed filter": ([("paid", "'paid'", "'sent'")], 3, [("review", "logic", None)], set()),
     "reformat": ([("stg_orders", "select * from typed", "SELECT t.*\nFROM typed t")], 0, [], set()),
-    "unparsable": ([("notes", "select", "select select")], 3, [("review", None, None)], set()),
+    "unparsable": ([("notes", "select", "select select")], 1, [("block", None, None)], set()),
 }
 
 
@@ -290,7 +290,7 @@ def test_what_main_gained_after_the_branch_left_it_is_not_a_change(shop, warrant
 
 def test_real_dbt_renders_a_consumer_that_uses_a_macro(shop, warrant):
     edit(("stg_rates", "cents", "cents as minor"), ("rates", "'cents'", "'minor'"))
-    write_texts(shop, {"models/asks.sql": "{% do run_query('select 1') %} select 1 as a"})
+    write_texts(shop, {"models/asks.sql": "{% do run_query('from elsewhere') %} select 1 as a"})
     report = check(warrant, shop, "main")
     assert judged(report) == [("review", None, None), ("pass", "rename", "cents")]
     assert report.results[0].details["path"] == "models/asks.sql"
