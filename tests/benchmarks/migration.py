@@ -38,6 +38,6 @@ def _seconds(*arguments):
         def with_package():
             checks = run("--out", f"{home}/out-{next(folders)}")["checks"]
             others = {check["name"] for check in checks if check["state"] != "pass"}
-            assert others == {"dbt build", "warehouse"}, checks
+            assert others == {"dbt build of the sample project", "warehouse"}, checks
 
         return medians(run, with_package)

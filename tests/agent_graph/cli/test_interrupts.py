@@ -82,7 +82,9 @@ def test_when_a_library_swallows_it_and_waits_on(cli):
 @pytest.mark.skipif(not has_dbt(), reason="dbt is not installed")
 def test_during_a_dbt_proof(cli):
     report = resumed(cli, "dbt", "change", "drop", "raw_customers", "phone", *DEMO, "--out", "m")
-    assert {c["name"]: c["state"] for c in report["checks"]}["dbt build"] == "pass"
+    assert {c["name"]: c["state"] for c in report["checks"]}[
+        "dbt build of the sample project"
+    ] == "pass"
     assert cli("verify", "m/manifest.json").status == 0
 
 

@@ -36,7 +36,9 @@ def test_real_dbt_builds_the_showcase_rename(open_warrant):
     report = open_warrant(SHOWCASE).run(request)
     assert report.verdict == "blocked"
     assert not_passed(report) == {"warehouse": "not_run"}
-    assert {"dbt build", "same rows: order_details"} <= {check.name for check in report.checks}
+    assert {"dbt build of the sample project", "same rows: order_details"} <= {
+        check.name for check in report.checks
+    }
     assert Path("out/rehearsal/tests/same_rows_order_details.sql").is_file()
     assert "c.contact_email AS cust_email," in Path("out/2_migrate/order_details.sql").read_text()
 
@@ -57,7 +59,10 @@ def test_each_operation_is_proved_on_the_demo(open_warrant, no_dbt, arguments, c
     assert (report.verdict, report.score, report.findings, report.impact) == (
         "blocked", alone.score, alone.findings, alone.impact,
     )  # fmt: skip
-    assert not_passed(report) == {"dbt build": "not_run", "warehouse": "not_run"}
+    assert not_passed(report) == {
+        "dbt build of the sample project": "not_run",
+        "warehouse": "not_run",
+    }
     files = json.loads(Path("out/manifest.json").read_bytes())["files"]
     evidence = {file["path"]: file["evidence"] for file in files}
     assert all(evidence.values())

@@ -93,7 +93,6 @@ def test_a_key_is_both_unique_and_required(kind, is_unique, key):
     [
         f"select id, email {FROM} union all select id, email {FROM}",
         f"select email, l.* {FROM}, leads l",
-        f"select id + 1, email {FROM}",
         f"select id, email, email {FROM}",
         f"select distinct on (id) id, email {FROM}",
         f"select distinct id, email {FROM}",

@@ -440,7 +440,7 @@ def test_one_model(before, after, expected):
 @pytest.mark.parametrize(
     ("after", "reason"),
     [
-        ("select id from from", "does not parse"),
+        ("select id, 5 ! from @", "does not parse"),
         ("select {{ cents('id') }} from @", "needs dbt"),
         ("select * from elsewhere", "columns are not known"),
         ("select e.* from elsewhere e", "columns are not known"),
