@@ -18,6 +18,10 @@ def replacing(path: Path, mode: int = 0o666) -> Iterator[BinaryIO]:
         with open(partial, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
             yield file
         partial.replace(path)
+    except OSError as error:
+        if error.filename in (None, str(partial), partial):  # A failed write names no file.
+            error.filename = str(path)
+        raise
     finally:
         partial.unlink(missing_ok=True)
 

@@ -1,21 +1,21 @@
 """Where the ledger lives: what it needs from a database, and SQLite in the home folder."""
 
-import sqlite3
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, closing, contextmanager
-from pathlib import Path
-from typing import Any, Final, Protocol
+from __future__ import annotations
 
-from filelock import FileLock, Timeout
-from langgraph.checkpoint.base import BaseCheckpointSaver
-from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
-from langgraph.checkpoint.sqlite import SqliteSaver
-from sqlalchemy import URL, Engine, create_engine
+import os
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Final, Protocol
+
+from sqlalchemy import URL, Engine, ExceptionContext, create_engine, event
 
 from guards.core.errors import InputError
 
-# State is plain JSON, so a checkpoint has no reason to name a class.
-CHECKPOINT_SERIALIZER: Final = JsonPlusSerializer(allowed_msgpack_modules=None)
+if TYPE_CHECKING:
+    from filelock import FileLock
+    from langgraph.checkpoint.base import BaseCheckpointSaver
+
 _BUSY_SECONDS: Final = 60
 
 
@@ -23,7 +23,6 @@ class Database(Protocol):
     engine: Engine
     place: str
     """For messages. It holds no password."""
-    setting: str
 
     def prepare(self) -> None:
         """Called under the ledger's lock, before any table is read."""
@@ -49,25 +48,37 @@ def open_database(home: Path, url: str | None) -> Database:
 
 
 class Sqlite:
-    setting = "WARRANT_HOME"
-
     def __init__(self, home: Path) -> None:
         self._home = home
         self.place = str(home / "ledger.db")
+        url = URL.create("sqlite", database=self.place)
+        if os.access(self.place, os.R_OK) and not os.access(home, os.W_OK):
+            # To read, SQLite would make its write-ahead log if that is not there.
+            mode = {"mode": "ro"} if (home / "ledger.db-wal").exists() else {"immutable": "1"}
+            url = url.set(database=Path(self.place).absolute().as_uri(), query=mode | {"uri": "1"})
         self.engine = create_engine(
-            URL.create("sqlite", database=self.place),
+            url,
             connect_args={"timeout": _BUSY_SECONDS},
             max_overflow=-1,
         )
+        event.listen(self.engine, "handle_error", self._name_file)
+
+    def _name_file(self, failure: ExceptionContext) -> None:
+        """SQLite's errors name none."""
+        failure.original_exception.add_note(self.place)
 
     def prepare(self) -> None:
         with self.engine.connect() as connection:
             connection.exec_driver_sql("PRAGMA journal_mode=WAL")
 
     def lock(self, name: str) -> FileLock:
+        from filelock import FileLock
+
         return FileLock(self._home / "locks" / f"{name}.lock")
 
     def is_locked(self, name: str) -> bool:
+        from filelock import Timeout
+
         try:
             with self.lock(name).acquire(blocking=False):
                 return False
@@ -75,10 +86,12 @@ class Sqlite:
             return True
 
     @contextmanager
-    def checkpoints(self) -> Iterator[SqliteSaver]:
-        path = self._home / "checkpoints.db"
-        with closing(sqlite3.connect(path, _BUSY_SECONDS, check_same_thread=False)) as connection:
-            saver = SqliteSaver(connection, serde=CHECKPOINT_SERIALIZER)
-            with self.lock("ledger"):  # Switching to WAL does not wait for another process.
-                saver.setup()
+    def checkpoints(self) -> Iterator[BaseCheckpointSaver[Any]]:
+        from agent_graph.audit.checkpoints import CheckpointFile
+
+        with self.lock("ledger"):  # Switching to WAL does not wait for another process.
+            saver = CheckpointFile(self._home / "checkpoints.db", _BUSY_SECONDS)
+        try:
             yield saver
+        finally:
+            saver.conn.close()

@@ -11,10 +11,12 @@ from sqlalchemy import Engine, inspect
 from sqlalchemy.exc import DatabaseError
 from sqlmodel import Session, SQLModel, col, select
 
+from agent_graph.adapters.compression import MAGIC, DamagedError, compressed, expanded
 from agent_graph.audit.database import open_database
 from agent_graph.audit.evidence import EvidenceStore
-from agent_graph.audit.tables import LEDGER_FORMAT, Format, Note, StoredEvidence
+from agent_graph.audit.tables import LEDGER_FORMAT, EvidenceUse, Format, Note, StoredEvidence
 from agent_graph.audit.tables import Run as Run
+from agent_graph.runtime.failures import as_warrant_error
 from guards.core.errors import InputError
 
 
@@ -24,16 +26,19 @@ class Ledger:
         self.engine = self.database.engine
         try:
             home.mkdir(mode=0o700, parents=True, exist_ok=True)
-            with self.lock("ledger"):
-                self._create_or_upgrade()
+            if self._stored_format() != LEDGER_FORMAT:
+                with self.lock("ledger"):
+                    self._create_or_upgrade()
         except OSError as error:
             raise InputError(
                 f"cannot open `{home}` ({error.strerror}): check WARRANT_HOME"
             ) from None
         except DatabaseError as error:
+            if url is None:
+                raise as_warrant_error(error) from None
             cause, place = str(error.orig).partition("\n")[0], self.database.place
             raise InputError(
-                f"cannot open `{place}` ({cause}): check {self.database.setting}"
+                f"cannot open `{place}` ({cause}): check WARRANT_DATABASE_URL"
             ) from None
 
     def close(self) -> None:
@@ -42,8 +47,9 @@ class Ledger:
     def lock(self, name: str) -> AbstractContextManager[object]:
         return self.database.lock(name)
 
-    def evidence(self) -> EvidenceStore:
-        return _LedgerEvidence(self.engine)
+    def evidence(self, run_id: str | None = None) -> EvidenceStore:
+        """What is put there is kept for as long as the run is."""
+        return _LedgerEvidence(self.engine, run_id)
 
     def save(self, row: SQLModel) -> None:
         with Session(self.engine) as session:
@@ -83,10 +89,13 @@ class Ledger:
             rows: Sequence[Any] = session.exec(statement).all()
             return rows
 
+    def _stored_format(self) -> int | None:
+        is_started = inspect(self.engine).has_table("format")
+        return max(self.rows(select(Format.version)) if is_started else (), default=None)
+
     def _create_or_upgrade(self) -> None:
         self.database.prepare()
-        is_started = inspect(self.engine).has_table("format")
-        stored = max(self.rows(select(Format.version)) if is_started else (), default=None)
+        stored = self._stored_format()
         if stored is None:
             SQLModel.metadata.create_all(self.engine)
             self.save(Format(version=LEDGER_FORMAT))
@@ -101,18 +110,26 @@ class Ledger:
 
 
 class _LedgerEvidence(EvidenceStore):
-    def __init__(self, engine: Engine) -> None:
+    def __init__(self, engine: Engine, run_id: str | None) -> None:
         super().__init__()
         self._engine = engine
+        self._run_id = run_id
 
     def _write(self, key: str, content: bytes) -> None:
         # The same digest is the same content, and PostgreSQL would log each repeat as an error.
-        dialect = import_module(f"sqlalchemy.dialects.{self._engine.name}")
-        once = dialect.insert(StoredEvidence).on_conflict_do_nothing()
+        insert = import_module(f"sqlalchemy.dialects.{self._engine.name}").insert
+        row = {"digest": key, "content": compressed(content)}
         with self._engine.begin() as connection:
-            connection.execute(once, {"digest": key, "content": content})
+            connection.execute(insert(StoredEvidence).on_conflict_do_nothing(), row)
+            if self._run_id:
+                use = {"digest": key, "run": self._run_id}
+                connection.execute(insert(EvidenceUse).on_conflict_do_nothing(), use)
 
     def _read(self, key: str) -> bytes | None:
-        content = select(StoredEvidence.content).where(StoredEvidence.digest == key)
+        stored = select(StoredEvidence.content).where(StoredEvidence.digest == key)
         with self._engine.connect() as connection:
-            return connection.scalar(content)
+            content: bytes | None = connection.scalar(stored)
+        try:  # Earlier releases stored plain JSON.
+            return expanded(content) if content and content.startswith(MAGIC) else content
+        except DamagedError:
+            return None

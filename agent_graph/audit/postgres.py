@@ -13,7 +13,7 @@ from psycopg_pool import ConnectionPool
 from sqlalchemy import create_engine, func, make_url, select
 from sqlalchemy.exc import ArgumentError, OperationalError
 
-from agent_graph.audit.database import CHECKPOINT_SERIALIZER
+from agent_graph.audit.checkpoints import CHECKPOINT_SERIALIZER
 from guards.core.errors import InputError
 
 _CONNECT: Final = {"connect_timeout": "10"}
@@ -23,8 +23,6 @@ _LOCK_POLL_SECONDS: Final = 0.05
 
 
 class Postgres:
-    setting = "WARRANT_DATABASE_URL"
-
     def __init__(self, address: str) -> None:
         try:
             url = make_url(address)

@@ -1,6 +1,6 @@
 """Every exchange with the outside passes through a recorder, so that a trace can replace it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, Final, Protocol, TypeVar
 
 from agent_graph.audit.evidence import EvidenceStore
@@ -8,6 +8,8 @@ from guards.core.canonical import canonical_bytes
 from guards.core.errors import InputError, UnavailableError, WarrantError
 
 PRECONDITION: Final = "precondition"
+_MOST_INLINE_BYTES: Final = 8192
+"""A larger exchange is stored on its own, so that runs which got the same reply share it."""
 ReplyT = TypeVar("ReplyT")
 NodeRecord = dict[str, Any]
 """A finished node: its name, its result, and the digest of its exchanges."""
@@ -47,7 +49,9 @@ class Recorder:
             }
             self._exchanges.append(canonical_bytes(asked | {"error": failure}))
             raise recorded_error(failure) from None
-        self._exchanges.append(canonical_bytes(asked | {"reply": reply}))
+        line = canonical_bytes(asked | {"reply": reply})
+        is_large = len(line) > _MOST_INLINE_BYTES
+        self._exchanges.append(self._evidence.put(line).encode() if is_large else line)
         return reply
 
     def require(self, what: str, check: Callable[[], None]) -> None:
@@ -60,6 +64,12 @@ class Recorder:
     def finish(self, node: str, result: dict[str, Any]) -> NodeRecord:
         exchanges = self._evidence.put(b"\n".join(self._exchanges)) if self._exchanges else None
         return {"node": node, "result": result, "exchanges": exchanges}
+
+
+def exchanges_in(node: NodeRecord, evidence: EvidenceStore) -> Iterator[bytes]:
+    """Each line of a node's record is an exchange, or the digest of one."""
+    for line in evidence.get(node["exchanges"]).splitlines() if node["exchanges"] else ():
+        yield line if line.startswith(b"{") else evidence.get(line.decode())
 
 
 def recorded_error(failure: dict[str, Any]) -> WarrantError:

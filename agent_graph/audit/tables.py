@@ -68,6 +68,15 @@ class StoredEvidence(SQLModel, table=True):
     content: bytes
 
 
+class EvidenceUse(SQLModel, table=True):
+    """Runs share evidence, so it is removed only with the last run that stored it."""
+
+    __tablename__ = "evidence_use"
+
+    digest: str = Field(primary_key=True, foreign_key="evidence.digest")
+    run: str = Field(primary_key=True, index=True)
+
+
 class ReceivedEvent(SQLModel, table=True):
     __tablename__ = "event"
 

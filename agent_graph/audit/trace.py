@@ -2,25 +2,30 @@
 
 The lines are `start`, each node's `exchange`s and `node` result, `stop` and `end`. Each holds the
 SHA-256 of the line before it, and `end` holds nothing else, so an edit, a cut or a swap shows.
+A long trace is compressed, and is still one file.
 """
 
 import re
 from codecs import BOM_UTF8
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any, Final
 
 import orjson
 
 from agent_graph.adapters.atomic import replacing
+from agent_graph.adapters.compression import MAGIC, DamagedError, compressor, expanded_up_to
 from agent_graph.adapters.inputs import TooLargeError, read_bytes
 from agent_graph.audit.evidence import EvidenceStore
+from agent_graph.audit.recorder import exchanges_in
 from guards.core.canonical import canonical_bytes, sha256
 from guards.core.errors import InputError
 
 TRACE_FORMAT: Final = 2
 MAX_TRACE_BYTES: Final = 2**30
+_MOST_PLAIN_BYTES: Final = 2 * 2**20
 _LINE: Final = re.compile(rb"\S[^\r\n]*")
 _START: Final = ("run", "request", "policy", "planner_choice")
 Line = dict[str, Any]
@@ -41,28 +46,37 @@ class Trace:
 
 
 def write_trace(
-    path: Path, state: Mapping[str, Any], waiting_at: str | None, evidence: EvidenceStore
-) -> None:
-    previous = ""
-    with replacing(path) as file:
-        for line in _lines(state, waiting_at, evidence):
-            encoded = canonical_bytes(line | {"previous": previous})
-            file.write(encoded + b"\n")
-            previous = sha256(encoded)
-        file.write(_end(previous) + b"\n")
+    folder: Path, state: Mapping[str, Any], waiting_at: str | None, evidence: EvidenceStore
+) -> Path:
+    plain, packed = trace_paths(folder, state["run"])
+    lines, head = _chained(_lines(state, waiting_at, evidence)), bytearray()
+    while len(head) <= _MOST_PLAIN_BYTES and (line := next(lines, None)):
+        head += line
+    if len(head) <= _MOST_PLAIN_BYTES:
+        with replacing(plain) as file:
+            file.write(head)
+        return plain
+    with replacing(packed) as file, compressor().stream_writer(file, closefd=False) as writer:
+        for line in chain([bytes(head)], lines):
+            writer.write(line)
+    plain.unlink(missing_ok=True)  # The run's trace when it last stopped.
+    return packed
+
+
+def trace_paths(folder: Path, run_id: str) -> tuple[Path, Path]:
+    return folder / f"{run_id}.jsonl", folder / f"{run_id}.jsonl.zst"
 
 
 def read_trace(path: Path) -> Trace:
     """Return a trace whose chain holds, or raise InvalidTraceError."""
-    try:
-        content = read_bytes(path, MAX_TRACE_BYTES)
-    except TooLargeError as error:
-        raise InvalidTraceError(str(error)) from None
+    content = _content(path)
     encoded = (line[0] for line in _LINE.finditer(content.removeprefix(BOM_UTF8)))
     lines: list[Line] = []
     previous = ""
     for number, each in enumerate(encoded, 1):
         line = _parsed(each)
+        if number > 1 and not line and content.endswith(each):
+            break  # The file ends within this line.
         if number == 1 and line.get("format") not in range(1, TRACE_FORMAT + 1):
             known = isinstance(line.get("format"), int) and line.get("type") == "start"
             remedy = "upgrade Warrant" if known else "give the .jsonl file that a run names"
@@ -80,7 +94,7 @@ def read_trace(path: Path) -> Trace:
             )
         lines.append(line)
         previous = sha256(each)
-    raise InvalidTraceError(f"`{path}` is cut short: its end line is missing")
+    raise InvalidTraceError(f"`{path}` is cut short: its end line is missing, so copy it again")
 
 
 def node_records(state: Mapping[str, Any], evidence: EvidenceStore) -> Iterator[Line]:
@@ -90,6 +104,31 @@ def node_records(state: Mapping[str, Any], evidence: EvidenceStore) -> Iterator[
             yield from orjson.loads(evidence.get(state["finished"][entry["step"] - 1]))["log"]
         else:
             yield entry
+
+
+def _content(path: Path) -> bytes:
+    try:
+        content = read_bytes(path, MAX_TRACE_BYTES)
+        if content.startswith(MAGIC):
+            content = expanded_up_to(content, MAX_TRACE_BYTES)
+    except TooLargeError as error:
+        raise InvalidTraceError(str(error)) from None
+    except DamagedError:
+        raise InvalidTraceError(f"`{path}` is damaged or cut short: copy it again") from None
+    if len(content) > MAX_TRACE_BYTES:
+        raise InvalidTraceError(
+            f"`{path}` unpacks to over the limit of 1 GiB: ask for less at once"
+        )
+    return content
+
+
+def _chained(lines: Iterator[Line]) -> Iterator[bytes]:
+    previous = ""
+    for line in lines:
+        encoded = canonical_bytes(line | {"previous": previous})
+        yield encoded + b"\n"
+        previous = sha256(encoded)
+    yield _end(previous) + b"\n"
 
 
 def _is_well_formed(line: Line, number: int) -> bool:
@@ -125,9 +164,8 @@ def _lines(
     start = {key: state[key] for key in _START}
     yield {"type": "start", "format": state.get("trace_format", TRACE_FORMAT), "input": start}
     for step in node_records(state, evidence):
-        if step["exchanges"]:
-            for exchange in evidence.get(step["exchanges"]).splitlines():
-                yield {"type": "exchange", "exchange": orjson.Fragment(exchange)}
+        for exchange in exchanges_in(step, evidence):
+            yield {"type": "exchange", "exchange": orjson.Fragment(exchange)}
         line = {"type": "node", "node": step["node"], "result": step["result"]}
         if key := step["result"].get("judgement"):
             line["judgement"] = orjson.Fragment(evidence.get(key))

@@ -80,7 +80,7 @@ def show(
 
 
 def replay(
-    front: Front, trace: Annotated[Path, typer.Argument(help="A .jsonl trace, or a run.")]
+    front: Front, trace: Annotated[Path, typer.Argument(help="A trace's file, or a run.")]
 ) -> None:
     """Run a trace again offline, and report the first difference.
 

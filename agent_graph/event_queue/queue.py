@@ -18,7 +18,8 @@ from sqlmodel import col, select
 
 from agent_graph.audit.hold_moves import moves_beside
 from agent_graph.audit.tables import EventState, ReceivedEvent, Run, Stage
-from agent_graph.runtime.engine import EVENT_SENDER, Engine
+from agent_graph.runtime.engine import Engine
+from agent_graph.runtime.records import EVENT_SENDER
 from agent_graph.runtime.request import Request
 from agent_graph.runtime.standing import as_they_stand, hold_in
 from guards.core.errors import InputError

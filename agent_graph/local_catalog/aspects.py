@@ -131,8 +131,7 @@ def _converter(schema: Any) -> _Converter:
         case "union":
             return _union(schema)
         case "array":
-            item = _converter(schema.items)
-            return lambda value: [item(each) for each in _expect(value, "a list", list)]
+            return _array(_converter(schema.items), _plain_types(schema.items))
         case "map":
             entry = _converter(schema.values)
             return lambda value: {
@@ -143,6 +142,22 @@ def _converter(schema: Any) -> _Converter:
         case _:
             wanted, types = _PRIMITIVES[schema.type]
             return lambda value: value if type(value) in types else _expect(value, wanted, *types)
+
+
+def _array(item: _Converter, plain: tuple[type, ...]) -> _Converter:
+    def convert(value: Any) -> list[Any]:
+        items = value if type(value) is list else _expect(value, "a list", list)
+        return [each if type(each) in plain else item(each) for each in items]
+
+    return convert
+
+
+def _plain_types(schema: Any) -> tuple[type, ...]:
+    """The values that stay as they are. Most do, and a call for each would double a load's time."""
+    if schema.type == "union" and [each.type for each in schema.schemas].count("null") == 1:
+        others = [each for each in schema.schemas if each.type != "null"]
+        return _plain_types(others[0]) if len(others) == 1 else ()
+    return _PRIMITIVES[schema.type][1] if schema.type in _PRIMITIVES else ()
 
 
 def _expect(value: Any, wanted: str, *types: type) -> Any:
@@ -160,10 +175,16 @@ def _record(schema: Any) -> _Converter:
     required = _REQUIRED.get(schema.name, ())
     # Filled on first use, since a record may contain itself.
     fields: dict[str, _Converter] = {}
+    plain = {field.name: _plain_types(field.type) for field in schema.fields}
 
     def convert(value: Any) -> Json:
         result = {}
-        for name, each in _expect(value, "an object", dict).items():
+        if type(value) is not dict:
+            raise _ShapeError("must be an object")
+        for name, each in value.items():
+            if type(each) in plain.get(name, ()):
+                result[name] = each
+                continue
             if each is None or name == "fieldDiscriminator":
                 continue
             if name not in fields:

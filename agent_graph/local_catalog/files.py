@@ -2,11 +2,12 @@
 
 import codecs
 import stat
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import msgspec
 import orjson
 from datahub.metadata.schema_classes import ASPECT_NAME_MAP
 
@@ -29,7 +30,7 @@ class MetadataFile(NamedTuple):
 
     path: Path
     size: int
-    stamp: tuple[int, int, int]
+    stamp: tuple[int, ...]
 
 
 def locate(source: str) -> Path | None:
@@ -45,10 +46,11 @@ def list_files(path: Path) -> list[MetadataFile]:
     """Return the file, or a data pack's files in its order, or a folder's in name order."""
     try:
         if not path.is_dir():
-            return [_describe(path)]
+            return [_with_dbt_catalog(_describe(path))]
         manifest = path / "manifest.json"
         if manifest.exists() and _platform_of(_describe(manifest)) is not None:
-            return [_describe(manifest)]  # The files beside it are dbt's other artifacts.
+            # The files beside it are dbt's other artifacts.
+            return [_with_dbt_catalog(_describe(manifest))]
         index = path / "index.json"
         paths = (
             _pack_files(index) if index.exists() else sorted(path.glob("[!.]*.[jJ][sS][oO][nN]"))
@@ -66,20 +68,38 @@ def list_files(path: Path) -> list[MetadataFile]:
         raise _unreadable(error.filename or path, error) from None
 
 
-@lru_cache(maxsize=32)
-def read_file(file: MetadataFile) -> Sequence[AspectProposal]:
-    """Return the file's proposals. A file that has not changed is not opened again."""
-    content = _decode(file)
+def read_file(file: MetadataFile) -> Iterator[AspectProposal]:
+    """Yield the file's proposals. A list's records are parsed one at a time, to spare memory."""
+    content = _decode(file, _records_in)
     if is_manifest(content):
-        return _dbt_proposals(file.path, content)
-    proposals = []
+        yield from _dbt_proposals(file.path, content)
+        return
     for number, record in enumerate(content if isinstance(content, list) else [content], 1):
         origin = f"`{file.path}`, record {number}"
         try:
-            proposals += [_spelt(each)._replace(origin=origin) for each in parse_record(record)]
+            parsed = orjson.loads(memoryview(record)) if type(record) is msgspec.Raw else record
+            proposals = parse_record(parsed)
+            yield from (_spelt(each)._replace(origin=origin) for each in proposals)
+        except orjson.JSONDecodeError as error:
+            raise bad_record(origin, InputError(f"it is not UTF-8 JSON ({error.msg})")) from None
         except InputError as error:
             raise bad_record(origin, error) from None
-    return tuple(proposals)
+
+
+def _records_in(content: bytes) -> Any:
+    try:
+        return msgspec.json.decode(content, type=list[msgspec.Raw])
+    except (msgspec.DecodeError, RecursionError):  # It is no list, or orjson says what is wrong.
+        return orjson.loads(content)
+
+
+def _with_dbt_catalog(file: MetadataFile) -> MetadataFile:
+    """A dbt manifest is read with the catalog.json beside it, so it changes when that does."""
+    beside = file.path.with_name("catalog.json")
+    if not beside.is_file():
+        return file
+    status = beside.stat()
+    return file._replace(stamp=(*file.stamp, status.st_ino, status.st_ctime_ns))
 
 
 def manifest_platform(sources: Sequence[str]) -> str | None:
@@ -131,9 +151,9 @@ def _describe(path: Path) -> MetadataFile:
     return MetadataFile(path, status.st_size, stamp)
 
 
-def _decode(file: MetadataFile) -> Any:
+def _decode(file: MetadataFile, parse: Callable[[bytes], Any] = orjson.loads) -> Any:
     try:
-        return orjson.loads(file.path.read_bytes().removeprefix(codecs.BOM_UTF8))
+        return parse(file.path.read_bytes().removeprefix(codecs.BOM_UTF8))
     except OSError as error:
         raise _unreadable(file.path, error) from None
     except orjson.JSONDecodeError as error:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from agent_graph.local_catalog.catalog import LocalCatalog
-from agent_graph.local_catalog.relationships import Neighbours, lineage_graph
+from agent_graph.local_catalog.relationships import CONSUMER, SOURCE, Neighbours, lineage_from
 from guards.core.errors import InputError
 from guards.core.urns import entity_type, split_field_urn
 
@@ -32,8 +32,7 @@ class Walk:
 def neighbours(catalog: LocalCatalog, urn: str, direction: str) -> Neighbours:
     if direction not in ("UPSTREAM", "DOWNSTREAM"):
         raise InputError("`direction` must be UPSTREAM or DOWNSTREAM")
-    graph = lineage_graph(catalog, urn)
-    return graph.upstream if direction == "UPSTREAM" else graph.downstream
+    return lineage_from(catalog, urn, CONSUMER if direction == "UPSTREAM" else SOURCE)
 
 
 def walk(catalog: LocalCatalog, start: str, direction: str) -> Walk:

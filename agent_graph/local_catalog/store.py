@@ -1,6 +1,5 @@
 """A catalog as its files and its journal make it, kept current for every request."""
 
-import gc
 import threading
 import time
 from collections.abc import Iterator, Sequence
@@ -8,7 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from agent_graph.local_catalog.catalog import RUN_EVENT, LocalCatalog
-from agent_graph.local_catalog.files import MetadataFile, bad_record, list_files, locate, read_file
+from agent_graph.local_catalog.files import MetadataFile, list_files, locate
+from agent_graph.local_catalog.indexing import apply_record, index_of
 from agent_graph.local_catalog.journal import Journal
 from agent_graph.local_catalog.patches import as_patch
 from agent_graph.local_catalog.proposals import AspectProposal
@@ -32,7 +32,7 @@ class Store:
             raise InputError("no catalog was named: give `demo`, `local`, a file or a folder")
         self._paths = [path for source in sources if (path := locate(source))]
         self._lock = threading.RLock()
-        self._started = now_millis()
+        self._home = home
         self._load(self._list_files())
         # The built-in names keep their writes when Warrant is installed somewhere else.
         is_built_in = sources[0] in ("demo", "local")
@@ -84,7 +84,7 @@ class Store:
         if trial.is_taken(proposal) if from_file else not passes_preconditions(trial, proposal):
             return None
         before = trial.stored(urn, name)
-        _apply(trial, proposal)
+        apply_record(trial, proposal)
         after = trial.stored(urn, name)
         if after is None or proposal.change == "DELETE":
             return proposal, 0
@@ -110,11 +110,7 @@ class Store:
         return [file for path in self._paths for file in list_files(path)]
 
     def _load(self, files: list[MetadataFile]) -> None:
-        catalog = LocalCatalog(self._started)
-        with _collector_paused():
-            for file in files:
-                for proposal in read_file(file):
-                    _apply(catalog, proposal)
+        catalog = LocalCatalog(index_of(self._paths, files, self._home))
         self._catalog, self._files, self._sequence = catalog, files, 0
 
     def _catch_up(self) -> None:
@@ -123,33 +119,19 @@ class Store:
             self._sequence = entry.sequence
 
 
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Loading makes millions of objects and no cycles, so scanning for cycles is wasted time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
-
-
-def _apply(catalog: LocalCatalog, proposal: AspectProposal) -> None:
-    try:
-        catalog.apply(proposal)
-    except InputError as error:
-        raise (bad_record(proposal.origin, error) if proposal.origin else error) from None
-
-
 def _differs(before: LocalCatalog, after: LocalCatalog, proposal: AspectProposal) -> bool:
     urn, name = proposal[:2]
     if name == RUN_EVENT:
         return before.runs.get(urn, {}) != after.runs.get(urn, {})
     if not name:
-        return before.entities.get(urn) != after.entities.get(urn)
+        return _contents(before, urn) != _contents(after, urn)
     old, new = before.stored(urn, name), after.stored(urn, name)
     return (old and old.value) != (new and new.value)
+
+
+def _contents(catalog: LocalCatalog, urn: str) -> object:
+    held = catalog.entities.get(urn)
+    return held and {name: (x.value, x.version, x.observed) for name, x in held.items()}
 
 
 def _is_fresher(before: LocalCatalog, after: LocalCatalog, proposal: AspectProposal) -> bool:

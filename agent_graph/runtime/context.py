@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 import orjson
-from langgraph.types import interrupt
 
 from agent_graph.adapters.embeddings import similarities
 from agent_graph.adapters.inputs import read_text
@@ -88,4 +87,6 @@ class Context:
 
     def ask(self, question: dict[str, Any]) -> Any:
         """Pause until a person answers. The node runs again from its start, so it does no more."""
+        from langgraph.types import interrupt  # A front that only reads has no graph.
+
         return self.exchanges.exchange("person", question, lambda: interrupt(question))

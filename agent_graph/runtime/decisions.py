@@ -3,16 +3,15 @@
 from dataclasses import replace
 from typing import cast
 
-from langgraph.types import Command
-
 from agent_graph.adapters.inputs import validated
 from agent_graph.audit.ledger import Run
-from agent_graph.runtime.engine import Engine, UnfinishedError
+from agent_graph.runtime.engine import Engine
 from agent_graph.runtime.nodes.approve import open_steps
+from agent_graph.runtime.records import UnfinishedError
 from agent_graph.runtime.request import Decision
 from agent_graph.runtime.standing import decision_state
 from agent_graph.runtime.state import RunState, step_state, write_plan_of
-from agent_graph.runtime.stops import Stop
+from agent_graph.runtime.stops import Answer, Stop
 from agent_graph.views.approval import refused
 from agent_graph.views.report import Report
 from guards.core.errors import InputError
@@ -28,6 +27,8 @@ def decide(
     run, redact = engine.ledger.find(reference), engine.without_secrets
     with engine.ledger.lock(run.id):
         stop = engine.stop_of(run)
+        if stop is None and run.report:
+            raise InputError(f"the checkpoints of run `{run.id}` are lost: run its goal again")
         if stop is None:
             raise UnfinishedError(run)
         fields = {
@@ -92,8 +93,8 @@ def _make(engine: Engine, run: Run, decision: Decision) -> Report:
     if not stop.interrupt:  # An earlier release began it.
         engine.advance(run, None)
         stop = cast(Stop, engine.stop_of(run))
-    answer = {stop.interrupt: decision.model_dump(mode="json")}
-    return engine.advance(run, Command(resume=answer)).part(part)
+    answer = Answer(stop.interrupt or "", decision.model_dump(mode="json"))
+    return engine.advance(run, answer).part(part)
 
 
 def _repeated(shown: Report, decision: Decision) -> Report:

@@ -3,17 +3,15 @@
 import os
 import secrets
 import shutil
-import threading
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Final, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import orjson
-from langgraph.types import Command
 
 from agent_graph.audit.evidence import EvidenceStore
 from agent_graph.audit.ledger import Ledger, Run
@@ -22,31 +20,22 @@ from agent_graph.audit.trace import node_records
 from agent_graph.config.policy_file import load_policy, policy_fields
 from agent_graph.config.settings import NO_TELEMETRY, Settings
 from agent_graph.datahub.connection import Connection
-from agent_graph.graph import Graph, build_graph
 from agent_graph.runtime.context import Context
 from agent_graph.runtime.new_requests import new_goal
 from agent_graph.runtime.older.checkpoints import answers_given, by_name
+from agent_graph.runtime.records import Records, UnfinishedError, step_number
 from agent_graph.runtime.request import Request
 from agent_graph.runtime.standing import as_it_stands
 from agent_graph.runtime.state import Json, RunState, Start, StepState, step_state
-from agent_graph.runtime.stops import Stop, export_trace, record_stop
-from agent_graph.runtime.threads import Threads
+from agent_graph.runtime.stops import Answer, Stop, export_trace, record_stop
 from agent_graph.views.compose import plan_fields
 from agent_graph.views.phrases import describe_plan
 from agent_graph.views.report import Report
 from guards.core.errors import InputError, WarrantError
 
-EVENT_SENDER: Final = "event"
-"""The requester of a run that an event started."""
-
-
-class UnfinishedError(InputError):
-    """The run is queued, under way or cut off, and so has no report."""
-
-    def __init__(self, run: Run) -> None:
-        command = "events" if run.user == EVENT_SENDER else "resume"
-        super().__init__(f"run `{run.id}` has no report yet: try `warrant {command} {run.id}`")
-        self.run = run
+if TYPE_CHECKING:
+    from agent_graph.graph import Graph
+    from agent_graph.runtime.threads import Threads
 
 
 @dataclass(frozen=True)
@@ -68,15 +57,15 @@ class StoredRun:
 
 
 class Engine:
-    def __init__(self, settings: Settings, progress: Callable[[str], None]) -> None:
+    """LangGraph is imported when a run is first moved, since reading the catalog needs none."""
+
+    def __init__(self, records: Records, progress: Callable[[str], None]) -> None:
         os.environ.update(NO_TELEMETRY)
-        self.settings = settings
+        self.settings, self.now = records.settings, records.now
+        self._records = records
         self._progress = progress
         self._stack = ExitStack()
         self._connections: dict[tuple[str, ...], Connection] = {}
-        self.opening = threading.RLock()
-        """Threads share an engine, and each thing is opened once."""
-        self._ledger: Ledger | None = None
         self._threads: Threads | None = None
 
     def close(self) -> None:
@@ -84,15 +73,13 @@ class Engine:
 
     @property
     def ledger(self) -> Ledger:
-        with self.opening:
-            if self._ledger is None:
-                self._ledger = Ledger(self.settings.home, self.settings.database)
-                self._stack.callback(self._ledger.close)
-            return self._ledger
+        return self._records.ledger
 
     @property
-    def threads(self) -> Threads:
-        with self.opening:
+    def threads(self) -> "Threads":
+        from agent_graph.runtime.threads import Threads
+
+        with self._records.opening:
             if self._threads is None:
                 checkpoints = self._stack.enter_context(self.ledger.database.checkpoints())
                 self._threads = Threads(checkpoints)
@@ -171,7 +158,7 @@ class Engine:
             for each in answers:
                 stop = self.stop_of(run)
                 if stop and stop.waiting_at == "clarify":
-                    report = self.advance(run, Command(resume={stop.interrupt: each}))
+                    report = self.advance(run, Answer(stop.interrupt or "", each))
             return report
 
     def plan(self, request: Request) -> dict[str, Any]:
@@ -184,20 +171,10 @@ class Engine:
         return plan_fields(cast(RunState, values)) or {}
 
     def show(self, reference: str) -> Report:
-        run = self.ledger.find(reference)
-        if run.report is None:
-            raise UnfinishedError(run)
-        evidence = self.ledger.evidence()
-        report = Report.model_validate_json(evidence.get(run.report))
-        if number := _step_number(reference):
-            report = report.part(f"{run.id}.{number}")
-            if number > 1 and report.run == run.id:
-                message = f"run `{run.id}` has no step {number}: see `warrant show {run.id}`"
-                raise InputError(message, code="unknown_run")
-        report = as_it_stands(report, self.ledger, self.now())
+        report = self._records.show(reference)
         # With a shared database, the trace may have been written on another machine.
-        if self.settings.database and (stop := self.stop_of(run)):
-            trace = export_trace(stop, evidence, self.settings.home)
+        if self.settings.database and (stop := self.stop_of(self.ledger.find(reference))):
+            trace = export_trace(stop, self.ledger.evidence(), self.settings.home)
             return report.model_copy(update={"trace": trace})
         return report
 
@@ -211,7 +188,7 @@ class Engine:
         whole = stop.state if stop else cast(RunState, {"run": run.id, "request": {}})
         step = cast(StepState, {"run": run.id, "request": whole["request"]})
         if whole.get("finished") and not report.results:
-            step = step_state(whole, _step_number(reference) or 1, evidence)
+            step = step_state(whole, step_number(reference) or 1, evidence)
         return StoredRun(run, report, step, whole, evidence)
 
     def settings_of(self, run: Run) -> Settings:
@@ -225,7 +202,7 @@ class Engine:
     def context(
         self, settings: Settings, evidence: EvidenceStore, workdir: Path, run_id: str
     ) -> Context:
-        with self.opening:
+        with self._records.opening:
             if settings.catalog not in self._connections:
                 self._connections[settings.catalog] = Connection(settings)
                 self._stack.callback(self._connections[settings.catalog].close)
@@ -237,14 +214,16 @@ class Engine:
             workdir=workdir,
             staging=settings.home / "staging" / run_id,
             progress=self._progress,
-            ledger=self._ledger,
+            ledger=self._records.opened,
         )
 
     def unrecorded(self) -> Context:
         return self.context(self.settings, EvidenceStore(), Path.cwd(), "unrecorded")
 
     @cached_property
-    def _planning_graph(self) -> Graph:
+    def _planning_graph(self) -> "Graph":
+        from agent_graph.graph import build_graph
+
         return build_graph(None)
 
     @property
@@ -263,7 +242,7 @@ class Engine:
             "planner_choice": self.settings.planner,
         }
 
-    def advance(self, run: Run, step: Start | Command[Any] | None) -> Report:
+    def advance(self, run: Run, step: Start | Answer | None) -> Report:
         context = self._context_of(run)
         try:
             self.threads.advance(run.id, step, context)
@@ -280,22 +259,14 @@ class Engine:
             raise UnfinishedError(run)
         return as_it_stands(record_stop(run, stop, context, self.ledger), self.ledger, self.now())
 
-    def now(self) -> datetime:
-        return self.settings.now or datetime.now(UTC).replace(microsecond=0)
-
     def _context_of(self, run: Run) -> Context:
-        settings, evidence = self.settings_of(run), self.ledger.evidence()
+        settings, evidence = self.settings_of(run), self.ledger.evidence(run.id)
         return self.context(settings, evidence, Path(run.workdir), run.id)
 
     def stop_of(self, run: Run) -> Stop | None:
-        return self.threads.stop_of(run.id, self.ledger.evidence())
+        return self.threads.stop_of(run.id, self.ledger.evidence(run.id))
 
 
 def _is_decided(stop: Stop) -> bool:
     decided = stop.state.get("decided", {}).values()
     return any("standing" in each for each in decided) or stop.waiting_at == "write_back"
-
-
-def _step_number(reference: str) -> int | None:
-    number = reference.partition(".")[2]
-    return int(number) if number else None

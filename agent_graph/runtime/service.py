@@ -1,28 +1,29 @@
-"""`run` and `resume`: the one way into the graph for every front."""
+"""`run` and `resume`: the one way into the graph for every front.
+
+Each method imports what it needs, so that `runs` and `show` load no graph.
+"""
+
+from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Final, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from agent_graph.audit.ledger import Run
-from agent_graph.audit.run_search import RunFilter, runs_matching
+from agent_graph.audit.run_search import RunFilter
 from agent_graph.config.settings import Settings, load_settings
-from agent_graph.runtime.context import Context
-from agent_graph.runtime.decisions import decide
-from agent_graph.runtime.engine import Engine, StoredRun
-from agent_graph.runtime.new_requests import same_request
-from agent_graph.runtime.request import Request
-from agent_graph.runtime.standing import as_they_stand
+from agent_graph.runtime.records import Records
 from agent_graph.views.report import Report
 from guards.core.errors import InputError
-from guards.jobs.withdrawal import WithdrawalStep
-from guards.records.holds.hold import Holds
+from guards.records.holds.states import Action
 
 if TYPE_CHECKING:
     from agent_graph.event_queue.queue import EventQueue
-
-_MOST_WAITING: Final = 10_000
+    from agent_graph.runtime.context import Context
+    from agent_graph.runtime.engine import Engine, StoredRun
+    from agent_graph.runtime.request import Request
+    from guards.records.holds.hold import Holds
 
 
 class Warrant:
@@ -32,7 +33,9 @@ class Warrant:
         self, settings: Settings | None = None, progress: Callable[[str], None] | None = None
     ) -> None:
         self.settings = settings or load_settings()
-        self._engine = Engine(self.settings, progress or (lambda _: None))
+        self._progress = progress or (lambda _: None)
+        self._records = Records(self.settings)
+        self._started: Engine | None = None
         self._event_queue: EventQueue | None = None
 
     def __enter__(self) -> Self:
@@ -42,7 +45,9 @@ class Warrant:
         self.close()
 
     def close(self) -> None:
-        self._engine.close()
+        if self._started:
+            self._started.close()
+        self._records.close()
 
     def run(self, request: Request, *, by: str | None = None) -> Report:
         """Raises WarrantError only if no run could start; any later failure is in the report.
@@ -60,7 +65,7 @@ class Warrant:
         return self._engine.plan(request)
 
     def show(self, run_id: str) -> Report:
-        return self._engine.show(run_id)
+        return (self._engine if self.settings.database else self._records).show(run_id)
 
     def runs(
         self,
@@ -71,30 +76,27 @@ class Warrant:
         is_approver: bool = True,
     ) -> Sequence[Run]:
         """The latest first. `user` and `is_approver` say for whom a run may be waiting."""
-        wanted, ledger = wanted or RunFilter(), self._engine.ledger
-        query = runs_matching(wanted, user or self.settings.user, is_approver=is_approver)
-        # Whether a run still waits is known only once it is read.
-        rows = ledger.rows(query.limit(_MOST_WAITING if wanted.waiting else limit))
-        runs = as_they_stand(rows, ledger, self._engine.now())
-        lapsed = ("expired", "superseded") if wanted.waiting else ()
-        return [run for run in runs if run.approval not in lapsed][:limit]
+        user = user or self.settings.user
+        return self._records.runs(limit, wanted or RunFilter(), user, is_approver=is_approver)
 
     def approve(self, run_id: str, *, by: str | None = None, digest: str | None = None) -> Report:
         """Apply a run's write plan. With `digest`, only if that is the plan's.
 
         Call it only for a person. A refusal is a report whose error has the code `refused`.
         """
-        return decide(self._engine, run_id, "approve", by, digest)
+        return self._decide(run_id, "approve", by, digest)
 
     def reject(self, run_id: str, *, by: str | None = None) -> Report:
-        return decide(self._engine, run_id, "reject", by)
+        return self._decide(run_id, "reject", by)
 
     def undo(self, run_id: str, *, by: str | None = None) -> Report:
         """Take back all that can be of what the run's approval wrote."""
-        return decide(self._engine, run_id, "undo", by)
+        return self._decide(run_id, "undo", by)
 
     def again(self, run_id: str, *, by: str | None = None, **changes: Any) -> Report:
         """Judge a run's request anew, on its own catalog, with any `changes` to its fields."""
+        from agent_graph.runtime.new_requests import same_request
+
         stored = self.stored(run_id)
         request = same_request(stored.whole, stored.state).model_copy(update=changes)
         settings = self._engine.settings_of(stored.run)
@@ -143,6 +145,9 @@ class Warrant:
 
     def revoke(self, warrant: str, reason: str, *, superseded_by: str | None = None) -> Report:
         """Withdraw a warrant here and, if there is one, in the catalog."""
+        from agent_graph.runtime.request import Request
+        from guards.jobs.withdrawal import WithdrawalStep
+
         step = WithdrawalStep(warrant=warrant, reason=reason, superseded_by=superseded_by)
         report = self.run(Request(plan=step))
         if report.error:
@@ -158,13 +163,28 @@ class Warrant:
         """Internal: all that a run left, for a front that shows more than its report."""
         return self._engine.stored(run_id)
 
-    def event_queue(self) -> "EventQueue":
+    def event_queue(self) -> EventQueue:
         """Internal: for the fronts that receive events, work on them or list them."""
         from agent_graph.event_queue.queue import EventQueue
 
-        with self._engine.opening:
+        with self._records.opening:
             self._event_queue = self._event_queue or EventQueue(self._engine)
             return self._event_queue
+
+    @property
+    def _engine(self) -> Engine:
+        from agent_graph.runtime.engine import Engine
+
+        with self._records.opening:
+            self._started = self._started or Engine(self._records, self._progress)
+            return self._started
+
+    def _decide(
+        self, run_id: str, action: Action, by: str | None, digest: str | None = None
+    ) -> Report:
+        from agent_graph.runtime.decisions import decide
+
+        return decide(self._engine, run_id, action, by, digest)
 
     def _folder_of(self, run_id: str) -> Path | None:
         try:

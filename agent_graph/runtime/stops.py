@@ -26,6 +26,14 @@ class Stop:
     """Its id, if that node has put its question. If not, the run was cut off."""
 
 
+@dataclass(frozen=True)
+class Answer:
+    """A person's answer to the question with this id."""
+
+    interrupt: str
+    value: object
+
+
 def record_stop(run: Run, stop: Stop, context: Context, ledger: Ledger) -> Report:
     evidence, origin = context.evidence, context.connection.origin
     trace = export_trace(stop, evidence, context.settings.home)
@@ -46,9 +54,7 @@ def record_stop(run: Run, stop: Stop, context: Context, ledger: Ledger) -> Repor
 
 
 def export_trace(stop: Stop, evidence: EvidenceStore, home: Path) -> str:
-    trace = home / "traces" / f"{stop.state['run']}.jsonl"
-    write_trace(trace, stop.state, stop.waiting_at, evidence)
-    return str(trace)
+    return str(write_trace(home / "traces", stop.state, stop.waiting_at, evidence))
 
 
 def _signed_record(step: StepState, context: Context) -> str | None:

@@ -12,7 +12,7 @@ from agent_graph.graph import MAX_NODES, build_graph
 from agent_graph.runtime.context import Context
 from agent_graph.runtime.older.checkpoints import as_run, waiting_in
 from agent_graph.runtime.state import RunState, Start
-from agent_graph.runtime.stops import Stop
+from agent_graph.runtime.stops import Answer, Stop
 
 _BEFORE: Final = {"approve": "conclude", "write_back": "approve"}
 """For each node at which an earlier release's run can go on, the node that leads to it."""
@@ -42,7 +42,7 @@ class Threads:
         values = checkpoint["channel_values"] if checkpoint else {}
         return values if "run" in values else None
 
-    def advance(self, run_id: str, step: Start | Command[Any] | None, context: Context) -> None:
+    def advance(self, run_id: str, step: Start | Answer | None, context: Context) -> None:
         if step is None and (old := self.older(run_id)):
             if (node := waiting_in(old)) is None:
                 return
@@ -51,7 +51,10 @@ class Threads:
                 self.graph.update_state(config_of(run_id), state, as_node=_BEFORE[node])
             else:  # It has written nothing to the catalog yet, so it can start again.
                 step = cast(Start, {key: old[key] for key in Start.__annotations__})
-        self.graph.invoke(step, config_of(run_id), context=context, durability="sync")
+        given: Start | Command[Any] | None = (
+            Command(resume={step.interrupt: step.value}) if isinstance(step, Answer) else step
+        )
+        self.graph.invoke(given, config_of(run_id), context=context, durability="sync")
 
     def forget(self, run_id: str) -> None:
         for thread in (run_id, config_of(run_id)["configurable"]["thread_id"]):

@@ -9,8 +9,8 @@ from fastapi.responses import JSONResponse
 from sqlalchemy.exc import OperationalError
 from starlette.exceptions import HTTPException
 
-from agent_graph.runtime.engine import UnfinishedError
 from agent_graph.runtime.failures import as_warrant_error
+from agent_graph.runtime.records import UnfinishedError
 from agent_graph.views.report import REFUSED, error_report
 from agent_graph.web.rendering import render
 from agent_graph.web.site import Site

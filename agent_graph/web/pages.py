@@ -9,7 +9,7 @@ from fastapi.responses import RedirectResponse
 from agent_graph.audit.run_search import Outcome
 from agent_graph.jobs import JOBS
 from agent_graph.runtime.dialogue import EXAMPLES
-from agent_graph.runtime.engine import EVENT_SENDER, UnfinishedError
+from agent_graph.runtime.records import EVENT_SENDER, UnfinishedError
 from agent_graph.runtime.request import MAX_GOAL_CHARACTERS
 from agent_graph.views.report import Report
 from agent_graph.views.run_page import run_page

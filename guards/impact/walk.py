@@ -1,13 +1,12 @@
 """The walk: find everything downstream, then assess tables until nothing changes."""
 
-import gc
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from guards.core.case import AssetImpact, each_once
 from guards.core.changes import Change
+from guards.core.collector import collector_paused
 from guards.core.policy import ImpactPolicy
 from guards.core.snapshot import Asset, Snapshot
 from guards.dbt.assets import FROM_MANIFEST
@@ -32,19 +31,7 @@ class Impact:
         return each_once(entry for entry in self.assets if entry.exposure == exposure)
 
 
-@contextmanager
-def _without_cycle_collection() -> Iterator[None]:
-    """The walk makes many small objects and no cycle, so searching for one only slows it."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()
-
-
-@_without_cycle_collection()
+@collector_paused()
 def trace_impact(
     snapshot: Snapshot,
     target: str,

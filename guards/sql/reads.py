@@ -7,6 +7,7 @@ from typing import Final, NamedTuple
 
 from sqlglot import exp
 
+from guards.core.memory import recalled
 from guards.sql.binder import BoundScript, bind
 from guards.sql.mentions import lost_words
 from guards.sql.parsing import Name, UnresolvedSqlError, is_named, name_parts, shared_parse
@@ -78,11 +79,12 @@ def read_sql(text: str, dialect: str, resolve: Resolve) -> SqlReads:
 
 def read_with_faults(text: str, dialect: str, resolve: Resolve) -> SqlReads:
     """As `read_sql`, but a name that does not bind is listed and reads nothing."""
-    names = _table_names(text, dialect)
+    names = recalled(tuple[Name, ...], _table_names, text, dialect)
     if isinstance(names, UnresolvedSqlError):
         raise names.with_traceback(None)
     found = (resolve(name) for name in names)
-    reads = _read(text, dialect, tuple(t and t._replace(columns=tuple(t.columns)) for t in found))
+    schemas = tuple(table and table._replace(columns=tuple(table.columns)) for table in found)
+    reads = recalled(SqlReads, _read, text, dialect, schemas)
     if isinstance(reads, UnresolvedSqlError):
         raise reads.with_traceback(None)
     return reads
@@ -110,13 +112,19 @@ def _read(text: str, dialect: str, schemas: Schemas) -> SqlReads | UnresolvedSql
     tables = dict(zip(names, schemas, strict=True))
     sql = plain_sql(text, dialect)
     statements = shared_parse(sql, dialect)
-    lost = lost_words(sql, dialect, statements)
+    lost = _lost_words(sql, dialect)
     inlined = (tables[(n[-1].removeprefix(_EPHEMERAL_PREFIX),)] for n in names if _is_inlined(n))
     try:
         bound = bind(statements, dialect, lambda parts: tables.get(tuple(parts)), lost)
         return _summary(statements, bound, lost, {table.key for table in inlined if table})
     except UnresolvedSqlError as error:
         return type(error)(str(error))  # Without the traceback, which holds the trees.
+
+
+@lru_cache(maxsize=_REMEMBERED)
+def _lost_words(sql: str, dialect: str) -> frozenset[str]:
+    """The same before a change and after it."""
+    return lost_words(sql, dialect, shared_parse(sql, dialect))
 
 
 def _summary(

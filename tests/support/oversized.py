@@ -118,7 +118,7 @@ CASES = {
     "many failed tables": (lambda: read_event(failures(map(str, range(201)))), "200 tables"),
     "an endless catalog": (lambda: files.list_files(ENDLESS), "not a regular file"),
     "a deep catalog": (
-        lambda: files.read_file(*files.list_files(saved(nested(10**6)))),
+        lambda: list(files.read_file(*files.list_files(saved(nested(10**6))))),
         "depth limit",
     ),
     "a large catalog": (catalog_folder, "or 1 GiB"),

@@ -6,18 +6,22 @@ from functools import partial
 from typing import Any, NamedTuple
 from urllib.parse import parse_qsl, unquote, urlsplit
 
+import orjson
+
 from agent_graph.local_catalog.api.entity_fields import ENTITY_FIELDS
 from agent_graph.local_catalog.api.mutations import MUTATIONS
 from agent_graph.local_catalog.api.queries import QUERIES
 from agent_graph.local_catalog.api.walker import Walker, parse_operation
 from agent_graph.local_catalog.aspects import Json, class_name, key_name
-from agent_graph.local_catalog.catalog import LocalCatalog, StoredAspect
+from agent_graph.local_catalog.catalog import LocalCatalog
+from agent_graph.local_catalog.index import StoredAspect
 from agent_graph.local_catalog.proposals import parse_record, parse_snapshot, propose
-from agent_graph.local_catalog.store import Store
+from agent_graph.local_catalog.store import Store, now_millis
 from agent_graph.local_catalog.write_rules import require_known
 from guards.core.errors import InputError
 from guards.core.urns import entity_type
 
+_HOUR_MILLIS = 3_600_000
 # No `baseUrl`: DataHub Core has none, and with one the MCP server would ask for Cloud's fields.
 _CONFIG = {
     "noCode": "true",
@@ -78,8 +82,10 @@ def _graphql(request: GmsRequest) -> Json:
         return {"data": None, "errors": [{"message": str(error)}]}
 
 
-def _system_metadata(catalog: LocalCatalog, stored: StoredAspect) -> Json:
-    return {"version": str(stored.version), "lastObserved": stored.observed or catalog.started}
+def _system_metadata(stored: StoredAspect) -> Json:
+    """What a file does not date counts as ingested this hour, so that runs share replies."""
+    observed = stored.observed or now_millis() // _HOUR_MILLIS * _HOUR_MILLIS
+    return {"version": str(stored.version), "lastObserved": observed}
 
 
 def _all_aspects(catalog: LocalCatalog, urn: str) -> list[str]:
@@ -91,9 +97,9 @@ def _entity(request: GmsRequest, urn: str, names: Iterable[str]) -> Json:
     entity: Json = {"urn": urn}
     for name in names:
         if stored := catalog.stored(urn, name):
-            entity[name] = {"value": stored.value}
+            entity[name] = {"value": orjson.Fragment(stored.encoded)}
             if with_metadata:
-                entity[name]["systemMetadata"] = _system_metadata(catalog, stored)
+                entity[name]["systemMetadata"] = _system_metadata(stored)
     return entity
 
 
@@ -164,7 +170,7 @@ def _get_entity(request: GmsRequest, urn: str) -> Json:
     catalog = request.catalog
     listed = request.options.get("aspects", "").removeprefix("List(").removesuffix(")")
     aspects = {
-        name: {"name": name, "value": x.value, "systemMetadata": _system_metadata(catalog, x)}
+        name: {"name": name, "value": x.value, "systemMetadata": _system_metadata(x)}
         for name in (listed.split(",") if listed else _all_aspects(catalog, urn))
         if (x := catalog.stored(urn, name))
     }

@@ -83,8 +83,6 @@ _ALSO = {
     "glossaryTerms": ("fieldGlossaryTerms", "editedFieldGlossaryTerms"),
     "tags": ("fieldTags", "editedFieldTags"),
 }
-_INDEXED = ("entities", "fineGrainedUpstreams")
-"""Warrant filters on these with hundreds of values at once."""
 _FACETS = {
     "_entityType": "Type",
     "container": "Container",
@@ -144,20 +142,36 @@ def passes(catalog: LocalCatalog, urn: str, or_filters: list[Json] | None, degre
 
 def is_indexed(catalog: LocalCatalog, urn: str) -> bool:
     """The index refuses a document with a text or a property that is too long for one term."""
-    if not (info := catalog.aspect(urn, "documentInfo")):
+    if not urn.startswith("urn:li:document:") or not (info := catalog.aspect(urn, "documentInfo")):
         return True
     terms = (*pluck(info, "contents", "text"), *_custom_properties(catalog, urn))
     return all(len(term.encode()) <= _MOST_TERM_BYTES for term in terms)
 
 
+def subjects(catalog: LocalCatalog, urn: str) -> dict[str, list[str]]:
+    """Return what Warrant filters on with hundreds of values at once.
+
+    Of a column's URN it keeps all up to the last comma, which is enough to find a table's readers.
+    """
+    edges = catalog.aspect(urn, "upstreamLineage").get("fineGrainedLineages", ())
+    heads = {x[: x.rfind(",") + 1] for edge in edges for x in edge.get("upstreams", ())}
+    found = {"fineGrainedUpstreams": sorted(heads), "entities": FIELDS["entities"](catalog, urn)}
+    return {field: values for field, values in found.items() if values}
+
+
 def holders(catalog: LocalCatalog, rule: Json) -> set[str] | None:
     """Return the entities that meet a rule, or None if no index can answer it."""
     field, condition = rule["field"], rule.get("condition") or "EQUAL"
-    if field not in _INDEXED or condition not in ("EQUAL", "START_WITH") or rule.get("negated"):
+    by_table = condition == "START_WITH" and all(v.endswith(",") for v in rule.get("values") or ())
+    can_answer = {
+        "entities": condition in ("EQUAL", "START_WITH"),
+        "fineGrainedUpstreams": by_table,
+    }
+    if not can_answer.get(field) or rule.get("negated"):
         return None
+    held = catalog.summary(subjects).items()
     index: list[tuple[str, str]] = catalog.derived(
-        ("filter", field),
-        lambda: sorted({(v, u) for u in catalog.entities for v in field_values(catalog, u, field)}),
+        ("filter", field), lambda: sorted({(v, u) for u, x in held for v in x.get(field, ())})
     )
     found = set()
     for wanted in rule.get("values") or ():
@@ -173,10 +187,15 @@ def admits_removed(or_filters: list[Json] | None) -> bool:
     return any(rule["field"] == "removed" for x in or_filters or () for rule in x.get("and", ()))
 
 
+def facet_values(catalog: LocalCatalog, urn: str) -> dict[str, list[Any]]:
+    found = ((field, field_values(catalog, urn, field)) for field in _FACETS)
+    return {field: list(dict.fromkeys(values)) for field, values in found if values}
+
+
 def facets(catalog: LocalCatalog, urns: Collection[str], most: int) -> list[Json]:
-    found = []
+    found, held = [], list(map(catalog.summary(facet_values).__getitem__, urns))
     for field, title in _FACETS.items():
-        counts = Counter(value for urn in urns for value in set(field_values(catalog, urn, field)))
+        counts = Counter(value for values in held for value in values.get(field, ()))
         top = sorted(counts.items(), key=lambda item: (-item[1], item[0]))[:most]
         aggregations = [
             {"value": value, "count": count, "entity": value if entity_type(value) else None}

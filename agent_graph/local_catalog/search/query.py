@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from fnmatch import fnmatchcase
 
 from agent_graph.local_catalog.catalog import LocalCatalog
-from agent_graph.local_catalog.search.text import WEIGHTS, Text, text_of, words
+from agent_graph.local_catalog.search.text import WEIGHTS, Text, texts, words
 from guards.core.errors import InputError
 
 _Scorer = Callable[[Text], float]
@@ -44,7 +44,8 @@ def ranked(catalog: LocalCatalog, urns: Iterable[str], query: str | None) -> lis
         score = _Parser(text).parse()
     else:
         score = _all_of([_phrase(each, WEIGHTS) for each in re.findall(r'"[^"]*"|[^\s+]+', text)])
-    scores = {urn: score(text_of(catalog, urn)) for urn in urns}
+    held = texts(catalog)
+    scores = {urn: score(held.get(urn, {})) for urn in urns}
     return sorted((urn for urn, value in scores.items() if value), key=lambda urn: -scores[urn])
 
 
@@ -55,7 +56,7 @@ def _phrase(phrase: str, fields: Iterable[str]) -> _Scorer:
         return lambda _: _ANY
     needle = f" {' '.join(parts)} "
     pieces = [piece for piece in re.split(r"[*?]", needle) if piece]
-    weights = [(field, WEIGHTS[field]) for field in fields]
+    weights = {field: WEIGHTS[field] for field in fields}
 
     def strength(held: str) -> int:
         if not all(piece in held for piece in pieces):
@@ -66,11 +67,15 @@ def _phrase(phrase: str, fields: Iterable[str]) -> _Scorer:
         return _WHOLE_VALUE_BOOST if needle in values else 1
 
     longest = max(pieces, key=len)
-    return lambda text: sum(
-        weight * strength(text[field])
-        for field, weight in weights
-        if longest in text.get(field, "")
-    )
+
+    def score(text: Text) -> float:
+        total = 0.0
+        for field, held in text.items():
+            if longest in held and field in weights:
+                total += weights[field] * strength(held)
+        return total
+
+    return score
 
 
 def _all_of(scorers: list[_Scorer]) -> _Scorer:

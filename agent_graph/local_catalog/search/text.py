@@ -35,6 +35,12 @@ WEIGHTS = {
     "customProperties": 0.1,
 }
 
+_LABEL_FIELDS = {
+    "tags": ("tags",),
+    "glossaryTerms": ("glossaryTerms",),
+    "fieldTags": ("fieldTags", "editedFieldTags"),
+    "fieldGlossaryTerms": ("fieldGlossaryTerms", "editedFieldGlossaryTerms"),
+}
 _WORD = re.compile(r"(?:[^\W_]|[*?])+")
 
 
@@ -43,11 +49,34 @@ def words(text: str, *, wildcards: bool = False) -> list[str]:
     return [_singular(word) for word in _WORD.findall(plain.lower())]
 
 
-def text_of(catalog: LocalCatalog, urn: str) -> Text:
-    known: dict[str, Text] = catalog.derived("search text", dict)
-    if urn not in known:
-        known[urn] = {field: _joined(values) for field, values in _sources(catalog, urn).items()}
-    return known[urn]
+def texts(catalog: LocalCatalog) -> Mapping[str, Text]:
+    """A tag's name is on the tag, so it is added here and is not part of what the index keeps."""
+
+    def names(urns: list[str]) -> str:
+        return _joined(name for x in urns for name in (name_of(x), display_name(catalog, x)))
+
+    def with_labels() -> dict[str, Text]:
+        found = dict(catalog.summary(own_text))
+        for urn, fields in catalog.summary(labels).items():
+            found[urn] = found.get(urn, {}) | {field: names(x) for field, x in fields.items()}
+        return found
+
+    return catalog.derived("search text", with_labels)
+
+
+def own_text(catalog: LocalCatalog, urn: str) -> Text:
+    found = ((field, _joined(values)) for field, values in _sources(catalog, urn).items())
+    return {field: text for field, text in found if text}
+
+
+def labels(catalog: LocalCatalog, urn: str) -> dict[str, list[str]]:
+    """Return the entity's tags and terms, under the fields that they are searched in."""
+    found = {
+        field: sorted({each for name in names for each in field_values(catalog, urn, name)})
+        for field, names in _LABEL_FIELDS.items()
+        if entity_type(urn) != "schemaField"
+    }
+    return {field: urns for field, urns in found.items() if urns}
 
 
 def _singular(word: str) -> str:
@@ -62,16 +91,12 @@ def _joined(values: Iterable[str | None]) -> str:
     return "|".join([_spaced(value) for value in values if value])
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=16_384)
 def _spaced(value: str) -> str:
     return f" {' '.join(words(value))} "
 
 
 def _sources(catalog: LocalCatalog, urn: str) -> dict[str, list[str | None]]:
-    def labels(*fields: str) -> list[str | None]:
-        urns = {each for field in fields for each in field_values(catalog, urn, field)}
-        return [name for each in urns for name in (name_of(each), display_name(catalog, each))]
-
     about, edited = main_properties(catalog, urn), edited_properties(catalog, urn)
     if entity_type(urn) == "schemaField":
         return {"fieldPaths": [column_name(name_of(urn))]}
@@ -82,10 +107,6 @@ def _sources(catalog: LocalCatalog, urn: str) -> dict[str, list[str | None]]:
         "id": [name_of(urn), display_name(catalog, urn), about.get("qualifiedName")],
         "fieldPaths": [column_name(column["fieldPath"]) for column in columns],
         "description": [description(catalog, urn), edited.get("description")],
-        "tags": labels("tags"),
-        "glossaryTerms": labels("glossaryTerms"),
-        "fieldTags": labels("fieldTags", "editedFieldTags"),
-        "fieldGlossaryTerms": labels("fieldGlossaryTerms", "editedFieldGlossaryTerms"),
         "text": pluck(about, "contents", "text"),
         "platform": [name_of(platform_urn(catalog, urn) or "")],
         "fieldDescriptions": [column.get("description") for column in (*columns, *edits)],

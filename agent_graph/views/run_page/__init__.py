@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import groupby
 
-from agent_graph.runtime.engine import EVENT_SENDER
+from agent_graph.runtime.records import EVENT_SENDER
 from agent_graph.runtime.service import Warrant
 from agent_graph.runtime.state import case_of, checks_of, judgement_of
 from agent_graph.views.phrases import describe_plan

@@ -7,6 +7,7 @@ from typing import Any, Final
 import orjson
 
 from agent_graph.audit.evidence import EvidenceStore
+from agent_graph.audit.recorder import exchanges_in
 from agent_graph.runtime.engine import StoredRun
 from agent_graph.runtime.state import Json
 from guards.core.words import counted
@@ -54,8 +55,7 @@ def timeline_of(stored: StoredRun) -> list[TimelineEntry]:
 
 
 def exchanges_of(step: Json, evidence: EvidenceStore) -> list[Json]:
-    lines = evidence.get(step["exchanges"]).splitlines() if step["exchanges"] else []
-    return [orjson.loads(line) for line in lines]
+    return [orjson.loads(line) for line in exchanges_in(step, evidence)]
 
 
 def _step(step: Json, evidence: EvidenceStore) -> TimelineEntry:

@@ -114,7 +114,7 @@ def test_a_folder_loses_no_file_and_a_file_no_aspect_to_letter_case(tmp_path):
     found = files.list_files(tmp_path)
     assert [file.path.name for file in found] == ["B.JSON", "a.json"]
     with pytest.raises(InputError, match="spells `Status` as `status`"):
-        files.read_file(found[0])
+        list(files.read_file(found[0]))
 
 
 @pytest.mark.parametrize(("opened", "name"), SIGNED)

@@ -5,7 +5,7 @@ Old checkpoints stay, and are converted when they are read.
 
 import orjson
 from alembic import op
-from sqlalchemy import JSON, Column, Integer, String, insert, update
+from sqlalchemy import JSON, Column, ForeignKey, Integer, String, insert, update
 from sqlmodel import col, select
 
 from agent_graph.audit.hold_moves import moves_in
@@ -33,6 +33,11 @@ def upgrade() -> None:
         "note",
         Column("name", String, primary_key=True),
         Column("value", JSON, nullable=False),
+    )
+    op.create_table(
+        "evidence_use",
+        Column("digest", String, ForeignKey("evidence.digest"), primary_key=True),
+        Column("run", String, primary_key=True, index=True),
     )
     connection = op.get_bind()
     for run, digest in connection.execute(select(Run.id, Run.report)).all():
