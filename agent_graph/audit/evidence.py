@@ -1,11 +1,14 @@
 """Large values are stored once, by digest. Checkpoints hold only the digest."""
 
+from dataclasses import replace
 from functools import cache
 from typing import Any, TypeVar, cast
 
+import orjson
 from pydantic import TypeAdapter
 
 from guards.core.canonical import canonical_bytes, sha256
+from guards.core.case import Evidence
 from guards.core.errors import WarrantError
 
 ValueT = TypeVar("ValueT")
@@ -48,9 +51,18 @@ class EvidenceStore:
 
 
 def encoded(value: object) -> bytes:
+    if isinstance(value, Evidence) and value.snapshot.assets:
+        # One asset at a time, since all of them as plain values take ten times their JSON.
+        assets = {urn: orjson.Fragment(encoded(x)) for urn, x in value.snapshot.assets.items()}
+        rest = _plain(replace(value, snapshot=replace(value.snapshot, assets={})))
+        return canonical_bytes(rest | {"snapshot": rest["snapshot"] | {"assets": assets}})
+    return canonical_bytes(_plain(value))
+
+
+def _plain(value: object) -> Any:
     # Without defaults, a field added in a later release leaves earlier digests as they were.
     kind: Any = type(value)
-    return canonical_bytes(_adapter(kind).dump_python(value, mode="json", exclude_defaults=True))
+    return _adapter(kind).dump_python(value, mode="json", exclude_defaults=True)
 
 
 @cache

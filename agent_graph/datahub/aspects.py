@@ -1,6 +1,7 @@
 """Which stored aspects hold each fact, and how to read references out of them."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from sys import intern
 from typing import Any, Final
 
 from agent_graph.datahub.gms import Entity, aspect_of
@@ -66,6 +67,12 @@ def asset_aspects(kind: str) -> Sequence[str]:
     return [key, *main, *_EVERY_ASSET, "deprecation", *_BY_KIND.get(kind, ())]
 
 
+def outline_aspects(kind: str) -> Sequence[str]:
+    """What names an asset and says whose it is. Columns, their lineage and SQL are far larger."""
+    bulky = set(_BY_KIND.get(kind, ())) - {"editableDatasetProperties", "siblings", "subTypes"}
+    return [name for name in asset_aspects(kind) if name not in bulky]
+
+
 def detail_aspects(kind: str) -> Sequence[str]:
     """For the entities that assets point at: tags, terms, people, columns, queries, assertions."""
     return _DETAIL.get(kind, ("status",))
@@ -90,6 +97,8 @@ def owner_urns(entity: Entity) -> list[str]:
 
 def label_urns(holder: Mapping[str, Any]) -> list[str]:
     """Read a schema field or an edited one, or the like-named aspects of an entity."""
+    if "globalTags" not in holder and "glossaryTerms" not in holder:
+        return []
     tags, terms = (holder.get(name) or {} for name in ("globalTags", "glossaryTerms"))
     return [
         *(tag["tag"] for tag in items_of(tags.get("value", tags), "tags")),
@@ -132,7 +141,7 @@ def named_urns(entity: Entity) -> Iterator[str]:
     """Its owners, domains, tags and terms, whose names are on entities of their own."""
     yield from owner_urns(entity)
     yield from items_of(aspect_of(entity, "domains"), "domains")
-    for holder in (entity, *schema_fields(entity), *edited_fields(entity)):
+    for holder in (entity, *edited_fields(entity)):
         yield from label_urns(holder)
 
 
@@ -153,15 +162,14 @@ def column_edges(urn: str, entity: Entity) -> Iterator[tuple[str, ColumnEdge]]:
     landed: set[tuple[str, str]] = set()
     for aspect in ("upstreamLineage", "dataJobInputOutput"):
         for mapping in items_of(aspect_of(entity, aspect), "fineGrainedLineages"):
-            upstreams = items_of(mapping, "upstreams")
-            whole = [(each, "*") for each in upstreams if entity_type(each) == "dataset"]
-            sources = _fields(upstreams) + whole
+            sources = _fields(items_of(mapping, "upstreams"), tables_too=True)
             landings = _fields(items_of(mapping, "downstreams"))
             landed.update(sources if landings else ())
             for owner, column in landings:
                 # On a dataset the edge is its own, even if it spells the dataset another way.
                 landing = urn if aspect == "upstreamLineage" else owner
-                yield from ((landing, ColumnEdge(table, name, column)) for table, name in sources)
+                for table, name in sources:
+                    yield landing, ColumnEdge(table, name, column)
             if aspect == "dataJobInputOutput" or not landings:
                 yield from ((urn, ColumnEdge(*source)) for source in sources)
     read = [
@@ -179,8 +187,15 @@ def column_edges(urn: str, entity: Entity) -> Iterator[tuple[str, ColumnEdge]]:
                 yield output, ColumnEdge(source, column)
 
 
-def _fields(urns: Sequence[str]) -> list[tuple[str, str]]:
-    return [(field[0], column_name(field[1])) for field in map(split_field_urn, urns) if field]
+def _fields(urns: Sequence[str], *, tables_too: bool = False) -> list[tuple[str, str]]:
+    """A whole table stands for its column `*`. Names repeat, so each is kept in memory once."""
+    found = []
+    for urn in urns:
+        if field := split_field_urn(urn):
+            found.append((intern(field[0]), intern(column_name(field[1]))))
+        elif tables_too and entity_type(urn) == "dataset":
+            found.append((urn, "*"))
+    return found
 
 
 def _references(aspect: Mapping[str, Any], name: str) -> Iterator[str]:

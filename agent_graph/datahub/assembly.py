@@ -2,8 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from datetime import UTC, datetime
-from typing import Any
+from operator import attrgetter
+from typing import Any, Final
 
 from agent_graph.datahub import aspects
 from agent_graph.datahub.aspects import items_of
@@ -26,10 +28,13 @@ from guards.core.snapshot import (
 )
 from guards.core.urns import entity_type, field_urn, name_of, platform_of, split_field_urn
 
+_EDGE_KEY: Final = attrgetter("source", "source_column", "column")
+"""An edge's own order and hash, which are several times slower."""
+
 
 def assemble(stored: Stored) -> dict[str, Asset]:
     inputs = defaultdict(set, {urn: set(found) for urn, found in stored.inputs.items()})
-    edges: defaultdict[str, set[ColumnEdge]] = defaultdict(set)
+    edges: defaultdict[str, list[ColumnEdge]] = defaultdict(list)
     siblings: defaultdict[str, set[str]] = defaultdict(set)
     for urn, entity in stored.assets.items():
         inputs[urn].update(stored.unlinked_inputs.get(urn, ()))
@@ -38,10 +43,10 @@ def assemble(stored: Stored) -> dict[str, Asset]:
         inputs[urn].update(aspects.input_urns(entity))
         for output in aspects.output_urns(entity):
             inputs[output].add(urn)
-        for landing, edge in aspects.column_edges(urn, entity):
-            edges[landing].add(edge)
+        for landing, held in stored.edges[urn].items():
+            edges[landing] += held
             if landing == urn:
-                inputs[urn].add(edge.source)
+                inputs[urn].update(edge.source for edge in held)
         for sibling in aspects.sibling_urns(entity):
             siblings[urn].add(sibling)
             siblings[sibling].add(urn)
@@ -66,7 +71,7 @@ def field_spellings(urn: str, path: str) -> set[str]:
 
 
 def _asset(
-    urn: str, stored: Stored, inputs: set[str], edges: set[ColumnEdge], siblings: set[str]
+    urn: str, stored: Stored, inputs: set[str], edges: list[ColumnEdge], siblings: set[str]
 ) -> Asset:
     kind = entity_type(urn)
     entity = stored.assets[urn] or {}
@@ -93,7 +98,7 @@ def _asset(
         primary_key=tuple(map(column_name, items_of(schema, "primaryKeys"))),
         foreign_keys=tuple(map(_foreign_key, items_of(schema, "foreignKeys"))),
         inputs=tuple(sorted(inputs - {urn})),
-        edges=tuple(sorted(edges)),
+        edges=tuple(edge for _, edge in sorted({_EDGE_KEY(e): e for e in edges}.items())),
         sql=tuple(sorted(set(statements_of(urn, stored)))),
         texts=tuple(sorted(set(texts_of(urn, stored)))),
         queries=tuple(sorted(set(_queries(stored.queries.get(urn, ()), stored)))),
@@ -140,30 +145,28 @@ def _owner(urn: str, stored: Stored) -> Owner:
 
 
 def _columns(urn: str, entity: Entity, stored: Stored) -> tuple[Column, ...]:
-    fields = aspects.schema_fields(entity)
-    names = [column_name(each["fieldPath"]) for each in fields]
+    schema, edited = stored.schema(urn), aspects.edited_fields(entity)
+    if not (schema.labels or edited or urn in stored.inspected):
+        return schema.columns
+    names = [column.name for column in schema.columns]
     edits: defaultdict[str, list[dict[str, Any]]] = defaultdict(list)
-    for edit in aspects.edited_fields(entity):
+    for edit in edited:
         name = column_name(edit["fieldPath"])
         for match in [name] if name in names else matching_names(name, names):
             edits[match].append(edit)
     columns = []
-    for name, each in zip(names, fields, strict=True):
-        spellings = field_spellings(urn, each["fieldPath"]) if urn in stored.inspected else ()
+    for place, column in enumerate(schema.columns):
+        spellings = field_spellings(urn, column.path) if urn in stored.inspected else ()
         own = [stored.details.get(spelling, {}) for spelling in spellings]
-        holders = [each, *edits[name], *own]
-        described = (holder.get("description") for holder in (*edits[name], each))
-        logical_type = next(iter((each.get("type") or {}).get("type") or {}), "")
+        added = (
+            label for each in (*edits[column.name], *own) for label in aspects.label_urns(each)
+        )
+        described = (edit.get("description") for edit in edits[column.name])
         columns.append(
-            Column(
-                name=name,
-                path=each["fieldPath"],
-                native_type=each.get("nativeDataType") or "",
-                logical_type=logical_type.rpartition(".")[2].removesuffix("Type").lower(),
-                nullable=bool(each.get("nullable")),
-                is_key=bool(each.get("isPartOfKey")),
-                description=next(filter(None, described), ""),
-                labels=_labels((u for h in holders for u in aspects.label_urns(h)), stored),
+            replace(
+                column,
+                description=next(filter(None, described), column.description),
+                labels=_labels((*schema.labels.get(place, ()), *added), stored),
                 deprecated=any(aspect_of(e, "deprecation").get("deprecated") for e in own),
             )
         )

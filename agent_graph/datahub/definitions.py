@@ -53,9 +53,11 @@ def texts_of(urn: str, stored: Stored) -> Iterator[StoredText]:
             yield StoredText(f"its property {name}", text)
     inputs = items_of(aspect_of(entity, "inputFields"), "fields")
     read = (each.get("schemaField") or {} for each in inputs)
-    for field in (*aspects.schema_fields(entity), *read):
-        if formula := (field.get("description") or "").partition(_FORMULA)[2]:
-            yield StoredText(f"the formula of {column_name(field['fieldPath'])}", formula)
+    described = [(column.path, column.description) for column in stored.schema(urn).columns]
+    described += ((field.get("fieldPath", ""), field.get("description") or "") for field in read)
+    for path, description in described:
+        if _FORMULA in description and (formula := description.partition(_FORMULA)[2]):
+            yield StoredText(f"the formula of {column_name(path)}", formula)
 
 
 def _linked_statements(entity: Entity, stored: Stored) -> Iterator[Mapping[str, str]]:

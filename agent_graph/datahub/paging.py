@@ -15,6 +15,8 @@ Direction = Literal["UPSTREAM", "DOWNSTREAM"]
 Row = dict[str, Any]
 
 PAGE_SIZE: Final = 500
+_SCHEMAS_A_PAGE: Final = 125
+"""A wide table's aspects are tens of kilobytes, and take ten times that while they are parsed."""
 MAX_ROWS: Final = 200_000
 """The most that one list may hold. It ends a scroll that a server never ends."""
 COUNTED_UP_TO: Final = 10_000
@@ -35,25 +37,25 @@ class Pages:
         urns: Iterable[str],
         aspects: Callable[[str], Sequence[str]],
         on_failure: Callable[[Sequence[str], UnavailableError], None],
-    ) -> dict[str, Entity]:
-        """Return stored aspects by URN. A URN with none gets `{}`; a failed one is left out."""
+    ) -> Iterator[dict[str, Entity]]:
+        """Yield each page's aspects by URN. A URN with none gets `{}`; a failed one is left out."""
         by_kind: defaultdict[str, list[str]] = defaultdict(list)
         for urn in sorted(set(urns)):
             by_kind[entity_type(urn)].append(urn)
-        found: dict[str, Entity] = {}
         for kind, members in by_kind.items():
-            for page in _pages(members):
+            wanted = aspects(kind)
+            size = min(PAGE_SIZE, _SCHEMAS_A_PAGE) if "schemaMetadata" in wanted else PAGE_SIZE
+            for page in _pages(members, size):
                 asked = f"aspects of {len(page)} of type {kind}"
                 try:
-                    reply = self._gms.batch_get(kind, page, aspects(kind))
+                    reply = self._gms.batch_get(kind, page, wanted)
                 except UnavailableError as error:
                     self._receipt(asked, None, complete=False)
                     on_failure(page, error)
                     continue
                 self._receipt(asked, reply, complete=True)
                 stored = {entity["urn"]: entity for entity in reply if entity.keys() - {"urn"}}
-                found |= {urn: stored.get(urn, {}) for urn in page}
-        return found
+                yield {urn: stored.get(urn, {}) for urn in page}
 
     def closure(self, urn: str, direction: Direction) -> set[str]:
         """Return what the search index has at any depth, bypassing the lineage cache."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
+from itertools import chain
 from typing import Final
 
 from agent_graph.datahub import aspects
@@ -23,6 +24,7 @@ class Reader:
         self._pages = Pages(gms)
         self._stored = Stored()
         self._reads: list[Read] = []
+        self._aspects = aspects.asset_aspects
         self._assets: dict[str, Asset] | None = None
 
     @property
@@ -41,6 +43,10 @@ class Reader:
             ingested_at=ingestion_times(self._stored),
         )
 
+    def skip_contents(self) -> None:
+        """From now on, leave out the columns and SQL of assets. No verdict may rest on that."""
+        self._aspects = aspects.outline_aspects
+
     def add_gap(self, subject: str, message: str) -> None:
         self._pages.gaps.add(Gap(subject, message))
 
@@ -56,15 +62,16 @@ class Reader:
         """
         wanted = self._noted("assets", urns)
         unread = wanted - self._stored.assets.keys()
-        self._stored.assets |= self._pages.entities(unread, aspects.asset_aspects, _give_up)
+        for page in self._pages.entities(unread, self._aspects, _give_up):
+            self._stored.add_assets(page)
         found = self._read_assets(wanted)
         # Only here, since a column's own entity costs a row for each column.
         self._read_details(
             {
                 spelling: urn
                 for urn in sorted(found - self._stored.inspected)
-                for field in aspects.schema_fields(self._stored.entity(urn))
-                for spelling in field_spellings(urn, field["fieldPath"])
+                for column in self._stored.schema(urn).columns
+                for spelling in field_spellings(urn, column.path)
             }
         )
         self._stored.inspected |= found
@@ -202,7 +209,8 @@ class Reader:
         pending = set(urns)
         while pending:
             unread = {urn for urn in pending if urn not in stored}
-            stored |= self._pages.entities(unread, aspects.asset_aspects, self._mark_unread)
+            for page in self._pages.entities(unread, self._aspects, self._mark_unread):
+                self._stored.add_assets(page)
             found |= pending
             pending = {
                 s for urn in pending for s in aspects.sibling_urns(self._stored.entity(urn))
@@ -219,7 +227,8 @@ class Reader:
         self._assets = None
         unread = subjects.keys() - self._stored.details.keys()
         on_failure = partial(self._mark_incomplete, subjects)
-        self._stored.details |= self._pages.entities(unread, aspects.detail_aspects, on_failure)
+        for page in self._pages.entities(unread, aspects.detail_aspects, on_failure):
+            self._stored.details |= page
 
     def _mark_incomplete(
         self, subjects: Mapping[str, str], urns: Sequence[str], error: UnavailableError
@@ -235,7 +244,9 @@ class Reader:
         subjects = {
             named: urn
             for urn in sorted(stored.assets)
-            for named in aspects.named_urns(self._stored.entity(urn))
+            for named in chain(
+                aspects.named_urns(stored.entity(urn)), *stored.schema(urn).labels.values()
+            )
         }
         for urn in sorted(stored.details):
             if entity_type(urn) == "schemaField":

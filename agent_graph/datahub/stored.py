@@ -1,13 +1,15 @@
-"""Everything read so far, as DataHub gave it."""
+"""Everything read so far."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from agent_graph.datahub import aspects
 from agent_graph.datahub.gms import Entity, aspect_of
 from agent_graph.datahub.paging import Row
+from agent_graph.datahub.schemas import Schema, schema_of
+from guards.core.snapshot import ColumnEdge
 from guards.core.urns import entity_type
 
 
@@ -15,6 +17,9 @@ from guards.core.urns import entity_type
 class Stored:
     assets: dict[str, Entity | None] = field(default_factory=dict)
     """None for an asset that could not be read."""
+    schemas: dict[str, Schema] = field(default_factory=dict)
+    edges: dict[str, dict[str, list[ColumnEdge]]] = field(default_factory=dict)
+    """The column edges that each asset stores, by the asset that they land on."""
     details: dict[str, Entity] = field(default_factory=dict)
     inputs: defaultdict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
     """Edges from the graph, which also knows kinds of asset that Warrant does not."""
@@ -27,6 +32,19 @@ class Stored:
     queries: dict[str, list[Row]] = field(default_factory=dict)
     assertions: dict[str, list[Row]] = field(default_factory=dict)
     incidents: dict[str, list[Row]] = field(default_factory=dict)
+
+    def add_assets(self, entities: Mapping[str, Entity]) -> None:
+        """Columns and their edges are kept as facts, in a tenth of the memory of their JSON."""
+        for urn, entity in entities.items():
+            self.schemas[urn], self.edges[urn] = schema_of(entity), {}
+            for landing, edge in aspects.column_edges(urn, entity):
+                self.edges[urn].setdefault(landing, []).append(edge)
+            statements = [{"query": each} for each in sorted(aspects.lineage_query_urns(entity))]
+            entity = _with(entity, "upstreamLineage", fineGrainedLineages=statements)
+            self.assets[urn] = _with(entity, "schemaMetadata", fields=[])
+
+    def schema(self, urn: str) -> Schema:
+        return self.schemas.get(urn, Schema())
 
     def entity(self, urn: str) -> Entity:
         return self.assets.get(urn) or {}
@@ -57,3 +75,9 @@ class Stored:
             reached |= fresh
             pending += fresh
         return reached
+
+
+def _with(entity: Entity, aspect: str, **fields: Any) -> Entity:
+    if not (value := aspect_of(entity, aspect)):
+        return entity
+    return entity | {aspect: entity[aspect] | {"value": value | fields}}

@@ -6,6 +6,7 @@ some connectors record a column's lineage without the table's.
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import chain
 from typing import Final
 
 from agent_graph.datahub import aspects
@@ -58,8 +59,8 @@ class UnlinkedReaders:
         columns = {
             spelling: table
             for table in tables
-            for field in aspects.schema_fields(self.stored.entity(table))
-            for spelling in field_spellings(table, field["fieldPath"])
+            for column in self.stored.schema(table).columns
+            for spelling in field_spellings(table, column.path)
         }
         referrers = self.pages.referrers("column lineage", columns, _READS_A_COLUMN)
         for column, found in referrers.items():
@@ -74,8 +75,8 @@ class UnlinkedReaders:
         self.read_assets(readers)
         for reader in readers:
             if self.stored.is_live(reader):
-                edges = aspects.column_edges(reader, self.stored.entity(reader))
-                yield from ((reader, edge.source) for _, edge in edges if edge.source in radius)
+                edges = chain.from_iterable(self.stored.edges[reader].values())
+                yield from ((reader, edge.source) for edge in edges if edge.source in radius)
             elif not self.stored.entity(reader):
                 message = f"`{reader}` has column lineage from it, and could not be read"
                 self.pages.gaps.add(Gap(min(prefixes.values()), message))

@@ -31,6 +31,7 @@ _CATALOG_PAGES: Final = 40
 _MOST_TABLES_RANKED: Final = 200
 """By meaning, or by their queries. Both cost time for each table."""
 _MOST_MATCHES: Final = 8
+_ABOUT_WHOLE_ASSETS: Final = ("upstream", "downstream", "unowned", "incidents")
 
 
 class QuestionJob(Job[QuestionStep]):
@@ -52,6 +53,8 @@ class QuestionJob(Job[QuestionStep]):
         """The tools say where to look; stored aspects add the siblings and tags that they drop."""
         discovery, reader = Discovery(context.tools, context.gms), Reader(context.gms)
         subjects = reader.read(step.datasets)
+        if step.topic in _ABOUT_WHOLE_ASSETS and not step.column:
+            reader.skip_contents()
         read = _READS.get(step.topic or "")
         facts = (read and read(_Reading(step, reader, discovery, context))) or {}
         if subjects and "holds" not in facts:

@@ -176,6 +176,7 @@ def _record(schema: Any) -> _Converter:
     # Filled on first use, since a record may contain itself.
     fields: dict[str, _Converter] = {}
     plain = {field.name: _plain_types(field.type) for field in schema.fields}
+    plain.pop("fieldDiscriminator", None)
 
     def convert(value: Any) -> Json:
         result = {}

@@ -3,11 +3,13 @@
 A URN is never rewritten: its own escapes stay in it, and are undone only in the names read from it.
 """
 
+import re
 from typing import NamedTuple
 
 from guards.core.errors import InputError
 
 _PREFIX = "urn:li:"
+_PLAIN_FIELD = re.compile(r"urn:li:schemaField:\((urn:li:dataset:\([^()]*\)),([^()%]*)\)")
 _ESCAPES = {",": "%2C", "(": "%28", ")": "%29", "␟": "%E2%90%9F"}
 
 
@@ -68,6 +70,8 @@ def field_urn(parent: str, path: str) -> str:
 
 def split_field_urn(urn: str) -> tuple[str, str] | None:
     """Return the parent's URN and the field path, or None if this names no column."""
+    if plain := _PLAIN_FIELD.fullmatch(urn):  # A large catalog has a million of these.
+        return plain[1], plain[2]
     parts = key_parts(urn)
     if entity_type(urn) != "schemaField" or len(parts) < 2:
         return None

@@ -19,7 +19,7 @@ ADD_TAG = """mutation ($urn: String!) {
 RACER = """
 import sys
 from pathlib import Path
-from agent_graph.local_catalog.proposals import Proposal
+from agent_graph.local_catalog.proposals import AspectProposal as Proposal
 from agent_graph.local_catalog.store import Store
 from guards.core.errors import InputError
 
