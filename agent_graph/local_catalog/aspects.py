@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from functools import cache
-from typing import Any
+from typing import Any, cast
 
 from datahub.emitter.serialization_helper import pre_json_transform
 from datahub.metadata import schema_classes
 
+from agent_graph.local_catalog.shapes import Shapes, member_name
 from guards.core.errors import InputError
 from guards.core.urns import entity_type, key_parts, split_field_urn
 
@@ -42,6 +43,9 @@ _PRIMITIVES: dict[str, tuple[str, tuple[type, ...]]] = {
     **dict.fromkeys(("int", "long", "float", "double"), ("a number", (int, float))),
     **dict.fromkeys(("string", "enum", "bytes", "fixed"), ("text", (str,))),
 }
+_SHAPES = Shapes(_REQUIRED)
+_BULKY = ("schemaMetadata", "upstreamLineage")
+"""Nine tenths of a large file. For the others, making the quick check costs more than it saves."""
 
 
 class _ShapeError(Exception):
@@ -56,7 +60,7 @@ def is_known(aspect: str) -> bool:
 
 def class_name(aspect: str) -> str:
     """Return the name under which Rest.li wraps the aspect."""
-    return _member_name(_CLASSES[aspect].RECORD_SCHEMA) if aspect in _CLASSES else aspect
+    return member_name(_CLASSES[aspect].RECORD_SCHEMA) if aspect in _CLASSES else aspect
 
 
 def aspect_named_by(qualified_class: str) -> str:
@@ -95,6 +99,8 @@ def conform(aspect: str, value: object) -> Json:
     Files hold Avro's JSON, in which nulls are spelt out and an optional value may be wrapped.
     GMS holds Pegasus's, in which only true unions are wrapped, under shorter names.
     """
+    if aspect in _BULKY and _SHAPES.fits(_CLASSES[aspect].RECORD_SCHEMA, value):
+        return cast(Json, value)
     convert = _record(_CLASSES[aspect].RECORD_SCHEMA) if aspect in _CLASSES else _unmodelled
     try:
         if not isinstance(value, dict):
@@ -112,11 +118,6 @@ def _key_fields(kind: str) -> tuple[str, ...]:
     return tuple(field.name for field in _KEY_CLASSES[kind].RECORD_SCHEMA.fields)
 
 
-def _member_name(schema: Any) -> str:
-    is_named = schema.type in ("record", "enum", "fixed")
-    return str(schema.fullname if is_named else schema.type).replace(".pegasus2avro", "")
-
-
 def _unmodelled(value: Any) -> Any:
     try:
         return pre_json_transform(value)
@@ -131,7 +132,8 @@ def _converter(schema: Any) -> _Converter:
         case "union":
             return _union(schema)
         case "array":
-            return _array(_converter(schema.items), _plain_types(schema.items))
+            item = _converter(schema.items)
+            return lambda value: [item(each) for each in _expect(value, "a list", list)]
         case "map":
             entry = _converter(schema.values)
             return lambda value: {
@@ -142,22 +144,6 @@ def _converter(schema: Any) -> _Converter:
         case _:
             wanted, types = _PRIMITIVES[schema.type]
             return lambda value: value if type(value) in types else _expect(value, wanted, *types)
-
-
-def _array(item: _Converter, plain: tuple[type, ...]) -> _Converter:
-    def convert(value: Any) -> list[Any]:
-        items = value if type(value) is list else _expect(value, "a list", list)
-        return [each if type(each) in plain else item(each) for each in items]
-
-    return convert
-
-
-def _plain_types(schema: Any) -> tuple[type, ...]:
-    """The values that stay as they are. Most do, and a call for each would double a load's time."""
-    if schema.type == "union" and [each.type for each in schema.schemas].count("null") == 1:
-        others = [each for each in schema.schemas if each.type != "null"]
-        return _plain_types(others[0]) if len(others) == 1 else ()
-    return _PRIMITIVES[schema.type][1] if schema.type in _PRIMITIVES else ()
 
 
 def _expect(value: Any, wanted: str, *types: type) -> Any:
@@ -175,17 +161,10 @@ def _record(schema: Any) -> _Converter:
     required = _REQUIRED.get(schema.name, ())
     # Filled on first use, since a record may contain itself.
     fields: dict[str, _Converter] = {}
-    plain = {field.name: _plain_types(field.type) for field in schema.fields}
-    plain.pop("fieldDiscriminator", None)
 
     def convert(value: Any) -> Json:
         result = {}
-        if type(value) is not dict:
-            raise _ShapeError("must be an object")
-        for name, each in value.items():
-            if type(each) in plain.get(name, ()):
-                result[name] = each
-                continue
+        for name, each in _expect(value, "an object", dict).items():
             if each is None or name == "fieldDiscriminator":
                 continue
             if name not in fields:
@@ -206,7 +185,7 @@ def _record(schema: Any) -> _Converter:
 
 def _union(schema: Any) -> _Converter:
     members = {
-        _member_name(each): _converter(each) for each in schema.schemas if each.type != "null"
+        member_name(each): _converter(each) for each in schema.schemas if each.type != "null"
     }
     is_optional = len(members) == 1 and len(schema.schemas) == 2
 

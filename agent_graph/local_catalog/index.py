@@ -35,7 +35,8 @@ class StoredAspect:
 
     @property
     def encoded(self) -> bytes:
-        return self._encoded or orjson.dumps(self._value)
+        self._encoded = self._encoded or orjson.dumps(self._value)
+        return self._encoded
 
 
 Aspects = dict[str, StoredAspect]

@@ -1,6 +1,8 @@
 """The index of some metadata files: the one in the cache if it is theirs, or else a new one."""
 
-from collections.abc import Sequence
+import gc
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Final
 
@@ -13,7 +15,6 @@ from agent_graph.local_catalog.relationships import asset_edges, column_ends, re
 from agent_graph.local_catalog.search.filters import facet_values, subjects
 from agent_graph.local_catalog.search.text import labels, own_text
 from guards.core.canonical import digest
-from guards.core.collector import collector_paused
 from guards.core.errors import InputError
 
 SUMMARIES: Final[Sequence[Summary]] = (
@@ -21,7 +22,7 @@ SUMMARIES: Final[Sequence[Summary]] = (
     *(asset_edges, column_ends, references),
     *(facet_values, subjects, labels, own_text),
 )
-_OPEN_ENTITIES: Final = 200
+_OPEN_ENTITIES: Final = 20
 """So many are held parsed while files are read. One that comes again is expanded again."""
 
 
@@ -42,7 +43,19 @@ def apply_record(catalog: LocalCatalog, proposal: AspectProposal) -> None:
         raise (bad_record(proposal.origin, error) if proposal.origin else error) from None
 
 
-@collector_paused()
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Loading makes millions of objects and no cycles, so scanning for cycles is wasted time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_collector_paused()
 def _built(files: Sequence[MetadataFile]) -> Index:
     catalog = LocalCatalog(Index())
     changed = catalog.entities.changed

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 
 from guards.core.case import AssetImpact, each_once
 from guards.core.changes import Change
-from guards.core.collector import collector_paused
 from guards.core.policy import ImpactPolicy
 from guards.core.snapshot import Asset, Snapshot
 from guards.dbt.assets import FROM_MANIFEST
@@ -31,7 +30,6 @@ class Impact:
         return each_once(entry for entry in self.assets if entry.exposure == exposure)
 
 
-@collector_paused()
 def trace_impact(
     snapshot: Snapshot,
     target: str,

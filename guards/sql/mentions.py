@@ -7,13 +7,12 @@ import re
 from collections.abc import Sequence
 from typing import Final
 
-import sqlglot
 from sqlglot import exp
 from sqlglot.dialects.dialect import Dialect
 from sqlglot.tokenizer_core import Token, TokenType
 
 from guards.sql.dialects import facts_of
-from guards.sql.parsing import is_named
+from guards.sql.parsing import is_named, shared_tokens
 
 _WORD: Final = re.compile(r"[\w$]+")
 _PLAIN: Final = (TokenType.VAR, TokenType.IDENTIFIER)
@@ -41,12 +40,12 @@ def lost_words(sql: str, dialect: str, statements: Sequence[exp.Expr]) -> frozen
         elif isinstance(node, exp.Dot) and _may_be_of_a_row_type(node.this):
             lost.add(node.name.lower())
     edge = Token(TokenType.SEMICOLON, ";")
-    tokens = [edge, *sqlglot.tokenize(sql, dialect), edge]
+    tokens = [edge, *shared_tokens(sql, dialect), edge]
     has_units = facts_of(dialect).has_bare_date_units
     for before, token, after in zip(tokens, tokens[1:], tokens[2:], strict=False):
-        word = token.text.lower()
         if token.start in placed or not _is_name(token):
             continue
+        word = token.text.lower()
         is_keyword = token.token_type not in _PLAIN or word in keywords
         is_unit = has_units and token.text.upper() in _DATE_UNITS
         is_key = word in keys and before.text in (":", ".")

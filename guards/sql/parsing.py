@@ -6,7 +6,9 @@ from typing import Final
 
 import sqlglot
 from sqlglot import exp
+from sqlglot.dialects.dialect import Dialect
 from sqlglot.errors import ParseError, SqlglotError
+from sqlglot.tokenizer_core import Token
 
 MAX_SQL_CHARACTERS: Final = 1_000_000
 PARSER_FAULTS: Final = (RecursionError, ValueError, LookupError, TypeError, AttributeError)
@@ -28,25 +30,33 @@ class UnnamedReadError(UnresolvedSqlError):
     """It may read a column whose name is nowhere in its text."""
 
 
-def parse_sql(sql: str, dialect: str) -> list[exp.Expr]:
+def parse_sql(sql: str, dialect: str, tokens: list[Token] | None = None) -> list[exp.Expr]:
     """Return statements that the caller may edit. Bad text raises only SqlglotError."""
     if len(sql) > MAX_SQL_CHARACTERS:
         raise ParseError("too long")
     try:
-        parsed = sqlglot.parse(sql, read=dialect, max_nodes=_node_budget(sql))
+        grammar = Dialect.get_or_raise(dialect)
+        parser = grammar.parser(max_nodes=_node_budget(sql))
+        parsed = parser.parse(grammar.tokenize(sql) if tokens is None else tokens, sql)
     except PARSER_FAULTS as error:
         raise ParseError(type(error).__name__) from None
     return [each for each in parsed if each and not isinstance(each, exp.Semicolon)]
 
 
-@lru_cache(maxsize=128)
+@lru_cache(maxsize=16)
 def shared_parse(sql: str, dialect: str) -> tuple[exp.Expr, ...]:
     """Return statements that every caller shares, so none may edit. Raises UnresolvedSqlError."""
     check_length(sql)
     try:
-        return tuple(parse_sql(sql.replace("\ufeff", " "), dialect))
-    except SqlglotError:
+        return tuple(parse_sql(_without_mark(sql), dialect, shared_tokens(sql, dialect)))
+    except (SqlglotError, *PARSER_FAULTS):
         raise UnresolvedSqlError("does not parse") from None
+
+
+@lru_cache(maxsize=2)
+def shared_tokens(sql: str, dialect: str) -> list[Token]:
+    """Making them takes as long as parsing them, and they are looked at again right after."""
+    return sqlglot.tokenize(_without_mark(sql), dialect)
 
 
 def parse_script(sql: str, dialect: str) -> list[exp.Expr]:
@@ -105,6 +115,10 @@ def exhausts_the_parser(native_type: str, dialect: str) -> bool:
     except ParseError as error:
         return any("Maximum number" in each["description"] for each in error.errors)
     return False
+
+
+def _without_mark(sql: str) -> str:
+    return sql.replace("\ufeff", " ")
 
 
 def _node_budget(sql: str) -> int:

@@ -71,6 +71,9 @@ def own_text(catalog: LocalCatalog, urn: str) -> Text:
 
 def labels(catalog: LocalCatalog, urn: str) -> dict[str, list[str]]:
     """Return the entity's tags and terms, under the fields that they are searched in."""
+    held = catalog.entities[urn].values()
+    if not any(b'"tags"' in x.encoded or b'"terms"' in x.encoded for x in held):
+        return {}  # Far quicker than looking at each column.
     found = {
         field: sorted({each for name in names for each in field_values(catalog, urn, name)})
         for field, names in _LABEL_FIELDS.items()
@@ -88,10 +91,10 @@ def _singular(word: str) -> str:
 
 
 def _joined(values: Iterable[str | None]) -> str:
-    return "|".join([_spaced(value) for value in values if value])
+    return "|".join(map(_spaced, filter(None, values)))
 
 
-@lru_cache(maxsize=16_384)
+@lru_cache(maxsize=32_768)
 def _spaced(value: str) -> str:
     return f" {' '.join(words(value))} "
 
