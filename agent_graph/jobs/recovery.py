@@ -19,7 +19,7 @@ from guards.core.errors import InputError
 from guards.core.manifest import Artifact
 from guards.core.plan import Step
 from guards.core.policy import Policy
-from guards.jobs.incident.failure import column_types
+from guards.jobs.incident.failure import column_types, row_rule
 from guards.jobs.recovery.containment import Containment
 from guards.jobs.recovery.judge import LABELS, judge_recovery
 from guards.jobs.recovery.proposal import propose_release
@@ -83,7 +83,7 @@ class RecoveryJob(Job[RecoveryStep]):
         trial = RepairTrial(
             types=types,
             failed=sorted({name for each in columns for name in each}) if all(columns) else [],
-            rules=tuple(filter(None, (failure.row_rule(snapshot) for failure in failures))),
+            rules=tuple(filter(None, (row_rule(failure, snapshot) for failure in failures))),
             key=inputs.key,
             tolerance=policy.incident.tolerance,
         )

@@ -11,18 +11,13 @@ import yaml
 from guards.builders.containment.selector import SELECTOR, selector
 from guards.core.canonical import digest
 from guards.core.case import AssetImpact, Case, Judgement
+from guards.core.failure import Failure, describe_failure
 from guards.core.markdown import as_code, in_markdown
 from guards.core.snapshot import Snapshot
 from guards.core.urns import name_of
 from guards.core.words import listed
 from guards.jobs.incident.actions import MAY_RUN, RANK
-from guards.jobs.incident.failure import (
-    Failure,
-    describe_failure,
-    failure_fields,
-    failures_of,
-    table_dialect,
-)
+from guards.jobs.incident.failure import failure_fields, failures_of, row_rule, table_dialect
 from guards.sql.spelling import in_jinja, jinja_string, sql_name
 
 Files = dict[str, tuple[str, tuple[str, ...]]]
@@ -64,7 +59,7 @@ def check_name(failure: Failure) -> str:
 
 
 def _checks(failure: Failure, snapshot: Snapshot) -> Files:
-    rule = failure.row_rule(snapshot)
+    rule = row_rule(failure, snapshot)
     if rule is None:
         return {}
     dialect, name = table_dialect(snapshot, failure.dataset), check_name(failure)

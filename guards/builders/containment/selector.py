@@ -4,9 +4,9 @@ from collections.abc import Iterable, Sequence
 from typing import Any, Final
 
 from guards.core.case import AssetImpact
+from guards.core.failure import Failure
 from guards.core.snapshot import Snapshot
 from guards.jobs.incident.actions import MAY_RUN
-from guards.jobs.incident.failure import Failure
 
 SELECTOR: Final = "warrant_may_run"
 

@@ -5,12 +5,13 @@ from fnmatch import fnmatchcase
 from typing import Final
 
 from guards.core.case import AssetImpact, Case
+from guards.core.failure import Failure
 from guards.core.labels import is_labelled
 from guards.core.snapshot import Asset
 from guards.core.verdict import Outcome
 from guards.core.words import words_of
 from guards.impact import trace_impact
-from guards.jobs.incident.failure import Failure
+from guards.jobs.incident.failure import row_rule
 from guards.sql.mentions import mentions
 
 OUTCOMES: Final[Mapping[str, Outcome]] = {
@@ -28,7 +29,7 @@ def contain(case: Case, failures: Sequence[Failure]) -> list[AssetImpact]:
     """Return each downstream asset once, with the worst action that any failure gives it."""
     worst: dict[str, AssetImpact] = {}
     for failure in failures:
-        rule = failure.row_rule(case.snapshot)
+        rule = row_rule(failure, case.snapshot)
         whole_table = not failure.columns or (rule and rule.compares_rows)
         columns = None if whole_table else failure.columns
         for entry in trace_impact(

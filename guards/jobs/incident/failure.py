@@ -1,46 +1,29 @@
 """A signal, made exact against the catalog: which table, which columns, which rule."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from difflib import get_close_matches
-from typing import Any, Literal
+from typing import Any
 
 from pydantic import TypeAdapter
 
 from guards.builders.fixtures import duckdb_type
 from guards.core.case import Case
 from guards.core.errors import InputError
+from guards.core.failure import Failure
 from guards.core.field_paths import matching_names
 from guards.core.policy import IncidentPolicy
 from guards.core.snapshot import Snapshot
 from guards.core.urns import name_of
-from guards.core.words import listed
 from guards.impact.tables import top_level_names
 from guards.jobs.incident.event import Signal, State
 from guards.jobs.incident.rule import RowRule, parse_rule, rule_of, tested_columns
 from guards.sql.column_types import dialect_of
 
 
-@dataclass(frozen=True, slots=True)
-class Failure:
-    dataset: str
-    columns: tuple[str, ...]
-    """Empty when every column is suspect."""
-    rule: str | None
-    """In the warehouse's dialect."""
-    severity: Literal["low", "high"]
-    description: str = ""
-    source: str | None = None
-    """The assertion or dbt test that reported it."""
-
-    @property
-    def key(self) -> str:
-        """The same for the same failure, whatever its count and whoever words it."""
-        return f"{','.join(self.columns)}: {(self.rule or self.source or '').lower()}"
-
-    def row_rule(self, snapshot: Snapshot) -> RowRule | None:
-        dialect, names = table_dialect(snapshot, self.dataset), column_names(snapshot, self.dataset)
-        return parse_rule(self.rule, dialect, names) if self.rule else None
+def row_rule(failure: Failure, snapshot: Snapshot) -> RowRule | None:
+    urn = failure.dataset
+    dialect, names = table_dialect(snapshot, urn), column_names(snapshot, urn)
+    return parse_rule(failure.rule, dialect, names) if failure.rule else None
 
 
 def table_dialect(snapshot: Snapshot, urn: str) -> str:
@@ -123,12 +106,6 @@ def _if_it_fits(text: str, dialect: str, names: list[str]) -> RowRule | None:
         return parse_rule(text, dialect, names)
     except InputError:
         return None
-
-
-def describe_failure(failure: Failure) -> str:
-    columns = listed(failure.columns) or "any column"
-    rule = f" breaks {failure.rule}" if failure.rule else " has bad values"
-    return f"{columns} of {name_of(failure.dataset)}{rule}"
 
 
 def failure_fields(failure: Failure) -> dict[str, Any]:

@@ -7,13 +7,12 @@ from typing import Final
 
 from guards.builders.containment.selector import held_nodes
 from guards.core.case import AssetImpact, Case, Judgement, each_once
+from guards.core.failure import Failure, describe_failure
 from guards.core.urns import name_of
 from guards.core.verdict import Finding, Outcome, decide
 from guards.core.words import counted, listed
 from guards.jobs.incident.actions import OUTCOMES, RANK, contain
 from guards.jobs.incident.failure import (
-    Failure,
-    describe_failure,
     failure_fields,
     failures_of,
     signals_of,

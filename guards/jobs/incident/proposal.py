@@ -6,9 +6,10 @@ from typing import Any, Final
 from guards.builders.containment.package import hold_plan
 from guards.core.canonical import digest
 from guards.core.case import AssetImpact, Case, Judgement
+from guards.core.failure import Failure, describe_failure
 from guards.core.words import listed
 from guards.jobs.incident.actions import MAY_RUN
-from guards.jobs.incident.failure import Failure, describe_failure, failures_of
+from guards.jobs.incident.failure import failures_of
 from guards.records.holds.hold import hold_id
 from guards.records.holds.message import announcement
 from guards.records.writeback.marks import QUARANTINE

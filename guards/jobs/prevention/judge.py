@@ -7,10 +7,11 @@ from pydantic import TypeAdapter
 
 from guards.core.canonical import digest
 from guards.core.case import Case, Judgement
+from guards.core.failure import Failure, describe_failure
 from guards.core.verdict import Finding, Outcome, decide
 from guards.core.words import listed
 from guards.jobs.incident.actions import contain
-from guards.jobs.incident.failure import Failure, column_types, describe_failure
+from guards.jobs.incident.failure import column_types
 from guards.jobs.prevention.replay import Replay, Replays, ReplayScope
 from guards.records.warrants.record import Record, document_urn
 from guards.records.writeback.plan import Proposal

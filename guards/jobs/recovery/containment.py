@@ -4,7 +4,7 @@ from datetime import datetime
 
 from pydantic import BaseModel, ConfigDict
 
-from guards.jobs.incident.failure import Failure
+from guards.core.failure import Failure
 from guards.records.holds.hold import Holds
 
 

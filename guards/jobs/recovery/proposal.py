@@ -3,8 +3,9 @@
 from dataclasses import replace
 
 from guards.core.case import Case, Judgement
+from guards.core.failure import describe_failure
 from guards.core.words import listed
-from guards.jobs.incident.failure import column_types, describe_failure, failure_fields
+from guards.jobs.incident.failure import column_types, failure_fields, row_rule
 from guards.jobs.recovery.judge import containment_of
 from guards.jobs.recovery.regression import regression_case
 from guards.records.holds.message import announcement
@@ -19,7 +20,7 @@ def propose_release(case: Case, judgement: Judgement) -> Proposal | None:
     failures = [
         failure_fields(failure) | {"regression": rule and regression_case(rule, types)}
         for failure in containment.failures
-        for rule in [failure.row_rule(case.snapshot)]
+        for rule in [row_rule(failure, case.snapshot)]
     ]
     described = listed([describe_failure(failure) for failure in containment.failures], 1)
     certificate = Proposal(

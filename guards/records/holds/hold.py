@@ -7,9 +7,9 @@ from datetime import datetime
 from typing import Any, Literal
 
 from guards.core.canonical import digest
+from guards.core.failure import Failure, describe_failure
 from guards.core.snapshot import Gap
 from guards.core.words import listed
-from guards.jobs.incident.failure import Failure, describe_failure
 from guards.records.warrants.record import Issued
 from guards.records.writeback.marks import HOLD, QUARANTINE, TAG_PREFIX
 

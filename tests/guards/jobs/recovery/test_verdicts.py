@@ -7,10 +7,10 @@ import pytest
 
 from guards.core.canonical import plain
 from guards.core.case import Case
+from guards.core.failure import Failure
 from guards.core.plan import Plan
 from guards.core.policy import IncidentPolicy, Policy
 from guards.core.snapshot import Assertion, Gap
-from guards.jobs.incident.failure import Failure
 from guards.jobs.recovery.containment import Containment
 from guards.jobs.recovery.judge import Candidate, judge_recovery
 from guards.jobs.recovery.measure import Measures, Total
