@@ -1,9 +1,10 @@
 """The open connections to one catalog, live or embedded. Each is made when first needed."""
 
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Final, Literal
 
 from agent_graph.config.settings import Settings
 from agent_graph.datahub.tools import DOCUMENT_TOOLS, WRITE_TOOLS
@@ -14,6 +15,8 @@ from guards.core.errors import InputError, UnavailableError
 if TYPE_CHECKING:
     from agent_graph.datahub.mcp_session import McpSession
 
+_REQUESTS_AT_ONCE: Final = 10
+
 
 class Connection:
     def __init__(self, settings: Settings) -> None:
@@ -23,6 +26,7 @@ class Connection:
         self._url: str | None = None
         self._transport: GmsTransport | None = None
         self._session: McpSession | None = None
+        self._pool: ThreadPoolExecutor | None = None
         self._config: object = None
 
     @property
@@ -32,7 +36,7 @@ class Connection:
     def close(self) -> None:
         with self._lock:
             self._stack.close()
-            self._url = self._transport = self._session = None
+            self._url = self._transport = self._session = self._pool = None
 
     def send(self, path: str, body: object = None, *, retry: bool = True) -> Any:
         with self._lock:
@@ -42,7 +46,18 @@ class Connection:
                 self._transport = GmsTransport(url, self._token(), timeout, local=local)
                 self._stack.callback(self._transport.close)
             transport = self._transport
-        return transport.send(path, body, retry=retry)
+        reply = transport.send(path, body, retry=retry)
+        if path == "/config":
+            self._config = reply
+        return reply
+
+    def begin(self, call: Callable[[], Any]) -> Future[Any]:
+        """Start a request on another thread."""
+        with self._lock:
+            if self._pool is None:
+                self._pool = ThreadPoolExecutor(_REQUESTS_AT_ONCE, "datahub")
+                self._stack.callback(self._pool.shutdown, wait=False, cancel_futures=True)
+            return self._pool.submit(call)
 
     def call_tool(self, name: str, arguments: Mapping[str, Any]) -> Any:
         if name in DOCUMENT_TOOLS | WRITE_TOOLS:
@@ -72,7 +87,7 @@ class Connection:
         from agent_graph.datahub.release import release_of
 
         if self._config is None:
-            self._config = self.send("/config")
+            self.send("/config")
         if (release := release_of(self._config)) and release.upgrade_to:
             message = f"{release.name} has no tool `{tool}`: upgrade to {release.upgrade_to}"
             raise UnavailableError(message, code="mcp_tool_missing")

@@ -7,7 +7,7 @@ from itertools import zip_longest
 from typing import Any, Final, TypeVar
 
 from agent_graph.datahub.gms import Gms
-from agent_graph.datahub.reader import Reader
+from agent_graph.datahub.reader import Reader, expect_names
 from agent_graph.datahub.tools import MAX_SEARCH_CHARACTERS, Tools, plain_search
 from guards.core.errors import UnavailableError
 from guards.core.snapshot import Asset, Gap
@@ -73,7 +73,7 @@ class Discovery:
     def assets(self, urns: Iterable[str]) -> Mapping[str, Asset]:
         """Read stored aspects, since no tool shows siblings or soft deletion."""
         if not (wanted := set(urns)) <= self._asked:  # A read has every asset assembled again.
-            self._reader.read(wanted)
+            self._reader.read(wanted, expect_names)
             self._asked |= wanted
         return self._reader.assets
 

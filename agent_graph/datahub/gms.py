@@ -9,6 +9,7 @@ from typing import Any, Final, Protocol
 from urllib.parse import quote
 
 from agent_graph.audit.recorder import Exchanges
+from agent_graph.datahub.lookahead import Begin, Lookahead
 from agent_graph.datahub.transport import REFUSALS
 from guards.core.errors import InputError, UnavailableError
 from guards.core.urns import entity_type
@@ -32,6 +33,10 @@ class Send(Protocol):
 class Gms:
     exchanges: Exchanges
     send: Send
+    begin: Begin | None = None
+
+    def lookahead(self) -> "Lookahead[Gms]":
+        return Lookahead(Gms, self.exchanges, self.send, self.begin)
 
     def config(self) -> Any:
         """Raises if the server is down or refuses, before anything slower is tried."""

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from functools import partial
+from operator import methodcaller
 from typing import Any, Final, Literal
 
 from agent_graph.datahub.gms import GHOSTS_OPTION, Entity, Gms
@@ -13,10 +14,14 @@ from guards.core.urns import entity_type
 
 Direction = Literal["UPSTREAM", "DOWNSTREAM"]
 Row = dict[str, Any]
+Aspects = Callable[[str], Sequence[str]]
+"""Those to read, for each type of entity."""
+_Batch = tuple[str, Sequence[str], Sequence[str]]
 
 PAGE_SIZE: Final = 500
 _SCHEMAS_A_PAGE: Final = 125
 """A wide table's aspects are tens of kilobytes, and take ten times that while they are parsed."""
+_BATCHES_AHEAD: Final = 6
 MAX_ROWS: Final = 200_000
 """The most that one list may hold. It ends a scroll that a server never ends."""
 COUNTED_UP_TO: Final = 10_000
@@ -27,35 +32,39 @@ _VALUES_A_FILTER: Final = 200
 
 class Pages:
     def __init__(self, gms: Gms) -> None:
-        self._gms = gms
+        self._ahead = gms.lookahead()
+        self._gms = self._ahead.client
         self._lists_ghosts = True
         self.gaps: set[Gap] = set()
         self.receipts: list[Receipt] = []
 
+    def expect(self, read: Callable[["Pages"], object]) -> None:
+        """Send now the first requests of a read that will be made later."""
+        self._ahead.expect(lambda gms: read(Pages(gms)))
+
+    def expect_entities(self, urns: Iterable[str], aspects: Aspects) -> None:
+        self._ahead.expect(lambda _: self._expect_batches(_batches(urns, aspects)))
+
     def entities(
         self,
         urns: Iterable[str],
-        aspects: Callable[[str], Sequence[str]],
+        aspects: Aspects,
         on_failure: Callable[[Sequence[str], UnavailableError], None],
     ) -> Iterator[dict[str, Entity]]:
         """Yield each page's aspects by URN. A URN with none gets `{}`; a failed one is left out."""
-        by_kind: defaultdict[str, list[str]] = defaultdict(list)
-        for urn in sorted(set(urns)):
-            by_kind[entity_type(urn)].append(urn)
-        for kind, members in by_kind.items():
-            wanted = aspects(kind)
-            size = min(PAGE_SIZE, _SCHEMAS_A_PAGE) if "schemaMetadata" in wanted else PAGE_SIZE
-            for page in _pages(members, size):
-                asked = f"aspects of {len(page)} of type {kind}"
-                try:
-                    reply = self._gms.batch_get(kind, page, wanted)
-                except UnavailableError as error:
-                    self._receipt(asked, None, complete=False)
-                    on_failure(page, error)
-                    continue
-                self._receipt(asked, reply, complete=True)
-                stored = {entity["urn"]: entity for entity in reply if entity.keys() - {"urn"}}
-                yield {urn: stored.get(urn, {}) for urn in page}
+        batches = _batches(urns, aspects)
+        for place, (kind, page, wanted) in enumerate(batches):
+            self._expect_batches(batches[place + 1 :])
+            asked = f"aspects of {len(page)} of type {kind}"
+            try:
+                reply = self._gms.batch_get(kind, page, wanted)
+            except UnavailableError as error:
+                self._receipt(asked, None, complete=False)
+                on_failure(page, error)
+                continue
+            self._receipt(asked, reply, complete=True)
+            stored = {entity["urn"]: entity for entity in reply if entity.keys() - {"urn"}}
+            yield {urn: stored.get(urn, {}) for urn in page}
 
     def closure(self, urn: str, direction: Direction) -> set[str]:
         """Return what the search index has at any depth, bypassing the lineage cache."""
@@ -124,11 +133,18 @@ class Pages:
 
     def queries(self, urns: Iterable[str]) -> dict[str, list[Row]]:
         def fetch(page: Sequence[str], start: int) -> Iterator[Row]:
-            for urn in page:
-                reply = self._gms.graphql("dataset_queries", urn=urn, start=start, count=PAGE_SIZE)
-                yield {"urn": urn, "listQueries": reply["listQueries"]}
+            asked = {"start": start, "count": PAGE_SIZE}
+            reads = [methodcaller("graphql", "dataset_queries", urn=urn, **asked) for urn in page]
+            for read in reads:
+                self._ahead.expect(read)
+            for urn, read in zip(page, reads, strict=True):
+                yield {"urn": urn, "listQueries": read(self._gms)["listQueries"]}
 
         return self._lists("observed queries", urns, fetch, "listQueries", "queries")
+
+    def _expect_batches(self, batches: Sequence[_Batch]) -> None:
+        for batch in batches[:_BATCHES_AHEAD]:
+            self._ahead.expect(methodcaller("batch_get", *batch))
 
     def _named(self, what: str, subject: str, rows: Sequence[Row]) -> set[str]:
         if not all(row["entity"] for row in rows):  # Its type is unknown to GraphQL.
@@ -209,6 +225,18 @@ class Pages:
 
     def _receipt(self, asked: str, reply: object, *, complete: bool) -> None:
         self.receipts.append(Receipt(asked, digest(reply), complete))
+
+
+def _batches(urns: Iterable[str], aspects: Aspects) -> list[_Batch]:
+    by_kind: defaultdict[str, list[str]] = defaultdict(list)
+    for urn in sorted(set(urns)):
+        by_kind[entity_type(urn)].append(urn)
+    batches: list[_Batch] = []
+    for kind, members in by_kind.items():
+        wanted = aspects(kind)
+        size = min(PAGE_SIZE, _SCHEMAS_A_PAGE) if "schemaMetadata" in wanted else PAGE_SIZE
+        batches += ((kind, page, wanted) for page in _pages(members, size))
+    return batches
 
 
 def _pages(items: Sequence[str], size: int | None = None) -> Iterator[Sequence[str]]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
-from itertools import chain
+from operator import methodcaller
 from typing import Final
 
 from agent_graph.datahub import aspects
@@ -13,10 +13,12 @@ from agent_graph.datahub.stored import Stored
 from agent_graph.datahub.unlinked import UnlinkedReaders
 from guards.core.errors import UnavailableError
 from guards.core.snapshot import Asset, Gap, Read, ReadKind, Receipt, Snapshot
-from guards.core.urns import entity_type, in_lower_case, key_parts
+from guards.core.urns import entity_type, in_lower_case
 
 _NOT_SEARCHED: Final = ("dataProcessInstance",)
 """In the graph, but not among the types that DataHub searches by default."""
+Foresee = Callable[[Pages, Stored, set[str]], None]
+"""Told of the assets as soon as they are known, so that it can send the next reads early."""
 
 
 class Reader:
@@ -55,7 +57,7 @@ class Reader:
         self.add_gap(subject, message)
         self._pages.receipts.append(Receipt(message, "", complete=False))
 
-    def read(self, urns: Iterable[str]) -> set[str]:
+    def read(self, urns: Iterable[str], foresee: Foresee | None = None) -> set[str]:
         """Read assets in full, and return them with their siblings.
 
         Raises UnavailableError if these assets cannot be read: there is then nothing to judge.
@@ -65,6 +67,8 @@ class Reader:
         for page in self._pages.entities(unread, self._aspects, _give_up):
             self._stored.add_assets(page)
         found = self._read_assets(wanted)
+        if foresee:
+            foresee(self._pages, self._stored, found)
         # Only here, since a column's own entity costs a row for each column.
         self._read_details(
             {
@@ -81,6 +85,7 @@ class Reader:
         """Read the assertions and open incidents of datasets and their siblings."""
         stored = self._stored
         datasets = self._live_datasets(self._noted("health", urns)) - stored.assertions.keys()
+        self._pages.expect(lambda pages: pages.dataset_lists("assertions", datasets))
         stored.incidents |= self._pages.dataset_lists("incidents", datasets)
         stored.assertions |= self._with_details(self._pages.dataset_lists("assertions", datasets))
 
@@ -91,9 +96,9 @@ class Reader:
         datasets = self._live_datasets(wanted) - self._stored.queries.keys()
         self._stored.queries |= self._with_details(self._pages.queries(datasets))
 
-    def read_downstream(self, urns: Iterable[str]) -> set[str]:
+    def read_downstream(self, urns: Iterable[str], foresee: Foresee | None = None) -> set[str]:
         """Read everything downstream, through siblings at every hop, and return its URNs."""
-        return self._read_downstream(self._noted("downstream", urns))
+        return self._read_downstream(self._noted("downstream", urns), foresee)
 
     def read_unlinked(self, urns: Iterable[str]) -> None:
         """After `read_downstream`, read what depends on these tables outside table lineage."""
@@ -116,7 +121,14 @@ class Reader:
 
         Beside the given candidates it tries lower case, which is how SQL parsers spell lineage.
         """
-        twins = {
+        twins = self._twins(candidates)
+        for twin, consumers in self._pages.neighbours(twins, "DOWNSTREAM", absent=twins).items():
+            if not set(consumers) <= self._stored.assets.keys():
+                message = f"`{twin}` differs from it only in letter case, and has other consumers"
+                self.add_gap(twins[twin], message)
+
+    def _twins(self, candidates: Mapping[str, Iterable[str]]) -> dict[str, str]:
+        return {
             twin: urn
             for urn, others in sorted(candidates.items())
             if entity_type(urn) == "dataset"
@@ -124,10 +136,6 @@ class Reader:
             if twin != urn and twin.lower() == urn.lower()
             if twin not in aspects.sibling_urns(self._stored.entity(urn))
         }
-        for twin, consumers in self._pages.neighbours(twins, "DOWNSTREAM", absent=twins).items():
-            if not set(consumers) <= self._stored.assets.keys():
-                message = f"`{twin}` differs from it only in letter case, and has other consumers"
-                self.add_gap(twins[twin], message)
 
     def _noted(self, what: ReadKind, urns: Iterable[str]) -> set[str]:
         wanted = set(urns)
@@ -141,22 +149,31 @@ class Reader:
         self._read_details({row["urn"]: urn for urn in sorted(lists) for row in lists[urn]})
         return lists
 
-    def _read_downstream(self, urns: Iterable[str]) -> set[str]:
+    def _read_downstream(self, urns: Iterable[str], foresee: Foresee | None = None) -> set[str]:
         found = self._walk(urns, "DOWNSTREAM")
         entities = {urn: self._stored.entity(urn) for urn in sorted(found)}
+        # SQL resolves only against the schemas of all that it joins, affected or not.
+        with_sql = filter(aspects.has_sql, entities.values())
+        joined = {urn for entity in with_sql for urn in aspects.input_urns(entity)}
+        twins = self._twins(dict.fromkeys(found, ()))
+        self._pages.expect_entities(joined - self._stored.assets.keys(), self._aspects)
+        self._pages.expect(lambda pages: pages.neighbours(twins, "DOWNSTREAM", absent=twins))
+        if foresee:
+            foresee(self._pages, self._stored, found)
         self._read_details(
             {q: urn for urn, each in entities.items() for q in aspects.lineage_query_urns(each)}
         )
-        # SQL resolves only against the schemas of all that it joins, affected or not.
-        with_sql = filter(aspects.has_sql, entities.values())
-        self._read_assets(urn for entity in with_sql for urn in aspects.input_urns(entity))
+        self._read_assets(joined)
         self.report_near_twins(dict.fromkeys(found, ()))
         return found
 
     def _walk(self, urns: Iterable[str], direction: Direction) -> set[str]:
         roots = self._read_assets(urns)
+        for root in sorted(roots):
+            self._pages.expect(methodcaller("closure", root, direction))
         indexed = {root: self._pages.closure(root, direction) for root in sorted(roots)}
         listed = roots.union(*indexed.values())
+        self._pages.expect(lambda pages: pages.neighbours(listed, direction, absent=()))
         found: set[str] = set()
         # The index names most assets at once, so this loop runs by the page and not by the hop.
         frontier = self._read_assets(listed)
@@ -241,18 +258,7 @@ class Reader:
     def _read_names(self) -> None:
         """A term's URN is often a UUID, so only its name says that it means PII."""
         stored = self._stored
-        subjects = {
-            named: urn
-            for urn in sorted(stored.assets)
-            for named in chain(
-                aspects.named_urns(stored.entity(urn)), *stored.schema(urn).labels.values()
-            )
-        }
-        for urn in sorted(stored.details):
-            if entity_type(urn) == "schemaField":
-                subjects |= dict.fromkeys(
-                    aspects.label_urns(stored.details[urn]), key_parts(urn)[0]
-                )
+        subjects = stored.named()
         self._read_details(subjects)
         parents = {
             parent: subject
@@ -278,6 +284,11 @@ def read_again(gms: Gms, reads: Iterable[Read]) -> Snapshot:
     for read in reads:
         methods[read.what](read.urns)
     return reader.snapshot()
+
+
+def expect_names(pages: Pages, stored: Stored, _: set[str]) -> None:
+    """For a caller that will ask for the assets next."""
+    pages.expect_entities(stored.named().keys() - stored.details.keys(), aspects.detail_aspects)
 
 
 def _give_up(urns: Sequence[str], error: UnavailableError) -> None:

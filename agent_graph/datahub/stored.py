@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any
 
 from agent_graph.datahub import aspects
@@ -10,7 +11,7 @@ from agent_graph.datahub.gms import Entity, aspect_of
 from agent_graph.datahub.paging import Row
 from agent_graph.datahub.schemas import Schema, schema_of
 from guards.core.snapshot import ColumnEdge
-from guards.core.urns import entity_type
+from guards.core.urns import entity_type, key_parts
 
 
 @dataclass
@@ -57,6 +58,17 @@ class Stored:
 
     def detail(self, urn: str, aspect: str) -> dict[str, Any]:
         return aspect_of(self.details.get(urn, {}), aspect)
+
+    def named(self) -> dict[str, str]:
+        """Return each owner, domain, tag and term, with an asset that has it."""
+        found: dict[str, str] = {}
+        for urn in sorted(self.assets):
+            of_columns = chain.from_iterable(self.schema(urn).labels.values())
+            found |= dict.fromkeys((*aspects.named_urns(self.entity(urn)), *of_columns), urn)
+        for urn in sorted(self.details):
+            if entity_type(urn) == "schemaField":
+                found |= dict.fromkeys(aspects.label_urns(self.details[urn]), key_parts(urn)[0])
+        return found
 
     def with_siblings(self, urn: str) -> set[str]:
         return {urn, *aspects.sibling_urns(self.entity(urn))}

@@ -9,6 +9,7 @@ from typing import Any, Final
 from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_exponential
 
 from agent_graph.audit.recorder import Exchanges
+from agent_graph.datahub.lookahead import Begin, Lookahead
 from guards.core.errors import UnavailableError
 
 REQUIRED_TOOLS: Final = frozenset(
@@ -41,6 +42,10 @@ class Tools:
 
     exchanges: Exchanges
     call: Callable[[str, Mapping[str, Any]], Any]
+    begin: Begin | None = None
+
+    def lookahead(self) -> "Lookahead[Tools]":
+        return Lookahead(Tools, self.exchanges, self.call, self.begin)
 
     def read(self, name: str, /, **arguments: Any) -> Any:
         if name not in READ_TOOLS:

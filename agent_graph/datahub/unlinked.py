@@ -38,11 +38,12 @@ class UnlinkedReaders:
 
     def read(self, roots: set[str]) -> None:
         """Each reader that is found has a downstream of its own, which is searched in turn."""
-        tables = {urn: urn for urn in self.stored.live_datasets(roots)}
-        children = self.pages.referrers("incoming foreign keys", tables, ["ForeignKeyToDataset"])
+        children = _children(self.pages, self.stored, roots)
         self.read_assets(urn for found in children.values() for urn in found)
         radius = fresh = self.stored.reached_from(roots)
-        links = {link for link in self._graph_edges(tables) if link[0] not in radius}
+        links = {
+            link for link in _graph_edges(self.pages, self.stored, roots) if link[0] not in radius
+        }
         while fresh:
             links |= {*self._indexed_edges(fresh, radius), *self._statements(fresh, radius, roots)}
             self.read_assets(reader for reader, _ in links)
@@ -54,24 +55,8 @@ class UnlinkedReaders:
             fresh = self.read_downstream(readers) - radius if readers else set()
             radius, links = radius | fresh, set()
 
-    def _graph_edges(self, tables: Iterable[str]) -> Iterator[Link]:
-        """The graph knows readers of every kind, but takes a lookup for each column."""
-        columns = {
-            spelling: table
-            for table in tables
-            for column in self.stored.schema(table).columns
-            for spelling in field_spellings(table, column.path)
-        }
-        referrers = self.pages.referrers("column lineage", columns, _READS_A_COLUMN)
-        for column, found in referrers.items():
-            yield from (((split_field_urn(urn) or [urn])[0], columns[column]) for urn in found)
-
     def _indexed_edges(self, urns: set[str], radius: set[str]) -> Iterator[Link]:
-        """The index knows only datasets' edges, but takes one search for many tables."""
-        prefixes = {
-            f"urn:li:schemaField:({table},": table for table in self.stored.live_datasets(urns)
-        }
-        readers = self.pages.search("column lineage", "DATASET", _HAS_EDGE_FROM, prefixes) - radius
+        readers = _indexed_readers(self.pages, self.stored, urns) - radius
         self.read_assets(readers)
         for reader in readers:
             if self.stored.is_live(reader):
@@ -79,12 +64,12 @@ class UnlinkedReaders:
                 yield from ((reader, edge.source) for edge in edges if edge.source in radius)
             elif not self.stored.entity(reader):
                 message = f"`{reader}` has column lineage from it, and could not be read"
-                self.pages.gaps.add(Gap(min(prefixes.values()), message))
+                self.pages.gaps.add(Gap(self.stored.live_datasets(urns)[0], message))
 
     def _statements(self, urns: set[str], radius: set[str], roots: set[str]) -> Iterator[Link]:
-        stored, tables = self.stored, {urn: urn for urn in self.stored.live_datasets(urns)}
+        stored = self.stored
         linked = {q for urn in radius for q in aspects.lineage_query_urns(stored.entity(urn))}
-        queries = self.pages.search("logged statements", "QUERY", _IS_ABOUT, tables) - linked
+        queries = _logged_statements(self.pages, stored, urns) - linked
         self.read_details(dict.fromkeys(queries, min(roots)))
         by_name = by_own_name(radius)
         writes = [(q, table) for q in queries for table in self._written_by(q, by_name)]
@@ -111,6 +96,47 @@ class UnlinkedReaders:
                 or [urn for urn in nearby if name_fits(urn, name)]
                 or {urn for subject in subjects for urn in _beside(subject, name)}
             )
+
+
+def expect_of_roots(pages: Pages, stored: Stored, roots: set[str]) -> None:
+    pages.expect(lambda early: _children(early, stored, roots))
+    pages.expect(lambda early: _graph_edges(early, stored, roots))
+
+
+def expect_of_radius(pages: Pages, stored: Stored, radius: set[str]) -> None:
+    pages.expect(lambda early: _indexed_readers(early, stored, radius))
+    pages.expect(lambda early: _logged_statements(early, stored, radius))
+
+
+def _children(pages: Pages, stored: Stored, urns: set[str]) -> dict[str, set[str]]:
+    tables = {urn: urn for urn in stored.live_datasets(urns)}
+    return pages.referrers("incoming foreign keys", tables, ["ForeignKeyToDataset"])
+
+
+def _graph_edges(pages: Pages, stored: Stored, urns: set[str]) -> list[Link]:
+    """The graph knows readers of every kind, but takes a lookup for each column."""
+    columns = {
+        spelling: table
+        for table in stored.live_datasets(urns)
+        for column in stored.schema(table).columns
+        for spelling in field_spellings(table, column.path)
+    }
+    return [
+        ((split_field_urn(urn) or [urn])[0], columns[column])
+        for column, found in pages.referrers("column lineage", columns, _READS_A_COLUMN).items()
+        for urn in found
+    ]
+
+
+def _indexed_readers(pages: Pages, stored: Stored, urns: set[str]) -> set[str]:
+    """The index knows only datasets' edges, but takes one search for many tables."""
+    prefixes = {f"urn:li:schemaField:({table},": table for table in stored.live_datasets(urns)}
+    return pages.search("column lineage", "DATASET", _HAS_EDGE_FROM, prefixes)
+
+
+def _logged_statements(pages: Pages, stored: Stored, urns: set[str]) -> set[str]:
+    tables = {urn: urn for urn in stored.live_datasets(urns)}
+    return pages.search("logged statements", "QUERY", _IS_ABOUT, tables)
 
 
 def _beside(subject: str, name: Name) -> set[str]:

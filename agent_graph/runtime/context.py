@@ -18,6 +18,7 @@ from agent_graph.audit.recorder import Exchanges
 from agent_graph.config.settings import Settings
 from agent_graph.datahub.connection import Connection
 from agent_graph.datahub.gms import Gms
+from agent_graph.datahub.lookahead import Begin
 from agent_graph.datahub.tools import Tools
 from agent_graph.planner.meaning import Meaning
 from guards.core.canonical import canonical_bytes, digest
@@ -43,11 +44,11 @@ class Context:
 
     @property
     def tools(self) -> Tools:
-        return Tools(self.exchanges, self._shared(self.connection.call_tool))
+        return Tools(self.exchanges, self._shared(self.connection.call_tool), self._begin)
 
     @property
     def gms(self) -> Gms:
-        return Gms(self.exchanges, self._shared(self.connection.send))
+        return Gms(self.exchanges, self._shared(self.connection.send), self._begin)
 
     @property
     def meaning(self) -> Meaning:
@@ -60,6 +61,12 @@ class Context:
     def sharing_reads(self) -> "Context":
         """Ask the catalog each question once. Only for reading."""
         return replace(self, shares_reads=True)
+
+    @property
+    def _begin(self) -> Begin | None:
+        """Sending early pays only over a network, and a replay has none."""
+        is_remote = self.settings.gms_url and not self.settings.catalog
+        return self.connection.begin if is_remote else None
 
     def _shared(self, ask: Callable[..., Any]) -> Callable[..., Any]:
         def ask_once(*question: Any) -> Any:
