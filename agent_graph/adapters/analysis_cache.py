@@ -21,19 +21,19 @@ _DAMAGED: Final = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 @contextmanager
 def analyses_kept(home: Path) -> Iterator[None]:
-    with closing(AnalysisCache(cache_folder(home) / "sql.db")) as kept, remembering(kept):
+    with closing(AnalysisCache(home)) as kept, remembering(kept):
         yield
 
 
 class AnalysisCache:
-    def __init__(self, path: Path) -> None:
-        self._path = path
+    def __init__(self, home: Path) -> None:
+        self._home = home
         self._connection: sqlite3.Connection | None = None
         self._recalled: dict[bytes, Any] = {}
         self._new: dict[bytes, bytes] = {}
 
     def recall(self, question: object, kind: Any, work_out: Callable[[], ValueT]) -> ValueT:
-        key = bytes.fromhex(digest([code_version(("guards",), "sqlglot"), question]))
+        key = bytes.fromhex(digest([_version(), question]))
         if key not in self._recalled:
             if (value := self._read(key, kind)) is None:
                 value = work_out()
@@ -51,6 +51,11 @@ class AnalysisCache:
                 connection.executemany(insert, self._new.items())
         self._disconnect()
 
+    @property
+    def _path(self) -> Path:
+        """Each version has its own file, so that `prune` can remove an earlier one's."""
+        return cache_folder(self._home) / f"sql-{_version()[:16]}.db"
+
     def _read(self, key: bytes, kind: Any) -> Any:
         with self._optional(), suppress(DamagedError, msgspec.DecodeError, TypeError):
             row = (
@@ -63,7 +68,7 @@ class AnalysisCache:
 
     def _open(self) -> sqlite3.Connection:
         if self._connection is None:
-            self._path.parent.mkdir(mode=0o700, exist_ok=True)
+            self._path.parent.mkdir(parents=True, exist_ok=True)
             self._connection = sqlite3.connect(self._path)
             self._connection.execute(_TABLE)
         return self._connection
@@ -82,6 +87,10 @@ class AnalysisCache:
             if getattr(error, "sqlite_errorcode", None) in _DAMAGED:
                 with suppress(OSError):
                     self._path.unlink()
+
+
+def _version() -> str:
+    return code_version(("guards",), "sqlglot")
 
 
 @cache

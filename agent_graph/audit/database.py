@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
+import sqlite3
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Final, Protocol
 
@@ -31,6 +32,9 @@ class Database(Protocol):
         """Keep out every other thread and process. It ends when its holder dies."""
 
     def is_locked(self, name: str) -> bool: ...
+
+    def shrink(self) -> None:
+        """Give the room of deleted rows back to the disk."""
 
     def checkpoints(self) -> AbstractContextManager[BaseCheckpointSaver[Any]]: ...
 
@@ -84,6 +88,11 @@ class Sqlite:
                 return False
         except Timeout:
             return True
+
+    def shrink(self) -> None:
+        for name in ("ledger.db", "checkpoints.db"):
+            with closing(sqlite3.connect(self._home / name, _BUSY_SECONDS)) as connection:
+                connection.executescript("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)")
 
     @contextmanager
     def checkpoints(self) -> Iterator[BaseCheckpointSaver[Any]]:

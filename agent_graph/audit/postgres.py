@@ -60,6 +60,9 @@ class Postgres:
         with self.engine.begin() as connection:
             return not connection.scalar(select(func.pg_try_advisory_xact_lock(_key(name))))
 
+    def shrink(self) -> None:
+        """The server's own vacuuming does that."""
+
     @contextmanager
     def checkpoints(self) -> Iterator[PostgresSaver]:
         options: dict[str, Any] = {"autocommit": True, "row_factory": dict_row}

@@ -20,6 +20,7 @@ from agent_graph.cli import (
     lease,
     mcp,
     model,
+    prune,
     records,
     serve,
     users,
@@ -60,6 +61,7 @@ _PANELS: Final[dict[str, list[_Entry]]] = {
         (approvals.reject, JSON),
         (approvals.undo, JSON),
         (approvals.again, JSON | {"policy"}),
+        (prune.prune, JSON),
     ],
     "Proof": [
         (warrants.verify, JUDGING | {"out"}),

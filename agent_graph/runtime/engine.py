@@ -62,7 +62,7 @@ class Engine:
     def __init__(self, records: Records, progress: Callable[[str], None]) -> None:
         os.environ.update(NO_TELEMETRY)
         self.settings, self.now = records.settings, records.now
-        self._records = records
+        self.records = records
         self._progress = progress
         self._stack = ExitStack()
         self._connections: dict[tuple[str, ...], Connection] = {}
@@ -73,13 +73,13 @@ class Engine:
 
     @property
     def ledger(self) -> Ledger:
-        return self._records.ledger
+        return self.records.ledger
 
     @property
     def threads(self) -> "Threads":
         from agent_graph.runtime.threads import Threads
 
-        with self._records.opening:
+        with self.records.opening:
             if self._threads is None:
                 checkpoints = self._stack.enter_context(self.ledger.database.checkpoints())
                 self._threads = Threads(checkpoints)
@@ -171,7 +171,7 @@ class Engine:
         return plan_fields(cast(RunState, values)) or {}
 
     def show(self, reference: str) -> Report:
-        report = self._records.show(reference)
+        report = self.records.show(reference)
         # With a shared database, the trace may have been written on another machine.
         if self.settings.database and (stop := self.stop_of(self.ledger.find(reference))):
             trace = export_trace(stop, self.ledger.evidence(), self.settings.home)
@@ -202,7 +202,7 @@ class Engine:
     def context(
         self, settings: Settings, evidence: EvidenceStore, workdir: Path, run_id: str
     ) -> Context:
-        with self._records.opening:
+        with self.records.opening:
             if settings.catalog not in self._connections:
                 self._connections[settings.catalog] = Connection(settings)
                 self._stack.callback(self._connections[settings.catalog].close)
@@ -214,7 +214,7 @@ class Engine:
             workdir=workdir,
             staging=settings.home / "staging" / run_id,
             progress=self._progress,
-            ledger=self._records.opened,
+            ledger=self.records.opened,
         )
 
     def unrecorded(self) -> Context:

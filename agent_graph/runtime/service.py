@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from agent_graph.event_queue.queue import EventQueue
     from agent_graph.runtime.context import Context
     from agent_graph.runtime.engine import Engine, StoredRun
+    from agent_graph.runtime.pruning import Pruner
     from agent_graph.runtime.request import Request
     from guards.records.holds.hold import Holds
 
@@ -162,6 +163,12 @@ class Warrant:
     def stored(self, run_id: str) -> StoredRun:
         """Internal: all that a run left, for a front that shows more than its report."""
         return self._engine.stored(run_id)
+
+    def pruner(self, days: int) -> Pruner:
+        """Internal: for removing the runs that are older than this."""
+        from agent_graph.runtime.pruning import Pruner
+
+        return Pruner(self._engine, days)
 
     def event_queue(self) -> EventQueue:
         """Internal: for the fronts that receive events, work on them or list them."""

@@ -42,6 +42,10 @@ class Threads:
         values = checkpoint["channel_values"] if checkpoint else {}
         return values if "run" in values else None
 
+    def older_checkpoint(self, run_id: str) -> object:
+        """All that an earlier release stored for the run, even if this one has moved it on."""
+        return self._checkpoints.get_tuple({"configurable": {"thread_id": run_id}})
+
     def advance(self, run_id: str, step: Start | Answer | None, context: Context) -> None:
         if step is None and (old := self.older(run_id)):
             if (node := waiting_in(old)) is None:
