@@ -7,10 +7,14 @@ import sys
 
 from agent_graph.runtime import interrupts
 
+_IMPORTED_OBJECTS = 900_000
+"""Importing the stack makes about so many. They all stay, so scanning them is wasted time."""
+_OBJECTS_A_COLLECTION = 50_000
+
 
 def main() -> None:
-    # Importing the stack makes many objects that all stay, and the default rescans them often.
-    gc.set_threshold(50_000)
+    gc.set_threshold(_IMPORTED_OBJECTS)
+    gc.callbacks.append(_collect_sooner)
     atexit.register(gc.freeze)  # Or Python scans them all again on its way out.
     with interrupts.counted():
         try:
@@ -24,6 +28,11 @@ def main() -> None:
             sys.stdout.flush()
             os._exit(status)
     sys.exit(status)
+
+
+def _collect_sooner(*_: object) -> None:
+    gc.set_threshold(_OBJECTS_A_COLLECTION)
+    gc.callbacks.remove(_collect_sooner)
 
 
 def _run() -> int:
