@@ -259,6 +259,12 @@ class Engine:
             raise UnfinishedError(run)
         return as_it_stands(record_stop(run, stop, context, self.ledger), self.ledger, self.now())
 
+    def is_behind(self, run: Run, stop: Stop) -> bool:
+        """The process may have died between the last checkpoint and the report."""
+        if run.nodes is None and run.report:  # An earlier release's report stays as it is.
+            return not self.threads.older(run.id)
+        return run.nodes != len(stop.state.get("log", ()))
+
     def _context_of(self, run: Run) -> Context:
         settings, evidence = self.settings_of(run), self.ledger.evidence(run.id)
         return self.context(settings, evidence, Path(run.workdir), run.id)

@@ -74,14 +74,15 @@ class Pruner:
     def _why_needed(self, run: Run) -> str | None:
         if removal.has_open_event(self.engine.ledger, run.id):
             return "its event is not done"
+        stop = self.engine.stop_of(run)
+        if stop and (stop.waiting_at not in (None, "approve") or self.engine.is_behind(run, stop)):
+            return "it waits to be resumed"
         if run.report is None:
             return "it has not finished" if self.engine.ledger.database.is_locked(run.id) else None
         try:
             report = self.engine.records.show(run.id)
         except WarrantError:
             return "its report cannot be read"
-        if report.outcome == "clarify" or (report.error or {}).get("code") == "interrupted":
-            return "it waits to be resumed"
         return next(filter(None, map(self._why_step_needed, (report, *report.results))), None)
 
     def _why_step_needed(self, step: Report) -> str | None:
@@ -94,7 +95,8 @@ class Pruner:
             issued = unseal(kept_path(self._home, step.run or "").read_text(encoding="utf-8"))
         except FileNotFoundError:
             # With a shared database, the record may have been signed on another machine.
-            return "it was approved elsewhere" if state == "applied" and step.warrant else None
+            is_missing = bool(step.warrant) and not Path(step.warrant or "").exists()
+            return "it was approved elsewhere" if state == "applied" and is_missing else None
         except (InvalidWarrantError, UnicodeDecodeError):
             return "its warrant cannot be read"
         has_ended = (
