@@ -56,3 +56,10 @@ def moves_beside(ledger: Ledger, steps: Collection[str]) -> Sequence[Move]:
     incidents = select(Move.incident).where(col(Move.step).in_(steps))
     found = select(Move).where(col(Move.incident).in_(incidents))
     return ledger.rows(found.order_by(col(Move.step), col(Move.incident)))
+
+
+def repair_of(ledger: Ledger, incidents: Collection[str]) -> str | None:
+    """A step that proved a repair, if each of these incidents has one."""
+    found = select(Move).where(col(Move.incident).in_(incidents), Move.move == "verify")
+    steps = {move.incident: move.step for move in ledger.rows(found.order_by(col(Move.step)))}
+    return min(steps.values(), default=None) if steps.keys() == set(incidents) else None

@@ -1,9 +1,11 @@
 """A person's answer to a write plan. Only an allowed move that is no repeat reaches the graph."""
 
 from dataclasses import replace
+from pathlib import Path
 from typing import cast
 
 from agent_graph.adapters.inputs import validated
+from agent_graph.audit.evidence import EvidenceStore
 from agent_graph.audit.ledger import Run
 from agent_graph.runtime.engine import Engine
 from agent_graph.runtime.nodes.approve import open_steps
@@ -12,6 +14,7 @@ from agent_graph.runtime.request import Decision
 from agent_graph.runtime.standing import decision_state
 from agent_graph.runtime.state import RunState, step_state, write_plan_of
 from agent_graph.runtime.stops import Answer, Stop
+from agent_graph.runtime.warrants.verify import withdrawal_checks
 from agent_graph.views.approval import refused
 from agent_graph.views.report import Report
 from guards.core.errors import InputError
@@ -60,16 +63,9 @@ def _finish_earlier(engine: Engine, run: Run, stop: Stop) -> Decision | None:
     was_deciding = stop.waiting_at == "write_back"
     if stop.waiting_at in ("conclude", "approve", "write_back") and not stop.interrupt:
         engine.advance(run, None)
-    elif _is_unrecorded(engine, run, stop):
+    elif engine.is_behind(run, stop):
         engine.record(run)
     return Decision.model_validate(stop.state["decision"]) if was_deciding else None
-
-
-def _is_unrecorded(engine: Engine, run: Run, stop: Stop) -> bool:
-    """The process may have died between the last checkpoint and the report."""
-    if run.nodes is None and run.report:  # An earlier release's report stays as it is.
-        return not engine.threads.older(run.id)
-    return run.nodes != len(stop.state.get("log", ()))
 
 
 def _make(engine: Engine, run: Run, decision: Decision) -> Report:
@@ -80,6 +76,8 @@ def _make(engine: Engine, run: Run, decision: Decision) -> Report:
     if reason := why_not(state, decision.action, shown.run or run.id):
         return refused(shown, reason)
     if is_repeat(state, decision.action):
+        if decision.action == "approve" and (reason := _withdrawal(engine, run, stop, decision)):
+            return refused(shown, reason)
         return _repeated(shown, decision)
     if decision.action == "undo":
         store = engine.ledger.evidence()
@@ -95,6 +93,17 @@ def _make(engine: Engine, run: Run, decision: Decision) -> Report:
         stop = cast(Stop, engine.stop_of(run))
     answer = Answer(stop.interrupt or "", decision.model_dump(mode="json"))
     return engine.advance(run, answer).part(part)
+
+
+def _withdrawal(engine: Engine, run: Run, stop: Stop, decision: Decision) -> str | None:
+    """A pipeline may take a repeated approval for permission, which a withdrawal has ended."""
+    store = engine.ledger.evidence()
+    record = write_plan_of(step_state(stop.state, decision.step, store), store).record
+    context = engine.context(engine.settings_of(run), EvidenceStore(), Path.cwd(), run.id)
+    failed = (check for check in withdrawal_checks(record, context) if check.state == "fail")
+    if check := next(failed, None):
+        return f"its warrant was {check.detail}. Judge it anew with `warrant again {run.id}`"
+    return None
 
 
 def _repeated(shown: Report, decision: Decision) -> Report:

@@ -2,15 +2,18 @@
 
 import threading
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Final
 
+from agent_graph.audit.hold_moves import repair_of
 from agent_graph.audit.ledger import Ledger, Run
 from agent_graph.audit.run_search import RunFilter, runs_matching
 from agent_graph.config.settings import Settings
 from agent_graph.runtime.standing import as_it_stands, as_they_stand
 from agent_graph.views.report import Report
 from guards.core.errors import InputError
+from guards.records.holds.hold import Holds
 
 EVENT_SENDER: Final = "event"
 """The requester of a run that an event started."""
@@ -65,6 +68,14 @@ class Records:
         runs = as_they_stand(rows, self.ledger, self.now())
         lapsed = ("expired", "superseded") if wanted.waiting else ()
         return [run for run in runs if run.approval not in lapsed][:limit]
+
+    def with_repairs(self, found: Holds) -> Holds:
+        """A scheduler that only asks what is held has no ledger, and none is made for it."""
+        has_ledger = self.settings.database or (self.settings.home / "ledger.db").exists()
+        if not (found.holds and has_ledger):
+            return found
+        holds = (replace(x, verified_in=repair_of(self.ledger, x.incidents)) for x in found.holds)
+        return replace(found, holds=tuple(holds))
 
 
 def step_number(reference: str) -> int | None:

@@ -108,7 +108,7 @@ class Warrant:
         from agent_graph.runtime.holds import holds_on
 
         with self.reading() as context:
-            return holds_on(dataset, context)
+            return self._records.with_repairs(holds_on(dataset, context))
 
     def recover(self, run_id: str, rule: str | None = None, **inputs: Any) -> Report:
         """Judge repairs of a run's incident, on that run's catalog.

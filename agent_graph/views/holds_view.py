@@ -19,6 +19,8 @@ _NAMED: Final = 12
 
 class ListedHold(BaseModel):
     id: str
+    state: Literal["held", "repair_verified"]
+    verified_in: str | None
     why: str
     by: str
     since: datetime
@@ -63,6 +65,8 @@ def print_holds(found: Holds, dataset: str | None, console: Console) -> None:
 
 def _about(hold: Hold) -> Iterator[str]:
     yield f"Held by {hold.by} since {hold.since:%Y-%m-%d %H:%M} UTC, in run {hold.run}."
+    if hold.verified_in:
+        yield f"Repair verified in run {hold.verified_in}. The hold stays until it is released."
     groups = {"Quarantined": hold.quarantined, "Under review": hold.under_review}
     for title, urns in groups.items():
         if urns:

@@ -62,7 +62,7 @@ def verify(
         folder = folder or _folder(reference, folder_of(issued.run))
         hashes = file_hashes(folder, record.artifacts) if folder else None
         found.append(checks.check_files(record.artifacts, hashes))
-    found += [checks.check_expiry(issued, context.now()), *_withdrawal(record, context)]
+    found += [checks.check_expiry(issued, context.now()), *withdrawal_checks(record, context)]
     if is_lease:
         found.append(Check("evidence", "not_run", "compare it with `warrant lease verify`"))
     elif has_catalog(context):
@@ -116,7 +116,7 @@ def _folder(reference: str, of_its_run: Path | None) -> Path | None:
     return beside if (beside / MANIFEST_NAME).exists() else of_its_run or beside
 
 
-def _withdrawal(record: Record, context: Context) -> list[Check]:
+def withdrawal_checks(record: Record, context: Context) -> list[Check]:
     kept = notice_path(context.settings.home, record.id)
     envelope = read_text(kept) if kept.exists() else None
     if envelope is None and has_catalog(context):

@@ -39,6 +39,12 @@ class Hold:
     """Exposed assets that an older record does not tell from those that were only monitored."""
     is_whole: bool = True
     """False if it holds assets that neither its records nor its tags name."""
+    verified_in: str | None = None
+    """The run that proved a repair. Until the release, only the ledger knows of it."""
+
+    @property
+    def state(self) -> Literal["held", "repair_verified"]:
+        return "repair_verified" if self.verified_in else "held"
 
     @property
     def tables(self) -> tuple[str, ...]:

@@ -7,6 +7,7 @@ import httpx
 import pytest
 
 from agent_graph.datahub.records import properties_of
+from agent_graph.local_catalog import serve_catalog
 from agent_graph.runtime.replay import replay
 from agent_graph.runtime.request import Request
 from guards.records.writeback.marks import PASSPORT
@@ -200,3 +201,15 @@ def test_runs_are_found_by_words_job_table_outcome_and_waiting(warrant, cli):
     assert found("--waiting") == found("UNITS", "--table", "sales") == [waiting]
     assert found("--job", "incident") == found("--outcome", "block") == [waiting, decided]
     assert (found("--table", "stg_"), found("%")) == ([asked.run], [])
+
+
+@pytest.mark.parametrize("revoked_in", ["home", "another home"])
+def test_a_repeated_approval_of_a_revoked_passport_is_refused(open_warrant, catalog, revoked_in):
+    with serve_catalog([catalog(a.TABLE)], Path("catalog")) as served:
+        warrant = open_warrant(gms_url=served.url)
+        approved = warrant.approve(warrant.run(a.DROP).run)
+        assert warrant.approve(approved.run).decision_status == 0
+        other = open_warrant(gms_url=served.url, home=Path(revoked_in).absolute())
+        other.revoke(approved.warrant, "not this week")
+        again = warrant.approve(approved.run)
+    assert (again.decision_status, "revoked: not this week" in again.message) == (1, True)

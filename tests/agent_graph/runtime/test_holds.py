@@ -36,6 +36,15 @@ def test_the_list_says_what_why_who_and_when(warrant, cli):
     assert hold["quarantined"] == [BY_BOTH, BY_PRICE]
 
 
+def test_a_verified_repair_is_shown_until_it_is_rejected_and_frees_nothing(warrant, cli):
+    repair = repaired(warrant, held(warrant, "price").run, "price").run
+    asked = cli("holds", "by_price")
+    assert (asked.status, f"Repair verified in run {repair}." in asked.stdout) == (1, True)
+    assert cli("holds", "--json").json["holds"][0]["state"] == "repair_verified"
+    warrant.reject(repair)
+    assert cli("holds", "--json").json["holds"][0]["state"] == "held"
+
+
 def test_the_exit_status_stops_a_job_unless_the_asset_is_known_to_be_free(warrant, cli):
     held(warrant, "price")
     absent = dataset_urn("postgres", "shop.absent")
