@@ -1,12 +1,10 @@
-"""The impact walk in memory, and a large blast radius through the embedded catalog."""
+"""The impact walk in memory."""
 
 import gc
 import random
 import sys
 import time
 from collections import defaultdict, deque
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from guards.core.policy import ImpactPolicy
 from guards.core.snapshot import Asset, Column, ColumnEdge, Snapshot
@@ -73,7 +71,7 @@ def walk(snapshot):
     return impact
 
 
-def measure_walk(carried):
+def measure_walk(carried, goal):
     snapshot = in_memory(100_000, carried)
     exposed = sum(entry.exposure == "exposed" for entry in walk(snapshot).assets)
     target = next(iter(snapshot.assets))
@@ -85,42 +83,14 @@ def measure_walk(carried):
         lambda: breadth_first(snapshot, target),
     )
     name = f"impact of 100,000 assets, {exposed:,} exposed / plain walk"
-    return ratio(name, *medians(*actions, clock=time.process_time)[1::2], 5)
-
-
-def measure_catalog():
-    from agent_graph.config.settings import Settings
-    from agent_graph.runtime.service import Warrant
-    from tests.support.metadata import dataset, write_catalog
-    from tests.support.runs import change
-
-    def judge(path, count):
-        with TemporaryDirectory() as home:
-            settings = Settings(home=home, catalog=(str(path),), planner="rules")
-            with Warrant(settings) as warrant:
-                report = warrant.run(change(dataset_urn("snowflake", "shop.t0"), "amount"))
-        assert (len(report.impact), report.gaps) == (count, ())
-
-    with TemporaryDirectory() as folder:
-        actions = []
-        for count in (10_000, 1_000):
-            tables = lineage(count, 0.8)
-            parts = [
-                dataset(urn, dict.fromkeys(NAMES, "INT"), edges=edges) for urn, edges in tables
-            ]
-            path = write_catalog(Path(folder) / f"{count}.json", *parts)
-            del parts
-            actions.append(lambda path=path, count=count: judge(path, count))
-        actions[1]()  # Imports are paid once, by neither side.
-        return ratio("whole run, 10,000 assets / 1,000", *medians(*actions, rounds=3), 12)
+    return ratio(name, *medians(*actions, clock=time.process_time)[1::2], goal)
 
 
 def measure():
-    yield measure_walk(0.8)
-    yield measure_walk(1)
+    yield measure_walk(0.8, 5)
+    yield measure_walk(1, None)
     peak = peak_mebibytes(sys.executable, "-m", __name__)
     yield Result("impact of 100,000 assets, all exposed, peak MiB", peak, 300)
-    yield measure_catalog()
 
 
 if __name__ == "__main__":

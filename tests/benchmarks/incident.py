@@ -35,6 +35,7 @@ def measure_containment(folder):
             lambda: warrant.run(contain(TARGET, "amount")),
             lambda: warrant.run(change(TARGET, "amount")),
             rounds=3,
+            clock=time.process_time,
         )
     yield ratio("containing 10,000 assets / their walk and reads", *times, 1.5)
     # DataHub's messages are limited to 5 MB by default, and Kafka's own to 1 MB.

@@ -8,7 +8,7 @@ from agent_graph import Request, Warrant
 from agent_graph.config.settings import Settings
 from guards.core.plan import Plan
 from guards.core.urns import dataset_urn
-from tests.benchmarks.measure import Result, medians, ratio
+from tests.benchmarks.measure import Result, cpu_time, medians, ratio
 from tests.support.faults import intercepted
 from tests.support.metadata import dataset, write_catalog
 from tests.support.runs import verify_request
@@ -33,7 +33,7 @@ def measure():
                 assert (report.verdict, len(report.details["leases"])) == ("valid", len(names))
 
             one, many = (_requests(verify, names) for names in (files[:1], files))
-            times = medians(lambda: verify(files), lambda: verify(files[:1]))
+            times = medians(lambda: verify(files), lambda: verify(files[:1]), clock=cpu_time)
     name = f"{LEASES} leases on {TABLES} tables / one lease"
     yield Result(f"{name}: requests", many / one, 1.5, detail=f"{many} / {one}")
     yield ratio(f"{name}: warm time", *times, 20)

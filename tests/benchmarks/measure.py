@@ -42,6 +42,11 @@ def medians(*actions, rounds=5, clock=time.perf_counter):
     return [median(taken) for taken in times]
 
 
+def cpu_time():
+    """A clock for `medians`, of this process and of the commands that it has waited for."""
+    return time.process_time() + sum(os.times()[2:4])
+
+
 def ratio(name, seconds, baseline, goal, *, at_least=False):
     return Result(name, seconds / baseline, goal, at_least, f"{seconds:.3f} s / {baseline:.3f} s")
 
@@ -54,13 +59,14 @@ def run_command(*arguments, home, statuses=(0,)):
     return done.stdout
 
 
-def peak_mebibytes(*arguments):
+def peak_mebibytes(*arguments, home="", status=0):
     """Run a command, and return the most memory that it held."""
     # A child's peak starts at its parent's size, so a small process stands between the two.
     measure = (
         "import resource, subprocess, sys;"
-        "subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL);"
-        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+        "status = subprocess.call(sys.argv[1:], stdout=subprocess.DEVNULL);"
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss);"
+        "sys.exit(status)"
     )
-    peak = int(subprocess.check_output([sys.executable, "-c", measure, *arguments]))
-    return peak / (2**20 if sys.platform == "darwin" else 2**10)
+    peak = run_command(sys.executable, "-c", measure, *arguments, home=home, statuses=[status])
+    return int(peak) / (2**20 if sys.platform == "darwin" else 2**10)

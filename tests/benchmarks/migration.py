@@ -5,7 +5,7 @@ import sys
 from itertools import count
 from tempfile import TemporaryDirectory
 
-from tests.benchmarks.measure import medians, ratio, run_command
+from tests.benchmarks.measure import cpu_time, medians, ratio, run_command
 from tests.support.metadata import SHOWCASE
 
 # The `warrant` command, as it runs where the dbt extra is not installed.
@@ -40,4 +40,4 @@ def _seconds(*arguments):
             others = {check["name"] for check in checks if check["state"] != "pass"}
             assert others == {"dbt build of the sample project", "warehouse"}, checks
 
-        return medians(run, with_package)
+        return medians(run, with_package, clock=cpu_time)
