@@ -8,6 +8,7 @@ from typing import Final
 from rich.console import Console
 
 from agent_graph.cli.streams import PROGRESS
+from agent_graph.planner.answers import CANCELLED
 from agent_graph.runtime import dialogue
 from agent_graph.runtime.conversation import StoredConversation
 from agent_graph.runtime.failures import as_warrant_error
@@ -89,6 +90,9 @@ class TerminalChat:
     def _pursue(self, line: str) -> str | None:
         with PROGRESS.shown():
             report = self.dialogue.pursue(line, self.warrant)
+        if (report.error or {}).get("code") == CANCELLED:
+            self.console.print(dialogue.AFTER_CANCEL)
+            return None
         unnamed = report.model_copy(update={"next_step": "", "run": None})
         print_report(unnamed if report.outcome == "clarify" else report, self.console)
         return report.run

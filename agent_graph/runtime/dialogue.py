@@ -17,6 +17,7 @@ EXAMPLES: Final = (
     "the revenue dashboard looks wrong",
     "where is PII?",
 )
+AFTER_CANCEL: Final = "Cancelled. Nothing was judged."
 HOW_TO_ANSWER: Final = "Answer a question with a number, a name, yes or no, or a new goal."
 COMMANDS: Final = {
     "/help": ("", "show this"),

@@ -10,8 +10,9 @@ from fastapi import APIRouter
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel
 
+from agent_graph.planner.answers import CANCELLED
 from agent_graph.runtime.conversation import Conversation, StoredConversation, Turn
-from agent_graph.runtime.dialogue import COMMANDS, EXAMPLES, HOW_TO_ANSWER, Dialogue
+from agent_graph.runtime.dialogue import AFTER_CANCEL, COMMANDS, EXAMPLES, HOW_TO_ANSWER, Dialogue
 from agent_graph.views.report import Report
 from agent_graph.web.api import Words
 from agent_graph.web.choices import choices
@@ -128,6 +129,8 @@ class _Replies:
         return _reply("afresh")
 
     def _report(self, report: Report) -> str:
+        if (report.error or {}).get("code") == CANCELLED:
+            return _reply("remark", AFTER_CANCEL)
         if report.outcome != "clarify":
             return _reply("judged", report, self.user_runs.user)
         is_waited_for = report.run == self.dialogue.waiting

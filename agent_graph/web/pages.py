@@ -77,6 +77,8 @@ def run(request: Request, run: str, runs: Runs) -> Response:
         version=_version(report),
         may_judge_again=runs.may_judge_again(report),
         has_downloads=runs.has_downloads(report),
+        is_dead_letter=page.user == EVENT_SENDER
+        and runs.site.warrant.event_queue().listing(1, "dead", run)["events"],
     )
 
 

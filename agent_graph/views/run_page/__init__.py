@@ -4,9 +4,10 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import groupby
 
+from agent_graph.runtime.engine import StoredRun
 from agent_graph.runtime.records import EVENT_SENDER
 from agent_graph.runtime.service import Warrant
-from agent_graph.runtime.state import case_of, checks_of, judgement_of
+from agent_graph.runtime.state import case_of, checks_of, judgement_of, step_state
 from agent_graph.views.phrases import describe_plan
 from agent_graph.views.report import Report, ReportedWrite
 from agent_graph.views.run_page.assets import Contact, Radius, contacts_of, radius_of, reasons_of
@@ -24,6 +25,8 @@ class RunPage:
     user: str
     started: datetime
     timeline: list[TimelineEntry]
+    compared_with: str | None = None
+    """The base of the pull request, for a check and each of its results."""
     summary: str = ""
     """The verdict in a sentence. After a decision, the report's message is about the decision."""
     reasons: tuple[list[Finding], ...] = ()
@@ -65,6 +68,8 @@ def run_page(warrant: Warrant, run_id: str) -> RunPage:
     stated = state["request"].get("goal") or (plan or {}).get("description")
     goal = run.goal if run.user == EVENT_SENDER else stated or describe_plan(plan) or run.goal
     page = RunPage(report, goal, run.user, datetime.fromisoformat(run.started), timeline_of(stored))
+    if stored.run.job == "check" and stored.whole.get("finished"):
+        page = replace(page, compared_with=_base_of(stored))
     if not state.get("judgement"):
         return page
     case, judgement = case_of(state, stored.evidence), judgement_of(state, stored.evidence)
@@ -83,6 +88,12 @@ def run_page(warrant: Warrant, run_id: str) -> RunPage:
         repairs=repairs_of(stored, case) if case.plan.job == "recovery" else (),
         routes=routes_of(case, judgement) if case.plan.job == "drift" else (),
     )
+
+
+def _base_of(stored: StoredRun) -> str | None:
+    check = step_state(stored.whole, 1, stored.evidence)
+    details = judgement_of(check, stored.evidence).details if check.get("judgement") else {}
+    return details.get("compared_with")
 
 
 def _outdated(check: Check) -> Check:

@@ -1,5 +1,5 @@
 // The server keeps the conversation. A reply is HTML that the server has escaped.
-import { notice, send } from "./send.js";
+import { failure, send } from "./send.js";
 
 const [chat, transcript, progress, composer, input] =
   ["chat", "transcript", "progress", "composer", "line"].map((id) => document.getElementById(id));
@@ -57,7 +57,8 @@ async function say(line, shown = line) {
     if (line === "/new") transcript.replaceChildren();
     else addReply(message.reply);
   } catch (error) {
-    add("reply card", notice(error.message, true));
+    add("reply card", failure(error));
+    if (line === shown) input.value ||= line;
   }
   isBusy = false;
   progress.textContent = "";

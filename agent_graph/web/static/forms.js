@@ -1,5 +1,5 @@
 // A form with data-send="METHOD /address" sends its fields as JSON, then shows the page anew.
-import { notice, send } from "./send.js";
+import { failure, notice, send } from "./send.js";
 
 const NEWS = "warrant-news";
 const OUT_OF_DATE = "This page was out of date, so it has been refreshed.";
@@ -34,9 +34,9 @@ document.addEventListener("visibilitychange", refreshIfOutOfDate);
 if (watched) setInterval(refreshIfOutOfDate, 15_000);
 if (document.querySelector("[data-unfinished]")) setTimeout(() => location.reload(), 1500);
 
-function show(form, text, isError) {
+function show(form, line) {
   shown?.remove();
-  shown = notice(text, isError);
+  shown = line;
   (form.closest(".decide") ?? form).append(shown);
   shown.scrollIntoView({ block: "nearest" });
 }
@@ -50,7 +50,7 @@ document.addEventListener("submit", async (event) => {
   const fields = Object.fromEntries(new FormData(form, event.submitter));
   const buttons = document.querySelectorAll("[data-send] button");
   for (const button of buttons) button.disabled = true;
-  if (form.dataset.busy) show(form, `${form.dataset.busy}…`, false);
+  if (form.dataset.busy) show(form, notice(`${form.dataset.busy}…`, false));
   let report;
   isSending = true;
   try {
@@ -60,8 +60,7 @@ document.addEventListener("submit", async (event) => {
     if (error.cause === "writes_incomplete") return location.reload();
     if (await isOutOfDate()) return reloadSaying(`${OUT_OF_DATE} (${error.message})`);
     isSending = false;
-    show(form, error.message, true);
-    if (error.cause?.endsWith("_token")) shown.append(" ", Object.assign(document.createElement("a"), { href: "", textContent: "Sign in again" }));
+    show(form, failure(error));
     if (error.cause === "refused") document.querySelector("#again")?.removeAttribute("hidden");
     for (const button of buttons) button.disabled = false;
     return event.submitter?.focus();

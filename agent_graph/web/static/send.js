@@ -19,3 +19,10 @@ export function notice(text, isError) {
   });
   return line;
 }
+
+export function failure(error) {
+  const line = notice(error.message, true);
+  const link = Object.assign(document.createElement("a"), { href: "", textContent: "Sign in again" });
+  if (error.cause?.endsWith("_token")) line.append(" ", link);
+  return line;
+}

@@ -50,3 +50,7 @@ def test_a_non_answer_picks_no_table(chat):
 
 def test_a_new_start_forgets_the_subject(chat):
     assert "Which table" in chat("who owns orders?", "/new", "what feeds it?")[-1]
+
+
+def test_to_cancel_is_no_error(chat):
+    assert chat("who owns payments?", "cancel")[1] == "cancel Cancelled. Nothing was judged."
