@@ -54,12 +54,14 @@ def _matching(
     if kinds := request.get("types"):
         urns = (urn for urn in urns if enum_name(entity_type(urn)) in kinds)
     urns = (urn for urn in urns if is_indexed(catalog, urn))
-    kept = (urn for urn in urns if passes(catalog, urn, filters, degrees.get(urn, 0)))
-    return ranked(catalog, kept, request.get("query"))
+    found = ranked(catalog, urns, request.get("query"))
+    return [urn for urn in found if passes(catalog, urn, filters, degrees.get(urn, 0))]
 
 
 def _facets(catalog: LocalCatalog, urns: list[str], request: Json) -> Callable[[Json], list[Json]]:
-    return lambda _: facets(catalog, urns, request.get("searchFlags", {}).get("maxAggValues", 20))
+    most = request.get("searchFlags", {}).get("maxAggValues", 20)
+    key = ("facets", tuple(urns), most)  # Each page of a search asks for the same.
+    return lambda _: catalog.derived(key, lambda: facets(catalog, urns, most))
 
 
 def _identity(name: str, request: Json) -> tuple[str, bytes]:
