@@ -118,10 +118,8 @@ def _render(
     answers = _ANSWERS.replace("ASKED", jinja_string(_ASKED))
     answers = answers.replace("TABLES", jinja_string(orjson.dumps(tables).decode()))
     texts = {path: _INCREMENTAL.sub("false", text) for path, text in files.items()}
-    if packages.is_dir():  # Those that are installed serve a base that listed others.
-        texts = {
-            p: text for p, text in texts.items() if p == PROJECT_FILE or p not in SETTINGS_FILES
-        }
+    # dbt insists on every package that is listed, even for a model that uses none.
+    texts = {p: text for p, text in texts.items() if p == PROJECT_FILE or p not in SETTINGS_FILES}
     texts[f"{folders_of(files)['macro'][0]}warrant_answers.sql"] = answers
     with TemporaryDirectory() as scratch:
         home = Path(scratch).resolve()

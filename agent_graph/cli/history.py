@@ -7,7 +7,7 @@ from agent_graph.adapters.git import Commit, Repository
 from agent_graph.cli.front import Front
 from agent_graph.cli.streams import PROGRESS
 from agent_graph.runtime.request import Request
-from agent_graph.views.phrases import describe_plan
+from agent_graph.views.gate import change_of
 from agent_graph.views.report import Report
 from agent_graph.views.several import totals
 from guards.core.case import ReportTable
@@ -57,5 +57,5 @@ def _why(report: Report) -> str:
     if report.outcome == "pass":
         return ""
     first, *others = [e for e in report.results if e.outcome == report.outcome] or [report]
-    what = first.message if first.error else describe_plan(first.plan) or first.message
+    what = first.message if first.error else change_of(first) or first.message
     return f"{what}, and {len(others):,} more" if others else what

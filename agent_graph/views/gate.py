@@ -14,7 +14,15 @@ def exit_status(report: Report, fail_on: str) -> int:
 
 
 def title_of(result: Report) -> str:
-    return ": ".join(filter(None, (place_of(result), describe_plan(result.plan)))) or "check"
+    return ": ".join(filter(None, (place_of(result), change_of(result)))) or "check"
+
+
+def change_of(result: Report) -> str:
+    """A model goes by the name that it has in dbt."""
+    kind, _, name = result.details.get("model", "").partition(".")
+    if kind not in ("model", "seed", "snapshot"):
+        return describe_plan(result.plan)
+    return describe_plan(result.plan, lambda _: name.partition(".")[2])
 
 
 def place_of(result: Report) -> str:
