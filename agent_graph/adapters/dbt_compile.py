@@ -19,10 +19,11 @@ import orjson
 
 from agent_graph.adapters.dbt import TIMEOUT_SECONDS, complaint, events_of, has_dbt, run_dbt
 from agent_graph.adapters.output import write_texts
-from guards.dbt.files import PROJECT_FILE, SETTINGS_FILES, folders_of
+from guards.dbt.files import folders_of
 from guards.dbt.manifest import project_of
 from guards.dbt.project import Model, Project, aligned
 from guards.dbt.shapes import Columns, Shapes
+from guards.dbt.tables_only import tables_only
 from guards.sql.relations import UNLISTED
 from guards.sql.spelling import jinja_string
 
@@ -117,9 +118,7 @@ def _render(
         return Rendering({id: replace(m, render_error=error) for id, m in waiting.items()})
     answers = _ANSWERS.replace("ASKED", jinja_string(_ASKED))
     answers = answers.replace("TABLES", jinja_string(orjson.dumps(tables).decode()))
-    texts = {path: _INCREMENTAL.sub("false", text) for path, text in files.items()}
-    # dbt insists on every package that is listed, even for a model that uses none.
-    texts = {p: text for p, text in texts.items() if p == PROJECT_FILE or p not in SETTINGS_FILES}
+    texts = {path: _INCREMENTAL.sub("false", text) for path, text in tables_only(files).items()}
     texts[f"{folders_of(files)['macro'][0]}warrant_answers.sql"] = answers
     with TemporaryDirectory() as scratch:
         home = Path(scratch).resolve()
