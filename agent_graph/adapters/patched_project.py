@@ -20,7 +20,7 @@ from guards.builders.fixtures.project_sources import source_fixtures
 from guards.builders.rename import table_called
 from guards.core.verdict import Check
 from guards.core.words import counted, listed, single_line
-from guards.dbt.files import ProjectFiles
+from guards.dbt.files import PACKAGE_LISTS, ProjectFiles
 from guards.dbt.manifest import project_of
 from guards.dbt.project import Model, ancestors, descendants
 from guards.dbt.shapes import Columns
@@ -148,6 +148,8 @@ class _Copy:
         copy = self._home / "project"
         shutil.rmtree(copy, ignore_errors=True)
         copy_project(self._folder, copy)
+        for name in PACKAGE_LISTS:  # dbt insists even on a package that nothing uses.
+            (copy / name).unlink(missing_ok=True)
         for patch in patches:
             apply_patch(copy, patch.file)
         # A source that DuckDB would read from files is read from its fixture.

@@ -12,7 +12,7 @@ from agent_graph.adapters.git import Repository, TreeEntry
 from agent_graph.adapters.inputs import read_text
 from agent_graph.adapters.lease_files import find_leases, relative
 from guards.core.errors import InputError
-from guards.dbt.files import PROJECT_FILE, SETTINGS_FILES, folders_of, read_projects
+from guards.dbt.files import PACKAGE_LISTS, PROJECT_FILE, SETTINGS_FILES, folders_of, read_projects
 from guards.dbt.manifest import is_manifest, project_of
 from guards.dbt.naming import edited_naming_files
 from guards.dbt.project import Project, aligned
@@ -115,7 +115,7 @@ def from_git(folder: Path, workdir: Path, ref: str | None, past: str | None = No
         leases=tuple(relative(workdir, path) for path in leases),
         unleased=tuple(path for path in covered if (folder / path).is_file()),
         renaming=tuple(edited_naming_files(before, after) if base else ()),
-        has_packages=any(path in after for path in SETTINGS_FILES if path != PROJECT_FILE),
+        has_packages=any(path in after for path in PACKAGE_LISTS),
         is_past=bool(past),
     )
     return Checkout(facts, folder, before, after)

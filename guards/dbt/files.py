@@ -16,9 +16,17 @@ from guards.dbt.nodes import PROJECT_FILE, Node, PlacedText, RefTargets, config_
 from guards.dbt.project import Project
 from guards.dbt.settings import as_list, config_in, document_in, is_folder, merged, version_of
 
-__all__ = ["PROJECT_FILE", "SETTINGS_FILES", "ProjectFiles", "folders_of", "read_projects"]
+__all__ = [
+    "PACKAGE_LISTS",
+    "PROJECT_FILE",
+    "SETTINGS_FILES",
+    "ProjectFiles",
+    "folders_of",
+    "read_projects",
+]
 
-SETTINGS_FILES: Final = (PROJECT_FILE, "packages.yml", "dependencies.yml", "package-lock.yml")
+PACKAGE_LISTS: Final = ("packages.yml", "dependencies.yml", "package-lock.yml")
+SETTINGS_FILES: Final = (PROJECT_FILE, *PACKAGE_LISTS)
 
 _FOLDERS: Final = ("model", "seed", "snapshot", "test", "macro", "analysis")
 _OLDER_KEYS: Final = {"model": "source-paths", "seed": "data-paths"}

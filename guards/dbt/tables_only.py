@@ -6,7 +6,7 @@ from typing import Any, Final
 import yaml
 
 from guards.core.yaml_limits import FAST_LOADER
-from guards.dbt.files import PROJECT_FILE, SETTINGS_FILES, ProjectFiles, folders_of
+from guards.dbt.files import PACKAGE_LISTS, ProjectFiles, folders_of
 
 _READERS: Final = ("unit_tests", "semantic_models", "metrics", "saved_queries", "exposures")
 _LEFT_OUT: Final = ("data_tests", "tests", *_READERS)
@@ -19,7 +19,7 @@ def tables_only(files: Mapping[str, str]) -> dict[str, str]:
     kept = {
         path: text
         for path, text in files.items()
-        if path == PROJECT_FILE or path not in SETTINGS_FILES
+        if path not in PACKAGE_LISTS
         if not (path.startswith(tests) and path.endswith(".sql"))
     }
     for path, _ in ProjectFiles(files).documents:

@@ -6,7 +6,7 @@ which is several times as quick.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Final
 
 from guards.probes.executor import Executor
@@ -37,6 +37,8 @@ class RowDiff:
     repeated_after: int
     changed: Mapping[str, int]
     """By column, the keys that both lost and gained a row, where those rows differ in it."""
+    checksum: int | None = field(default=None, compare=False)
+    """Of the rows before, if it was asked for and came with no further scan."""
 
     @property
     def keys_kept(self) -> int:
@@ -70,14 +72,22 @@ def diff_rows(
 
 
 def diff_by_unique_key(
-    executor: Executor, before: str, after: str, columns: Sequence[str], key: Sequence[str]
+    executor: Executor,
+    before: str,
+    after: str,
+    columns: Sequence[str],
+    key: Sequence[str],
+    row_hash: str = "0",
 ) -> RowDiff:
-    """As `diff_rows`, which it turns to if the key is repeated or null after all."""
+    """As `diff_rows`, which it turns to if the key is repeated or null after all.
+
+    `row_hash` is an expression of a row of `before`, whose sum is the checksum.
+    """
     values = [name for name in columns if name not in key]
     keys = list(map(identifier, key))
     differs = [f"a.{name} IS DISTINCT FROM b.{name}" for name in map(identifier, values)]
     is_pair = "a.warrant_row IS NOT NULL AND b.warrant_row IS NOT NULL"
-    measures = {"pairs": count_where(is_pair)}
+    measures = {"pairs": count_where(is_pair), "checksum": "sum(a.warrant_hash)"}
     for side, other in (("a", "b"), ("b", "a")):
         is_alone = " AND ".join(
             [f"{other}.warrant_row IS NULL", *(f"{side}.{name} IS NOT NULL" for name in keys)]
@@ -87,7 +97,9 @@ def diff_by_unique_key(
         measures[f"only {side}"] = f"count(DISTINCT ({whole_key})) FILTER (WHERE {is_alone})"
     measures |= {f"v{n}": count_where(f"{is_pair} AND {test}") for n, test in enumerate(differs)}
     measures["unequal"] = count_where(f"{is_pair} AND ({' OR '.join(differs) or 'false'})")
-    a, b = (f"(SELECT *, row_number() OVER () AS warrant_row FROM {s})" for s in (before, after))
+    numbered = "*, row_number() OVER () AS warrant_row"
+    a = f"(SELECT {numbered}, {row_hash} AS warrant_hash FROM {before})"
+    b = f"(SELECT {numbered} FROM {after})"
     joined = f"{a} AS a FULL JOIN {b} AS b ON {' AND '.join(f'a.{k} = b.{k}' for k in keys)}"
     probes = {name: Probe(joined, measure) for name, measure in measures.items()}
     probes["all"] = Probe(joined)
@@ -96,8 +108,8 @@ def diff_by_unique_key(
     if (found["a"], found["b"], found["all"]) != (pairs + lost, pairs + new, pairs + lost + new):
         return diff_rows(executor, before, after, columns, key)
     changed = {name: found[f"v{n}"] for n, name in enumerate(values)}
-    unequal = found["unequal"]
-    return RowDiff(lost + unequal, new + unequal, found["a"], lost, new, 0, 0, changed)
+    unequal, checksum = found["unequal"], found["checksum"]
+    return RowDiff(lost + unequal, new + unequal, found["a"], lost, new, 0, 0, changed, checksum)
 
 
 def _groups(before: str, after: str, key: Sequence[str], values: Sequence[str]) -> str:

@@ -25,6 +25,7 @@ from guards.probes.sandbox import identifier
 Side = Literal["base", "head", "again"]
 """`again` is a second run of the base."""
 
+_ALIAS: Final = "warrant_side"
 _FLOAT: Final = re.compile(r"double( precision)?|float|real", re.IGNORECASE)
 _COMPARABLE: Final = (
     re.compile(r"\w*int(eger)?|decimal.*|numeric|double( precision)?|float|real", re.IGNORECASE),
@@ -46,12 +47,11 @@ class NotBuiltError(Exception):
 
 class Sides(Protocol):
     executor: Executor
+    row_hash: str
+    """The engine's hash of a row, with `{}` for the alias of its table."""
 
     def rows(self, id: str, side: Side) -> str:
         """Return what may follow FROM, without an alias. Raises NotBuiltError."""
-
-    def checksum(self, rows: str) -> object:
-        """Equal for the same rows in any order."""
 
     def is_exact(self, id: str) -> bool:
         """Whether the model meets the engine and the types that it meets in production."""
@@ -109,13 +109,13 @@ def _counts(
 
     def aligned(rows: str, spellings: Mapping[str, str]) -> str:
         cells = (f"{forms[n].format(identifier(spellings[n]))} AS {identifier(n)}" for n in shared)
-        return f"(SELECT {', '.join([*cells, '1 AS warrant_one'])} FROM {rows} AS side) AS aligned"
+        return f"(SELECT {', '.join([*cells, '1 AS warrant_one'])} FROM {rows} AS side) AS {_ALIAS}"
 
     old_names = {name: old[was].name for name, was in shared.items()}
     first, second = aligned(before, old_names), aligned(after, {n: new[n].name for n in shared})
     key = next((k for k in keys if k and shared.keys() >= set(k)), None)
     key = key or _unique_first_column(executor, list(shared), first, second)
-    found = _compared(executor, first, second, list(shared), key)
+    found = _compared(sides, first, second, list(shared), key)
     counts = ModelCounts(
         id,
         found.rows_before,
@@ -133,20 +133,27 @@ def _counts(
     )
     # Two sides that agree have already shown that they give the same rows twice.
     again = aligned(sides.rows(id, "again"), old_names) if counts.differs else ""
-    if not again or sides.checksum(first) == sides.checksum(again):
+    if not again or (found.checksum or _checksum(sides, first)) == _checksum(sides, again):
         return counts
-    noise = _compared(executor, first, again, list(shared), key)
+    noise = _compared(sides, first, again, list(shared), key)
     columns = tuple(name for name, count in noise.changed.items() if count)
     is_of_rows = noise.keys_added or noise.keys_removed or not columns
     return replace(counts, unsteady=("its rows",) if is_of_rows else columns)
 
 
 def _compared(
-    executor: Executor, before: str, after: str, columns: Sequence[str], key: Sequence[str]
+    sides: Sides, before: str, after: str, columns: Sequence[str], key: Sequence[str]
 ) -> RowDiff:
     if key:
-        return diff_by_unique_key(executor, before, after, columns, key)
-    return diff_rows(executor, before, after, columns)
+        row_hash = sides.row_hash.format(_ALIAS)
+        return diff_by_unique_key(sides.executor, before, after, columns, key, row_hash)
+    return diff_rows(sides.executor, before, after, columns)
+
+
+def _checksum(sides: Sides, rows: str) -> int:
+    """Equal for the same rows in any order."""
+    [(total,)] = sides.executor.execute(f"SELECT sum({sides.row_hash.format(_ALIAS)}) FROM {rows}")
+    return int(total or 0)
 
 
 def _unique_first_column(executor: Executor, columns: list[str], *sides: str) -> list[str]:

@@ -27,6 +27,8 @@ SeedQuery = Callable[[Model, Side], str]
 class ScratchSides:
     """Each table is built when it is first needed. What the change cannot reach is built once."""
 
+    row_hash = "hash({})"
+
     def __init__(
         self, executor: Executor, comparison: Comparison, platform: str, seed_query: SeedQuery
     ) -> None:
@@ -52,9 +54,6 @@ class ScratchSides:
             raise built
         return built
 
-    def checksum(self, rows: str) -> object:
-        return self.executor.execute(f"SELECT count(*), sum(hash(*COLUMNS(*))) FROM {rows}")
-
     def is_exact(self, id: str) -> bool:
         guessed = self._fixtures.guessed & ancestors([id], self._given.head)
         return self._given.dialect == "duckdb" and not guessed
@@ -73,8 +72,11 @@ class ScratchSides:
         query = self._query(model, side)
         schema = identifier(f"{key_of(model.id)}_{side}")
         table = f"{schema}.{identifier(key_of(model.table))}"
+        # The second run of a model that no other reads is only summed up, and need not be stored.
+        readers = (each for each in self._given.base.values() if model.id in each.parents)
+        kind = "VIEW" if side == "again" and not any(readers) else "TABLE"
         try:
-            self.executor.execute(f"CREATE SCHEMA {schema}; CREATE TABLE {table} AS {query}")
+            self.executor.execute(f"CREATE SCHEMA {schema}; CREATE {kind} {table} AS {query}")
         except QueryError as error:
             where = "head" if side == "head" else "base"
             raise NotBuiltError(model, f"the {where} fails in DuckDB: {error}", error) from None

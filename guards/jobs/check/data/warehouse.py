@@ -14,6 +14,8 @@ from guards.sql.shape import one_query
 
 
 class WarehouseSides:
+    row_hash = "hashtextextended(CAST({} AS text), 0)"
+
     def __init__(
         self,
         executor: Executor,
@@ -42,10 +44,6 @@ class WarehouseSides:
             reason = f"the {'head' if side == 'head' else 'base'} fails: {self.said(error)}"
             raise NotBuiltError(self._model(id, side), reason, error) from None
         return rows
-
-    def checksum(self, rows: str) -> object:
-        digest = "sum(hashtextextended(CAST(aligned AS text), 0))"
-        return self.executor.execute(f"SELECT count(*), {digest} FROM {rows}")
 
     def is_exact(self, id: str) -> bool:
         """A macro was rendered for DuckDB, unless the base shows that it suits this engine too."""
