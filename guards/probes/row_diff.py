@@ -94,7 +94,7 @@ def diff_by_unique_key(
         )
         whole_key = ", ".join(f"{side}.{name}" for name in keys)
         measures[side] = f"max({side}.warrant_row)"
-        measures[f"only {side}"] = f"count(DISTINCT ({whole_key})) FILTER (WHERE {is_alone})"
+        measures[f"only {side}"] = f"count(DISTINCT CASE WHEN {is_alone} THEN ({whole_key}) END)"
     measures |= {f"v{n}": count_where(f"{is_pair} AND {test}") for n, test in enumerate(differs)}
     measures["unequal"] = count_where(f"{is_pair} AND ({' OR '.join(differs) or 'false'})")
     numbered = "*, row_number() OVER () AS warrant_row"
