@@ -63,7 +63,7 @@ def test_the_tour_runs_every_job_and_its_workspace_works(cli, tmp_path, monkeypa
         print_stop(stop, number, console())
     screen = capsys.readouterr().out
     assert all(f"$ {stop.command}\n" in screen for stop in stops)
-    assert "not run: dbt build (dbt is not installed" in screen
+    assert "not run: dbt build of the sample project (dbt is not installed" in screen
     assert "fct_revenue: reads order_amount" in screen
     assert len(screen.splitlines()) < 100
 
