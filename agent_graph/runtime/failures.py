@@ -8,7 +8,7 @@ from typing import Final
 
 from guards.core.errors import UnavailableError, WarrantError
 
-_NO_ROOM: Final = "free some disk space, such as with `warrant prune`, and repeat the command"
+_NO_ROOM: Final = "free some disk space and repeat the command; `warrant prune` can then free more"
 _NO_RIGHT: Final = "set WARRANT_HOME to a folder that you can write to"
 _DAMAGED: Final = "restore it, or move it away and run again what was waiting"
 _SQLITE_REMEDIES: Final = {

@@ -41,3 +41,12 @@ def test_the_records_verify_and_the_lease_holds(cli):
     assert cli("verify", "held").status == 0
     assert cli("verify", "totals.sql.lease.json").status == 0
     assert cli("lease", "verify", "--json").json["verdict"] == "valid"
+
+
+def test_what_prune_keeps_can_still_be_finished(cli, monkeypatch):
+    monkeypatch.setenv("WARRANT_NOW", "2026-12-26T23:00:00Z")
+    pruned = cli("prune", "--older-than", "0", "--yes", "--json").json
+    assert {ASKING, PENDING, CONTAINED} <= pruned["kept"].keys()
+    assert cli("resume", ASKING, "the shop one").status == 0
+    assert cli("approve", PENDING).status == 0
+    assert cli("undo", CONTAINED).status == 0
