@@ -14,6 +14,9 @@ inputs:
   fail-on:
     description: The mildest outcome that fails the job, of block, review and never. An error always does.
     default: review
+  diff:
+    description: Whether to show what the change does to the data.
+    default: "false"
   catalog:
     description: A dbt manifest.json or a DataHub metadata file, to use in place of a live DataHub.
     default: ""
@@ -66,6 +69,7 @@ runs:
         BASE: ${{ inputs.base || (github.base_ref && format('origin/{0}', github.base_ref)) }}
         BASE_MANIFEST: ${{ inputs.base-manifest }}
         FAIL_ON: ${{ inputs.fail-on }}
+        DIFF: ${{ inputs.diff == 'true' && 'true' || '' }}
         CATALOG: ${{ inputs.catalog }}
         ENVIRONMENT: ${{ inputs.environment }}
         POLICY: ${{ inputs.policy }}
@@ -77,7 +81,7 @@ runs:
       run: |
         if [ -n "$BASE_MANIFEST" ]; then BASE=""; fi
         "$RUNNER_TEMP/warrant/bin/warrant" check --github \
-          --project-dir="$PROJECT_DIR" --fail-on="$FAIL_ON" \
+          --project-dir="$PROJECT_DIR" --fail-on="$FAIL_ON" ${DIFF:+--diff} \
           ${BASE:+"--base=$BASE"} ${BASE_MANIFEST:+"--base-manifest=$BASE_MANIFEST"} \
           ${CATALOG:+"--catalog=$CATALOG"} ${ENVIRONMENT:+"--env=$ENVIRONMENT"} \
           ${POLICY:+"--policy=$POLICY"} ${JUNIT:+"--junit=$JUNIT"} ${NUMBER:+"--comment=$NUMBER"}

@@ -226,6 +226,8 @@ class _Differ:
 
     def _gap(self, old: Model | None, model: Model, problem: str) -> str:
         if problem and old and old.sql and model.sql:
+            if (old.template, old.sql, old.macros) == (model.template, model.sql, model.macros):
+                return ""
             try:
                 dialect = self._given.dialect
                 if normalised(old.sql, dialect) == normalised(model.sql, dialect):

@@ -455,6 +455,11 @@ def test_what_cannot_be_compared_is_a_gap(after, reason):
     assert reason in found.gaps["model.shop.m"]
 
 
+def test_sql_that_does_not_parse_is_no_gap_while_it_stays_the_same():
+    found = diff({"m": f"select id, 5 ! from {RAW}"}, {}, suspects=frozenset({"model.shop.m"}))
+    assert found.gaps == {}
+
+
 @pytest.mark.parametrize(
     ("after", "reason"),
     [
