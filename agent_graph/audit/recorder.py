@@ -22,6 +22,9 @@ class Exchanges(Protocol):
         `request` says what is asked. It goes into the trace, so it holds no secret.
         """
 
+    def optional_exchange(self, kind: str, request: object, perform: Callable[[], Any]) -> Any:
+        """For a source that may not be set up. A reply of None is not recorded."""
+
     def require(self, what: str, check: Callable[[], None]) -> None:
         """Raise the WarrantError of a check on the outside. Only a failure is recorded."""
 
@@ -54,9 +57,14 @@ class Recorder:
         self._exchanges.append(self._evidence.put(line).encode() if is_large else line)
         return reply
 
+    def optional_exchange(self, kind: str, request: object, perform: Callable[[], Any]) -> Any:
+        reply = self.exchange(kind, request, perform)
+        if reply is None:
+            self._exchanges.pop()
+        return reply
+
     def require(self, what: str, check: Callable[[], None]) -> None:
-        self.exchange(PRECONDITION, what, check)
-        self._exchanges.pop()
+        self.optional_exchange(PRECONDITION, what, check)
 
     def begin(self, node: str) -> None:
         self._exchanges = []

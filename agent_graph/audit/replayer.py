@@ -46,10 +46,14 @@ class Replayer:
         reply: ReplyT = recorded["reply"]
         return reply
 
-    def require(self, what: str, check: Callable[[], None]) -> None:
+    def optional_exchange(self, kind: str, request: object, perform: Callable[[], Any]) -> Any:
         match self._lines and self._lines[0]:
-            case {"exchange": {"kind": kind}} if kind == PRECONDITION:
-                self.exchange(PRECONDITION, what, check)
+            case {"exchange": {"kind": recorded}} if recorded == kind:
+                return self.exchange(kind, request, perform)
+        return None
+
+    def require(self, what: str, check: Callable[[], None]) -> None:
+        self.optional_exchange(PRECONDITION, what, check)
 
     def finish(self, node: str, result: dict[str, Any]) -> NodeRecord:
         line = self._next("node", "leaves out a recorded exchange")

@@ -4,11 +4,22 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Final
 
-from sqlalchemy import Connection, event
+from sqlalchemy import URL, Connection, event, make_url
+from sqlalchemy.exc import ArgumentError
 
 from agent_graph.executors.postgres_executor import PostgresExecutor, connected, postgres_url
+from guards.sql.dialects import dialect_of
 
 WAREHOUSE_SETTING: Final = "WARRANT_WAREHOUSE_URL"
+
+
+def other_engine(address: str) -> URL | None:
+    """Return the address if it is one of a database other than PostgreSQL."""
+    try:
+        url = make_url(address)
+    except (ArgumentError, ValueError):
+        return None  # `open_warehouse` says what is wrong with it.
+    return url if dialect_of(url.get_backend_name()) not in ("", "postgres") else None
 
 
 @contextmanager
@@ -20,6 +31,8 @@ def open_warehouse(address: str, seconds: float) -> Iterator[PostgresExecutor]:
         connection.exec_driver_sql(
             f"SET LOCAL statement_timeout = {max(round(seconds * 1000), 1)};"
             "SET LOCAL TimeZone = 'UTC'; SET LOCAL DateStyle = 'ISO';"
+            "SET LOCAL row_security = off;"  # A count that a policy would cut short fails.
+            "SET LOCAL standard_conforming_strings = on;"
             "SELECT 1"  # After its first query, a transaction cannot be made read-write.
         )
 

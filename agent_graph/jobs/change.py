@@ -8,6 +8,7 @@ from typing import Any
 from agent_graph.adapters.dbt_project import read_files
 from agent_graph.datahub.radius import read_radius
 from agent_graph.datahub.reader import Reader
+from agent_graph.jobs.change_database import ask_database
 from agent_graph.jobs.change_names import grounded_changes
 from agent_graph.jobs.job import Job
 from agent_graph.planner.names import Names
@@ -55,6 +56,8 @@ class ChangeJob(Job[ChangeStep]):
                 reader.read_unlinked(unlinked)
         snapshot = reader.snapshot()
         facts = _project_readers(step, snapshot, request, context)
+        if step.change_set and not step.head:
+            facts |= ask_database(step, snapshot, policy, context)
         if not (request.out and step.change_set):
             return Evidence(snapshot, facts)
         from agent_graph.jobs.change_package import observe_package

@@ -63,6 +63,9 @@ class RecordedReplies:
             return cast(ReplyT, found)
         raise UnavailableError(_NOT_RECORDED)
 
+    def optional_exchange(self, kind: str, request: object, perform: Callable[[], Any]) -> Any:
+        return None
+
     def require(self, what: str, check: Callable[[], None]) -> None:
         pass
 

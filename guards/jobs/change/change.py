@@ -6,14 +6,18 @@ from functools import cached_property
 
 from guards.core.case import AssetImpact, Case
 from guards.core.changes import Change, Operation
+from guards.core.dependents import VIEWS, LiveColumn, LiveTable
 from guards.core.errors import InputError
 from guards.core.field_paths import matching_names
 from guards.core.snapshot import Asset, Column, Snapshot
+from guards.core.urns import name_of
 from guards.dbt.assets import is_dbt_reader
 from guards.impact import Impact, trace_impact
 from guards.impact.operands import computing_with
+from guards.jobs.change.database.facts import DatabaseFacts, database_of
 from guards.jobs.change.step import ChangeStep, Head
 from guards.jobs.change.widening import is_widening, may_be_used_alike
+from guards.probes.counts import Count
 from guards.sql.column_types import dialect_of, parse_type
 
 _NO_COLUMN = Column("")
@@ -31,6 +35,8 @@ class ResolvedChange:
     """The set itself adds the column, so nothing reads it yet."""
     names: tuple[str, ...] = ()
     """The table's columns just before this change."""
+    dropped: tuple[str, ...] = ()
+    """The tables that earlier changes of the set drop."""
 
     @property
     def operation(self) -> Operation:
@@ -81,6 +87,42 @@ class ResolvedChange:
         return next(filter(None, stored), self.column)
 
     @cached_property
+    def database(self) -> DatabaseFacts:
+        return database_of(self.case)
+
+    @cached_property
+    def live(self) -> LiveTable | None:
+        """The table as the user's database has it, if that was asked."""
+        return next(filter(None, (self.database.tables.get(m.urn) for m in self.members)), None)
+
+    @cached_property
+    def live_column(self) -> LiveColumn | None:
+        return self.live.column(self.column.name) if self.live and not self.is_new else None
+
+    @property
+    def count_key(self) -> str:
+        return f"{self.stated.action} in {self.table.urn}"
+
+    @property
+    def count(self) -> Count | None:
+        """Of the real rows that stand in the way."""
+        return self.database.counts.get(self.count_key)
+
+    @cached_property
+    def live_views(self) -> set[str]:
+        """The URNs of the catalog's readers that the database has as views on this table."""
+        views = [each for each in self.live.dependents if each.kind in VIEWS] if self.live else []
+        names = {f"{each.schema}.{each.name}".lower() for each in views}
+        assets = self.case.snapshot.assets
+        return {
+            entry.urn
+            for entry in (self.impact.assets if names else ())
+            if assets[entry.urn].platform == "postgres"
+            and not entry.siblings
+            and ".".join(name_of(entry.urn).lower().split(".")[-2:]) in names
+        }
+
+    @cached_property
     def impact(self) -> Impact:
         if self.operation == "require" or (self.is_new and self.operation != "add"):
             return Impact((), ())
@@ -108,6 +150,9 @@ class ResolvedChange:
     def broken(self) -> list[AssetImpact]:
         """The readers that can fail. A model's new cast converts each value, and loses no row."""
         exposed = self.impact.consumers("exposed") if self.is_breaking else []
+        direct = {entry.urn for entry in exposed if entry.via == "direct"}
+        if self.operation == "rename" and direct and direct <= self.live_views:
+            return []  # PostgreSQL's views follow a rename, and keep their own names for it.
         if not (self.head and self.operation == "retype"):
             return exposed
         if may_be_used_alike(self.stored_column.native_type, self.to, self.dialect):
@@ -142,7 +187,9 @@ def _resolved(change: Change, case: Case, earlier: Sequence[ResolvedChange]) -> 
     case = replace(case, snapshot=_without(case.snapshot, dropped))
     own = [each for each in earlier if each.table in members and not each.is_of_table]
     columns = _columns_after(members, own)
-    resolved = ResolvedChange(case, change, table, _NO_COLUMN, names=tuple(columns))
+    resolved = ResolvedChange(
+        case, change, table, _NO_COLUMN, names=tuple(columns), dropped=tuple(dropped)
+    )
     if change.operation == "retype" and resolved.dialect and not change.path:
         _require_type(resolved.to, resolved.dialect)
     if change.column is None:

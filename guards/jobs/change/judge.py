@@ -9,6 +9,8 @@ from guards.core.rules import apply_rules, excused
 from guards.core.verdict import Finding, Outcome, decide, score_of
 from guards.jobs.change import wording
 from guards.jobs.change.change import ResolvedChange, resolve_changes
+from guards.jobs.change.database.counts import count_checks
+from guards.jobs.change.database.facts import disagreements
 from guards.jobs.change.head import at_head, with_pull_request
 from guards.jobs.change.radius import label_of, radius_of
 from guards.jobs.change.rules import rules_for
@@ -26,7 +28,7 @@ _CHANGE_HEADER: Final = ("change", "alone it is", "reaches")
 
 def judge_change(case: Case) -> Judgement:
     step = ChangeStep.of(case.plan)
-    gaps = tuple(sorted({*case.snapshot.gaps, *step.unread}))
+    gaps = tuple(sorted({*case.snapshot.gaps, *step.unread, *disagreements(case)}))
     case = replace(case, snapshot=replace(case.snapshot, gaps=gaps))
     if not step.change_set:
         findings = (Finding("evidence-gap", g.subject, g.message, "review") for g in step.unread)
@@ -62,6 +64,7 @@ def _judged(case: Case) -> Judgement:
         sources=tuple(dict.fromkeys(member.urn for each in changes for member in each.members)),
         impact=radius.assets,
         gaps=case.snapshot.gaps,
+        checks=tuple(count_checks(changes)),
         tables=tuple(table for table in tables if table.rows),
         details={"absent": list(radius.absent)},
     )

@@ -8,6 +8,7 @@ from guards.jobs.change.radius import label_of
 from guards.jobs.change.step import ChangeStep
 from guards.records.writeback.plan import NewIncident, Note, Proposal, Tag
 
+_SETTLED_IN_STAGES = {"breaking-lineage", "database-refuses", "named-in-database"}
 _STAGED = Tag("", "Migration-Approved", "A staged column migration of this table was approved.")
 _DIRECT = Tag("", "Change-Approved", "A change to a column of this table was approved.")
 
@@ -18,7 +19,7 @@ def propose_change(case: Case, judgement: Judgement, *, has_package: bool) -> Pr
     if step.head or step.unread:  # A pull request is approved by merging it.
         return None
     blockers = {finding.rule for finding in verdict.findings if finding.severity == "block"}
-    if verdict.outcome == "block" and not (has_package and blockers <= {"breaking-lineage"}):
+    if verdict.outcome == "block" and not (has_package and blockers <= _SETTLED_IN_STAGES):
         return None
     if case.snapshot.gaps and not has_package:
         return None

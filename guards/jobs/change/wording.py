@@ -13,7 +13,10 @@ _REMEDIES: Final = {
     "guard-failed": "Report the failed guard. Nothing is allowed until it runs.",
     "name-taken": "Choose a name that is not taken.",
     "open-incident": "Resolve the open incident, then ask again.",
+    "rows-in-the-way": "Mend the rows that stand in the way, then ask again.",
     "breaking-lineage": "",
+    "database-refuses": "See to what depends on it first. --out DIR builds the stages.",
+    "named-in-database": "Edit the triggers and functions first. --out DIR builds the stages.",
     "named-in-dbt": "Update each dbt setting and test that names it, in the same commit.",
     "retype-under-view": "In one transaction, drop the views, retype, and create them again.",
     "changed-logic": "Check the new values with the owners of what they reach.",
@@ -22,6 +25,8 @@ _REMEDIES: Final = {
     "unknown-consumer": (
         "Check the unknown assets with their owners, then add lineage or a waiver for each."
     ),
+    "rows-not-counted": "Run the count yourself, or raise WARRANT_TIMEOUT and ask again.",
+    "lost-with-column": "Replace each index or constraint that the other columns still need.",
     "foreign-key": "Drop or move each foreign key that refers to it first.",
     "required-column": "Fill the nulls, and check that every writer gives a value.",
 }
@@ -49,6 +54,8 @@ def summary(changes: Sequence[ResolvedChange], radius: Impact, verdict: Verdict)
         return "No reader loses a column or a value."
     if operations == {"retype"} and not any(each.is_breaking for each in changes):
         types = listed(list(dict.fromkeys(each.to for each in changes)))
+        if any(finding.rule == "database-refuses" for finding in verdict.findings):
+            return f"{types} holds every value of {subjects}, but the database refuses. {reach}"
         if any(finding.rule == "retype-under-view" for finding in verdict.findings):
             return f"{types} holds every value of {subjects}, but views depend on it. {reach}"
         return f"{types} holds every value of {subjects}, so no reader breaks. {reach}"
@@ -83,6 +90,8 @@ def blind_spots(changes: Sequence[ResolvedChange]) -> str:
     unseen = ["readers that leave no lineage"]
     if any(each.dialect in _DATABASES for each in changes):
         unseen = ["triggers, functions and application code, which the catalog does not record"]
+    if all(each.live and each.dialect == "postgres" for each in changes):
+        unseen = ["application code, and SQL that a function builds from names it is given"]
     if not all(any(member.queries for member in each.members) for each in changes):
         unseen.append("ad hoc queries, since none is recorded for the table")
     cleared = (entry for each in changes for entry in each.impact.consumers("clear"))

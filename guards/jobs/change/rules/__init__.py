@@ -6,6 +6,13 @@ from guards.core.rules import Rule
 from guards.jobs.change.change import ResolvedChange
 from guards.jobs.change.rules.breaking_lineage import breaking_lineage
 from guards.jobs.change.rules.changed_logic import changed_logic
+from guards.jobs.change.rules.counted_rows import rows_in_the_way, rows_not_counted
+from guards.jobs.change.rules.database_dependents import (
+    database_refuses,
+    lost_with_column,
+    named_in_database,
+    retyped_in_function,
+)
 from guards.jobs.change.rules.evidence_gap import evidence_gap
 from guards.jobs.change.rules.final_model import final_model
 from guards.jobs.change.rules.foreign_key import foreign_key
@@ -28,6 +35,12 @@ RULES: Final[tuple[Rule[ResolvedChange], ...]] = (
     Rule("breaking-lineage", breaking_lineage, "block", 35),
     Rule("named-in-dbt", named_in_dbt, "block"),
     Rule("retype-under-view", retype_under_view, "block"),
+    Rule("database-refuses", database_refuses, "block"),
+    Rule("named-in-database", named_in_database, "block"),
+    Rule("rows-in-the-way", rows_in_the_way, "block"),
+    Rule("rows-not-counted", rows_not_counted, "review"),
+    Rule("lost-with-column", lost_with_column, "review"),
+    Rule("retyped-in-function", retyped_in_function, "review"),
     Rule("changed-logic", changed_logic, "review"),
     Rule("final-model", final_model, "review"),
     Rule("unknown-consumer", unknown_consumer, "review", floor="review"),
@@ -45,7 +58,13 @@ RULES: Final[tuple[Rule[ResolvedChange], ...]] = (
 # These lose no column and no table, so how well the table is looked after does not weigh on them.
 _ONLY: Final = {
     "add": ("name-taken", "breaking-lineage", "evidence-gap"),
-    "require": ("required-column", "open-incident", "evidence-gap"),
+    "require": (
+        "required-column",
+        "rows-in-the-way",
+        "rows-not-counted",
+        "open-incident",
+        "evidence-gap",
+    ),
     "recompute": ("changed-logic", "final-model", "evidence-gap"),
 }
 

@@ -15,5 +15,8 @@ def required_column(change: ResolvedChange) -> Hits:
         for member in change.members
         for each in member.assertions
     )
-    if change.is_new or not (is_declared or is_tested):
+    if change.count and change.count.found is not None:
+        if not change.count.found:
+            yield change.table.urn, f"no row lacks {name}, but a writer may still leave it out"
+    elif change.is_new or not (is_declared or is_tested):
         yield change.table.urn, f"nothing shows that every row, and every writer, gives {name}"

@@ -11,6 +11,8 @@ def retype_under_view(change: ResolvedChange) -> Hits:
     """These engines bind a view to the column's type, and refuse even to widen it."""
     if change.operation != "retype" or change.is_breaking or change.dialect not in _REFUSING:
         return
+    if change.live and change.dialect == "postgres":
+        return  # The database itself has said what it refuses.
     if any(member.platform == "dbt" and member.sql for member in change.members):
         return  # dbt builds the model and its views anew.
     platforms = {member.platform for member in change.members} - {"dbt"}
