@@ -39,6 +39,6 @@ def dollar_quoted(body: str) -> str:
     return f"{tag}\n{body}\n{tag}"
 
 
-def _kind(column_type: str) -> Type:
+def _kind(column_type: str) -> exp.DType:
     parsed = parse_type(column_type, "postgres")
     return parsed.this if parsed and isinstance(parsed.this, Type) else Type.UNKNOWN
