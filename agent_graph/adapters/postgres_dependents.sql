@@ -81,6 +81,9 @@ WITH own AS (
         THEN 'is on a partitioned table'
       WHEN k.condeferrable AND k.contype <> 'f' THEN 'is deferrable'
       WHEN i.reltablespace <> 0 THEN 'has a tablespace of its own'
+      WHEN c.relkind = 'S' AND c.relacl IS NOT NULL AND EXISTS (
+        SELECT FROM pg_depend WHERE (classid, objid, deptype) = (c.tableoid, c.oid, 'i')
+      ) THEN 'is an identity''s, and has grants of its own'
       WHEN NOT i.indisvalid THEN 'is invalid'
       ELSE ''
     END AS obstacle

@@ -38,6 +38,7 @@ from guards.dbt.assets import DBT_ID
 from guards.dbt.files import ProjectFiles
 from guards.jobs.change.change import resolve_changes
 from guards.jobs.change.proof.checks import IN_WAREHOUSE, prove_package
+from guards.jobs.change.proof.sabotage import SABOTAGE
 from guards.jobs.check.matching import Match
 from guards.probes.sandbox import identifier
 from guards.sql.dialects import dialect_of
@@ -118,8 +119,9 @@ def build_files(case: Case, judgement: Judgement, context: Context) -> Package |
 
 def prove_files(case: Case, context: Context) -> list[Check]:
     checks, drafts = [], drafts_in(case)
+    rehearsed = {} if _is_in_place(case) else _rehearsed(drafts, context)
     for draft in () if _is_in_place(case) else drafts:
-        for check in _checks(draft, context):
+        for check in _merged(rehearsed.get(draft.folder, []), _checks(draft, context)):
             name = f"{draft.folder.rstrip('/')}: {check.name}" if draft.folder else check.name
             checks.append(replace(check, name=name))
     return [*checks, *_project_builds(case, drafts, context), IN_WAREHOUSE]
@@ -152,10 +154,47 @@ def _project_builds(case: Case, drafts: Sequence[PackageDraft], context: Context
     return checks
 
 
+def _rehearsed(drafts: Sequence[PackageDraft], context: Context) -> dict[str, list[Check]]:
+    """Return by folder the checks that ran in PostgreSQL, on a copy of the user's schema."""
+    own = [
+        each
+        for each in drafts
+        if each.route.kind == "table" and each.migration.is_postgres_table and each.migration.live
+    ]
+    if not own:
+        return {}
+
+    def rehearse() -> Any:
+        # Most runs have no connection, and should not wait for this import.
+        from agent_graph.adapters.migration_postgres import rehearse_in_postgres
+
+        files = [_files(context.staging / each.folder) for each in own]
+        return plain(rehearse_in_postgres(own, files, context.settings))
+
+    context.progress("Running the scripts in a throw-away PostgreSQL")
+    found = context.exchanges.exchange("scratch postgres", "migration", rehearse)
+    return {
+        each.folder: [Check(**check) for check in checks]
+        for each, checks in zip(own, found, strict=True)
+    }
+
+
+def _merged(in_postgres: Sequence[Check], others: Sequence[Check]) -> list[Check]:
+    """DuckDB has only said of PostgreSQL's checks that it cannot run them."""
+    done = {check.name for check in in_postgres}
+    if in_postgres:
+        done.update(c.name for c in others if c.name == SABOTAGE and c.state == "not_run")
+    return [*in_postgres, *(check for check in others if check.name not in done)]
+
+
+def _files(folder: Path) -> dict[str, str]:
+    paths = sorted(path for path in folder.rglob("*") if path.is_file())
+    return {path.relative_to(folder).as_posix(): path.read_bytes().decode() for path in paths}
+
+
 def _checks(draft: PackageDraft, context: Context) -> list[Check]:
     folder = context.staging / draft.folder
-    paths = sorted(path for path in folder.rglob("*") if path.is_file())
-    files = {path.relative_to(folder).as_posix(): path.read_bytes().decode() for path in paths}
+    files = _files(folder)
     with open_duckdb(SANDBOX_SECONDS) as executor:
         checks = prove_package(executor, draft, files)
     project = draft.rename.project if draft.rename else draft.migration.project

@@ -55,6 +55,8 @@ class DialectFacts:
     add_column: str = "ADD COLUMN"
     replace_view: str = "CREATE OR REPLACE"
     can_shrink_views: bool = True
+    has_copy_grants: bool = False
+    drops_need_column_mapping: bool = False
     has_comment_on: bool = False
     has_update_from: bool = False
     has_set_not_null: bool = False
@@ -95,6 +97,7 @@ DIALECTS: Final[Mapping[str, DialectFacts]] = {
         bare_decimal=(10, 0),
         float_is_single=True,
         can_alter=True,
+        drops_need_column_mapping=True,
         has_set_not_null=True,
     ),
     "dremio": DialectFacts(("dremio",)),
@@ -169,6 +172,7 @@ DIALECTS: Final[Mapping[str, DialectFacts]] = {
         bare_decimal=(38, 0),
         integers_are="decimal",
         can_alter=True,
+        has_copy_grants=True,
         has_comment_on=True,
         has_update_from=True,
         has_set_not_null=True,

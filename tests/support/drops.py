@@ -42,7 +42,7 @@ SELECT oid FROM pg_proc WHERE pronamespace = 'public'::regnamespace AND prokind 
 """
 CHECKED = """
 SELECT p.proname || ': ' || c.message FROM pg_proc p LEFT JOIN pg_trigger t ON t.tgfoid = p.oid,
-  plpgsql_check_function_tb(p.oid, coalesce(t.tgrelid, 0), fatal_errors => false) c
+  plpgsql_check_function_tb(p.oid, coalesce(t.tgrelid, 0)) c
 WHERE p.oid = ANY (%(own)s) AND prolang = (SELECT oid FROM pg_language WHERE lanname = 'plpgsql')
   AND (t.oid IS NOT NULL OR prorettype <> 'trigger'::regtype) AND c.level = 'error'
 """

@@ -5,11 +5,14 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from guards.builders.fixtures.names import distinct_names, safe_name, short_name
-from guards.builders.migration.migration import Migration, dbt_call_of
+from guards.builders.migration.migration import Migration, creates_view, dbt_call_of
 from guards.builders.migration.sql.rewrite import Rewrite, rewrite
+from guards.core.dependents import VIEWS, Dependent
 from guards.core.snapshot import Asset
+from guards.core.urns import name_of
 from guards.dbt.jinja import has_jinja
 from guards.dbt.template import rendered
+from guards.sql.dialects import dialect_of
 from guards.sql.mentions import mentions
 from guards.sql.parsing import UnresolvedSqlError
 from guards.sql.statement import Source
@@ -28,22 +31,50 @@ class Consumer:
     project_path: str | None = None
     rewrite: Rewrite | None = None
     obstacle: str = ""
+    view: Asset | None = None
+    """The view that its SQL defines, unless dbt builds that."""
+
+    @property
+    def is_postgres_view(self) -> bool:
+        return self.view is not None and self.view.platform == "postgres"
 
     @property
     def path(self) -> str:
         return f"2_migrate/{self.name}.sql"
+
+    @property
+    def undo_path(self) -> str:
+        return f"rollback/undo_migrate/{self.name}.sql"
 
 
 def consumers_of(migration: Migration) -> list[Consumer]:
     """Leave out those that need no edit."""
     if migration.obstacle:
         return []
-    known = list(_in_catalog(migration))
+    known = [each for each in _in_catalog(migration) if not _follows(each, migration)]
     candidates = [*known, *_in_project_alone(migration, {c.project_path for c in known})]
     found = [edited for each in candidates if (edited := _with_edit(each, migration))]
-    found += _unexplained(migration, known, found)
+    if migration.type_to_restore or not migration.keeps_name:
+        found += _unexplained(migration, known, found)
     names = distinct_names(consumer.name for consumer in found)
     return [replace(consumer, name=name) for consumer, name in zip(found, names, strict=True)]
+
+
+def following_views(migration: Migration) -> list[Consumer]:
+    """Return the views that need no script, each with its SQL as the contract leaves it."""
+    views = (each for each in _in_catalog(migration) if _follows(each, migration))
+    return [_with_edit(each, migration) or each for each in views]
+
+
+def _follows(consumer: Consumer, migration: Migration) -> bool:
+    """PostgreSQL's views follow a rename, and the contract of a retype creates them again."""
+    return bool(migration.is_postgres_table and migration.new and consumer.is_postgres_view)
+
+
+def live_view(view: Asset, migration: Migration) -> Dependent | None:
+    own = ".".join(name_of(view.urn).lower().split(".")[-2:])
+    views = (d for d in migration.live.dependents if d.kind in VIEWS) if migration.live else ()
+    return next((each for each in views if f"{each.schema}.{each.name}".lower() == own), None)
 
 
 def tables_that_read(migration: Migration) -> list[Asset]:
@@ -76,9 +107,16 @@ def _in_catalog(migration: Migration) -> Iterator[Consumer]:
             name = safe_name(call[1], "model")
             yield Consumer(name, node.title, table, Source(text, dialect, True), compiled, path)
             continue
-        for sql in table.sql:
-            name = safe_name(short_name(table) if table.kind == "dataset" else table.name, "query")
-            yield Consumer(name, table.title, table, Source(sql.text, dialect))
+        name = safe_name(short_name(table) if table.kind == "dataset" else table.name, "query")
+        view = next(filter(_is_view, members), None)
+        # A catalog may hold the same definition again as a logged statement.
+        for sql in view.sql[:1] if view and view.platform == "postgres" else table.sql:
+            yield Consumer(name, table.title, table, Source(sql.text, dialect), view=view)
+
+
+def _is_view(asset: Asset) -> bool:
+    is_named_so = any("view" in each.lower() for each in asset.subtypes)
+    return bool(dialect_of(asset.platform) and asset.sql) and (is_named_so or creates_view(asset))
 
 
 def _in_project_alone(migration: Migration, taken: set[str | None]) -> Iterator[Consumer]:
@@ -104,10 +142,26 @@ def _with_edit(consumer: Consumer, migration: Migration) -> Consumer | None:
     except UnresolvedSqlError as error:
         may_read = consumer.table or mentions(source.text, old) or "*" in source.text
         return replace(consumer, obstacle=f"its SQL {error}") if may_read else None
+    if (
+        edit
+        and not _follows(consumer, migration)
+        and (reason := _not_replaced(consumer, migration))
+    ):
+        return replace(consumer, obstacle=reason)
     if edit and edit.emptied and (reader := _depends_on_values(consumer, migration)):
         reason = f"{reader} joins, filters or groups on what it passes on, so NULL cannot stand in"
         return replace(consumer, obstacle=reason)
     return replace(consumer, rewrite=edit) if edit else None
+
+
+def _not_replaced(consumer: Consumer, migration: Migration) -> str:
+    if not (consumer.view and consumer.is_postgres_view):
+        return ""
+    live = live_view(consumer.view, migration)
+    kinds = [*consumer.view.subtypes, live.kind if live else ""]
+    if any("materialized" in kind.lower() for kind in kinds):
+        return "a materialized view changes only by being dropped, with all that is built on it"
+    return ""
 
 
 def _unexplained(

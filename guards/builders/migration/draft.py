@@ -3,15 +3,17 @@
 from dataclasses import dataclass
 from typing import Final
 
-from guards.builders.migration.consumers import Consumer, consumers_of, tables_that_read
+from guards.builders.migration.consumers import Consumer, consumers_of, live_view, tables_that_read
 from guards.builders.migration.migration import Migration
 from guards.builders.migration.stages import Route, route_of
 from guards.builders.rename import ProjectRename
 from guards.core.case import Judgement
+from guards.core.dependents import Dependent
 from guards.core.rules import GUARD_FAILED
 
 UNDO_CONTRACT: Final = "rollback/undo_contract.sql"
 UNDO_EXPAND: Final = "rollback/undo_expand.sql"
+UNDO_AT_ONCE: Final = "rollback/undo_at_once.sql"
 _NO_SAFE_WAY: Final = ("name-taken", GUARD_FAILED)
 
 
@@ -36,6 +38,10 @@ class PackageDraft:
         return f"1_{self.first_stage}/{self.migration.name}.sql"
 
     @property
+    def at_once_path(self) -> str:
+        return f"0_at_once/{self.migration.name}.sql"
+
+    @property
     def undo_path(self) -> str:
         return UNDO_EXPAND if self.migration.is_staged else "rollback/undo.sql"
 
@@ -54,6 +60,13 @@ class PackageDraft:
     @property
     def parity_path(self) -> str:
         return f"tests/{self.migration.name}_parity.sql"
+
+    @property
+    def left_to_owners(self) -> list[Dependent]:
+        """What stops the contract, and is edited by no script of the package."""
+        edited = [live_view(each.view, self.migration) for each in self.rewritten if each.view]
+        blockers = self.route.stages.blockers if self.route.stages else ()
+        return [each for each in blockers if each not in edited]
 
     @property
     def rewritten(self) -> list[Consumer]:

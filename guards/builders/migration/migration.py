@@ -12,6 +12,7 @@ from guards.builders.fixtures.reading.catalog import FixtureTables
 from guards.builders.fixtures.settings import FixtureSettings
 from guards.builders.fixtures.specification import Constraint
 from guards.core.changes import Operation
+from guards.core.dependents import LiveTable
 from guards.core.snapshot import Asset, Column, Snapshot
 from guards.core.urns import name_of
 from guards.dbt.files import ProjectFiles
@@ -26,16 +27,6 @@ from guards.sql.spelling import cast_type, is_spellable, sql_name, sql_type
 _DBT_NAME: Final = re.compile(r"\w[\w-]*", re.ASCII)
 
 
-@dataclass(frozen=True, slots=True)
-class Stages:
-    """The SQL that changes the table itself."""
-
-    expand: str
-    contract: str
-    undo_contract: str
-    undo_expand: str
-
-
 @dataclass(frozen=True)
 class Migration:
     change: ResolvedChange
@@ -44,6 +35,8 @@ class Migration:
     project: ProjectFiles | None = None
     is_renamed: bool = False
     """An earlier change of the set renames the table."""
+    live: LiveTable | None = None
+    """What the database says of the table, as the earlier changes of the set leave it."""
 
     @property
     def operation(self) -> Operation:
@@ -79,6 +72,20 @@ class Migration:
         return next((member for member in self.members if member.platform == "dbt"), None)
 
     @cached_property
+    def kinds(self) -> set[str]:
+        return {subtype.lower() for member in self.members for subtype in member.subtypes}
+
+    @cached_property
+    def is_view(self) -> bool:
+        return any("view" in kind for kind in self.kinds) or creates_view(self.stored)
+
+    @cached_property
+    def is_postgres_table(self) -> bool:
+        """Its scripts are PostgreSQL's own, and no other engine can run them."""
+        is_stored = self.dbt_call[0] != "ref" and not self.is_view
+        return is_stored and self.stored.platform == "postgres"
+
+    @cached_property
     def dialect(self) -> str:
         return self.tables.dialect(self.tables.of(self.urn))
 
@@ -112,10 +119,21 @@ class Migration:
         names = (f"{stem}_{number}" if number > 1 else stem for number in count(1))
         return next(name for name in names if name.lower() not in taken)
 
+    @property
+    def keeps_name(self) -> bool:
+        """The contract gives the new column the old one's name."""
+        return self.operation == "retype" and self.is_postgres_table
+
+    @property
+    def final(self) -> str:
+        """The column that readers use in the end, or ""."""
+        return self.old if self.keeps_name else self.new
+
     @cached_property
     def old_type(self) -> str:
-        """Empty when the catalog's type cannot be read."""
-        return sql_type(self.column.native_type, self.dialect)
+        """Empty when it cannot be read. A catalog may have lost a part, such as a time zone."""
+        live = self.live.column(self.old) if self.live and self.is_postgres_table else None
+        return sql_type(live.type if live else self.column.native_type, self.dialect)
 
     @cached_property
     def new_type(self) -> str:
@@ -169,6 +187,8 @@ class Migration:
     @cached_property
     def key(self) -> tuple[str, ...]:
         """Declared columns that identify a row once the old column is gone."""
+        if self.live and self.live.key and self.old not in self.live.key:
+            return self.live.key
         required = {c.columns[0] for c in self.constraints if c.kind == "not_null"} - {self.old}
         keys = (c.columns for c in self.constraints if c.kind == "unique")
         return next((key for key in keys if required.issuperset(key)), ())
@@ -188,7 +208,8 @@ class Migration:
             )
         if len(set(folded)) < len(folded):
             return "two of the names differ only in letter case, so cannot be kept apart in SQL"
-        if not all(is_spellable(name, self.dialect) for name in names):
+        ends_script = self.dialect == "snowflake" and "$$" in " ".join(names)
+        if ends_script or not all(is_spellable(name, self.dialect) for name in names):
             return "a name has characters that cannot be quoted safely"
         if self.operation == "retype" and not (self.old_type and self.new_type):
             return "the old or the new type is not one that can be read as SQL"
@@ -232,6 +253,13 @@ class Migration:
         calls = {dbt_call_of(node): node.urn for node in tables}
         calls[self.dbt_call] = self.urn
         return {tuple(map(str.lower, call)): urn for call, urn in calls.items()}
+
+
+def creates_view(asset: Asset) -> bool:
+    """With no subtype to go by, SQL that is a bare query or says VIEW defines one."""
+    openings = (sql.text.lower().split()[:8] for sql in asset.sql)
+    says_view = any("view" in words or words[:1] in (["select"], ["with"]) for words in openings)
+    return says_view and not asset.subtypes
 
 
 def dbt_call_of(node: Asset) -> tuple[str, ...]:

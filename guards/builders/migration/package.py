@@ -4,8 +4,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 
 from guards.builders.migration.consumers import Consumer
-from guards.builders.migration.draft import UNDO_CONTRACT, PackageDraft
+from guards.builders.migration.draft import UNDO_AT_ONCE, UNDO_CONTRACT, PackageDraft
 from guards.builders.migration.files.brief import brief
+from guards.builders.migration.files.consumer_scripts import consumer_files
 from guards.builders.migration.files.dbt_models import carried_constraints, dbt_files
 from guards.builders.migration.files.patches import patch_files
 from guards.builders.migration.files.readme import readme, stages_in_words
@@ -49,9 +50,11 @@ def _files(executor: Executor, draft: PackageDraft) -> dict[str, tuple[str, tupl
         add({draft.expand_path: stages.expand, draft.undo_path: stages.undo_expand})
     if stages and migration.is_staged:
         add({draft.contract_path: stages.contract, UNDO_CONTRACT: stages.undo_contract})
+    if stages and stages.at_once:
+        add({draft.at_once_path: stages.at_once, UNDO_AT_ONCE: stages.undo_at_once})
     for consumer in draft.consumers:
         if consumer.rewrite:
-            add({consumer.path: consumer.rewrite.text}, _urns(draft, [consumer]))
+            add(consumer_files(consumer, migration), _urns(draft, [consumer]))
     if migration.is_staged and not migration.obstacle:
         for path, text in dbt_files(draft).items():
             is_tested = path == "models/schema.yml" or path.startswith(f"tests/{draft.model_name}")
@@ -83,7 +86,7 @@ def _details(draft: PackageDraft) -> dict[str, object]:
         "dataset": migration.change.table.urn,
         "operation": migration.operation,
         "column": migration.old or None,
-        "new_column": migration.new or None,
+        "new_column": migration.final or None,
         "dialect": migration.dialect,
         "changed_as": draft.route.kind,
         "stages": [

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from typing import Any
 
 from guards.builders.migration.migration import Migration
+from guards.core.dependents import VIEWS, LiveTable
 from guards.core.snapshot import Asset, Column
 
 
@@ -32,6 +34,37 @@ def assets_after(migration: Migration, *, keeps_place: bool) -> dict[str, Asset]
     return assets
 
 
+def live_after(table: LiveTable, migration: Migration, *, is_own: bool) -> LiveTable:
+    """A definition that names a renamed column is out of date, so no later script may use it."""
+    column = migration.live.column(migration.old) if migration.live else None
+    old, operation = column.name if column else migration.old, migration.operation
+    using = migration.live.using(old) if migration.live and migration.is_staged else []
+    touched = {each.identity for each in using if each.kind != "default"}
+    dependents = []
+    for each in table.dependents:
+        is_touched = each.identity in touched or (is_own and each in using)
+        if is_touched and operation == "rename" and each.kind not in ("default", "sequence"):
+            each = replace(each, obstacle="is altered by an earlier change of the set")
+        if is_own and operation == "rename":
+            columns, held = _renamed(each.columns, migration), _renamed(each.held, migration)
+            each = replace(each, columns=columns, held=held)
+        if not (is_touched and operation == "drop" and each.kind not in VIEWS):
+            dependents.append(each)
+    table = replace(table, dependents=tuple(dependents))
+    if not is_own:
+        return table
+    kept = tuple(each for each in table.columns if each != column)
+    changes: dict[str, dict[str, Any]] = {
+        "rename": {"name": migration.new},
+        "retype": {"type": migration.new_type},
+        "require": {"is_required": True},
+    }
+    if column and operation in changes:
+        kept += (replace(column, **changes[operation]),)
+    key = _renamed(table.key, migration) if operation == "rename" else table.key
+    return replace(table, columns=kept, key=key)
+
+
 def _columns(member: Asset, migration: Migration, *, keeps_place: bool) -> tuple[Column, ...]:
     old = member.column(migration.old)
     if old is None:
@@ -45,8 +78,8 @@ def _columns(member: Asset, migration: Migration, *, keeps_place: bool) -> tuple
             new = replace(old, name=migration.new, path=migration.new)
         case "retype":
             new = Column(
-                migration.new,
-                migration.new,
+                migration.final,
+                migration.final,
                 migration.change.to,
                 nullable=old.nullable,
                 description=old.description,
@@ -56,7 +89,8 @@ def _columns(member: Asset, migration: Migration, *, keeps_place: bool) -> tuple
             new = replace(old, nullable=False)
         case _:
             new = old
-    if migration.new and not keeps_place:
+    is_rebuilt = migration.operation == "retype" or not migration.is_postgres_table
+    if migration.new and is_rebuilt and not keeps_place:
         return (*others, new)
     return tuple(new if column is old else column for column in member.columns)
 
@@ -68,7 +102,7 @@ def _with_rules(member: Asset, migration: Migration) -> Asset:
 
     def lasts(columns: Iterable[str]) -> bool:
         is_involved = migration.old.lower() in map(str.lower, columns)
-        return migration.operation == "rename" or not is_involved
+        return migration.operation == "rename" or migration.keeps_name or not is_involved
 
     return replace(
         member,
@@ -91,4 +125,4 @@ def _renamed(names: Iterable[str], migration: Migration) -> tuple[str, ...]:
 
 
 def _name(name: str, migration: Migration) -> str:
-    return migration.new if name.lower() == migration.old.lower() else name
+    return migration.final if name.lower() == migration.old.lower() else name

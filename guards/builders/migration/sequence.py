@@ -6,12 +6,12 @@ from dataclasses import replace
 from functools import partial
 
 from guards.builders.fixtures.names import safe_name
-from guards.builders.migration.consumers import Consumer
+from guards.builders.migration.consumers import Consumer, following_views
 from guards.builders.migration.draft import PackageDraft, draft_of
 from guards.builders.migration.files.dbt_models import dbt_files
 from guards.builders.migration.files.patches import project_stages
 from guards.builders.migration.migration import Migration
-from guards.builders.migration.schema import assets_after
+from guards.builders.migration.schema import assets_after, live_after
 from guards.builders.migration.sql.rewrite import rewrite
 from guards.builders.migration.stages import Route
 from guards.core.snapshot import Asset, Column, Snapshot, Sql
@@ -27,25 +27,27 @@ def drafts_of(
     changes: Sequence[ResolvedChange], snapshot: Snapshot, project: ProjectFiles | None = None
 ) -> list[PackageDraft]:
     if len(changes) == 1:
-        return [draft_of(Migration(changes[0], snapshot, project))]
+        return [draft_of(Migration(changes[0], snapshot, project, live=changes[0].live))]
     drafts: list[PackageDraft] = []
     names: dict[tuple[str, Column], str] = {}
-    """What the scripts so far call each column. A retyped one is under another name."""
+    """What the scripts so far call each column. A retyped one may be under another name."""
     by_hand: set[str] = set()
     renamed: set[str] = set()
+    live = {Migration(each, snapshot).urn: each.live for each in changes if each.live}
     for number, stated in enumerate(changes, 1):
         table = Migration(stated, snapshot).urn
         change = _placed(stated, snapshot, names.get((table, stated.column), stated.column.name))
-        migration = Migration(change, snapshot, project, is_renamed=table in renamed)
+        migration = Migration(change, snapshot, project, table in renamed, live.get(table))
         label = f"{stated.operation}_{safe_name(stated.stated.column or migration.name, 'column')}"
         folder = f"{number:0{len(str(len(changes)))}}_{label}/"
         draft = replace(_leaving(by_hand, draft_of(migration)), folder=folder)
         drafts.append(draft)
         by_hand.update(_left_to_people(draft))
         if migration.new:
-            names[table, stated.column] = migration.new
+            names[table, stated.column] = migration.final
         if stated.is_of_table and stated.operation == "rename":
             renamed.add(table)
+        live = {u: live_after(each, migration, is_own=u == table) for u, each in live.items()}
         snapshot, project = _snapshot_after(draft), _project_after(draft)
     return drafts
 
@@ -91,7 +93,7 @@ def _snapshot_after(draft: PackageDraft) -> Snapshot:
     if route.stages and route.kind != "table":
         for member in migration.members:
             assets[member.urn] = _defined_by(assets[member.urn], route.stages.contract, route)
-    for consumer in draft.rewritten:
+    for consumer in (*draft.rewritten, *following_views(migration)):
         for urn in migration.tables.members(consumer.table.urn) if consumer.table else ():
             statements = tuple(_edited(sql, consumer, migration) for sql in assets[urn].sql)
             assets[urn] = replace(assets[urn], sql=statements)

@@ -75,6 +75,10 @@ def next_step(changes: Sequence[ResolvedChange], verdict: Verdict) -> str:
     ask = listed(list(owners), 2) or "whoever looks after the table"
     if verdict.outcome == "pass" and changes[0].is_made:
         return ""
+    if verdict.outcome == "pass" and len(changes) == 1 and _only_views_read(changes[0]):
+        return (
+            "Rename it in one statement, unless an application uses it. --out DIR builds both ways."
+        )
     if verdict.outcome == "pass":
         return f"Ask {ask} about what was not looked at, then go ahead."
     deciding = {finding.rule for finding in verdict.findings if finding.severity == verdict.outcome}
@@ -84,6 +88,10 @@ def next_step(changes: Sequence[ResolvedChange], verdict: Verdict) -> str:
         if rule in deciding:
             return remedy or _staged(changes)
     return f"Have {ask} review the findings before you go ahead."
+
+
+def _only_views_read(change: ResolvedChange) -> bool:
+    return change.operation == "rename" and change.dialect == "postgres" and change.is_safe_at_once
 
 
 def blind_spots(changes: Sequence[ResolvedChange]) -> str:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Final
 
-from guards.builders.migration.consumers import Consumer
+from guards.builders.migration.consumers import Consumer, following_views
 from guards.builders.migration.draft import PackageDraft
 from guards.core.case import AssetImpact
 from guards.core.markdown import as_code, as_link, in_markdown
@@ -20,11 +20,15 @@ def brief(draft: PackageDraft) -> str:
     edits: defaultdict[str, list[Consumer]] = defaultdict(list)
     for consumer in draft.consumers:
         edits[consumer.table.urn if consumer.table else ""].append(consumer)
+    views = () if migration.obstacle else following_views(migration)
+    following = {each.view.urn for each in views if each.view}
     by_owner: defaultdict[str, defaultdict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     for entry in (e for kind in ("exposed", "unknown", "clear") for e in impact.consumers(kind)):
         consumers = edits.get(migration.tables.of(entry.urn).urn, [])
         if entry.exposure != "clear" or consumers:
             heading, task = _task(draft, entry, consumers)
+            if entry.urn in following:
+                heading, task = _BEHIND, "the contract stage takes this view along."
             for owner in entry.owners or (_NO_OWNER,):
                 by_owner[owner][heading].append(f"- {_named(draft, entry.urn)}: {task}")
     lines = [f"# Who is affected: {headline(draft)}", "", *_opening(draft)]
@@ -95,6 +99,8 @@ def _task(
         return _EDIT if entry.via == "direct" else _CHECK, f"it {reason}."
     if entry.via == "direct":
         action = f"read {as_code(migration.new)}" if migration.new else "stop reading it"
+        if migration.keeps_name:
+            return _CHECK, f"it {reason}, and will get it as {as_code(migration.change.to)}."
         return _EDIT, f"it {reason}, and Warrant has no SQL to edit. Have it {action}."
     assets = migration.snapshot.assets
     nearer = next((urn for urn in reversed(entry.path[:-1]) if urn in assets), migration.urn)

@@ -81,7 +81,8 @@ def _model(migration: Migration) -> str:
             "-- A reader that cannot move in time can select from here."
         )
         items[items.index(old)] = f"{_as_before(migration)} as {old}"
-        items.append(new)
+        typed = f"{_cast(old, migration.new_type, migration)} as " if migration.keeps_name else ""
+        items.append(typed + new)
     listing = ",\n    ".join(items)
     return (
         f"-- {purpose}\n{{{{ config(materialized='view') }}}}\n\n"
@@ -121,7 +122,8 @@ def _schema(draft: PackageDraft, tests: dict[str, list[Any]]) -> str:
     migration = draft.migration
     described = dict.fromkeys(tests, "")
     if migration.new:
-        described[migration.old] = f"Deprecated: read {migration.new} instead."
+        if not migration.keeps_name:
+            described[migration.old] = f"Deprecated: read {migration.new} instead."
         described[migration.new] = migration.column.description
     columns = []
     for name, text in described.items():
@@ -200,7 +202,7 @@ def _is_text(constraint: Constraint, migration: Migration) -> bool:
 
 
 def _as_before(migration: Migration) -> str:
-    new = _name(migration.new, migration)
+    new = _name(migration.final, migration)
     return _cast(new, migration.old_type, migration) if migration.type_to_restore else new
 
 

@@ -93,8 +93,8 @@ def _child(node: yaml.Node | None, key: str) -> yaml.Node | None:
 
 
 def _moved(entry: yaml.Node, migration: Migration) -> Iterator[Edit]:
-    is_plain = migration.spelt(migration.new) == migration.new
-    values = {"name": migration.new if is_plain else migration.spelt(migration.new)}
+    is_plain = migration.spelt(migration.final) == migration.final
+    values = {"name": migration.final if is_plain else migration.spelt(migration.final)}
     if migration.operation == "retype":
         values["data_type"] = migration.new_type
     for key, value in values.items():

@@ -2,9 +2,10 @@
 
 from collections.abc import Collection, Iterator, Sequence
 
-from guards.builders.migration.draft import UNDO_CONTRACT, UNDO_EXPAND, PackageDraft
+from guards.builders.migration.draft import UNDO_AT_ONCE, UNDO_CONTRACT, UNDO_EXPAND, PackageDraft
 from guards.builders.migration.files.brief import headline
 from guards.builders.migration.files.dbt_models import carried_constraints
+from guards.builders.migration.scripts import Stages
 from guards.core.case import Judgement
 from guards.core.labels import matching_labels
 from guards.core.markdown import as_code, in_markdown
@@ -45,6 +46,7 @@ def _title(draft: PackageDraft) -> str:
 
 def _sections(draft: PackageDraft, paths: Collection[str], level: str) -> Iterator[str]:
     sections = {
+        "In one statement": list(_at_once(draft)),
         "Stages": [
             f"{number}. **{name.title()}.** {text}"
             for number, (name, text) in enumerate(stages_in_words(draft).items(), 1)
@@ -57,6 +59,15 @@ def _sections(draft: PackageDraft, paths: Collection[str], level: str) -> Iterat
     for heading, body in sections.items():
         if body:
             yield from ("", f"{level} {heading}", "", *body)
+
+
+def _at_once(draft: PackageDraft) -> Iterator[str]:
+    if draft.route.stages and draft.route.stages.at_once:
+        yield (
+            f"Nothing that the database or the catalog knows of would break, so "
+            f"{_link(draft, draft.at_once_path)} is enough, and {_link(draft, UNDO_AT_ONCE)} "
+            "undoes it. Use the stages instead if an application cannot switch at the same moment."
+        )
 
 
 def stages_in_words(draft: PackageDraft) -> dict[str, str]:
@@ -75,6 +86,11 @@ def stages_in_words(draft: PackageDraft) -> dict[str, str]:
         )
         first, move = f"Add {new}{typed} beside {old}.", f"Move the readers to {new}."
     last = f"Once nothing reads {old}, drop it."
+    if migration.keeps_name:
+        move = f"Have the readers and writers of {old} take either type."
+        last = f"Put {new} in the place of {old}, under that name."
+    elif migration.is_postgres_table and migration.new:
+        last = f"Once nothing but views uses {old}, give up that name."
     if route.kind == "by_hand":
         first += f" The table is changed by hand, since {in_markdown(route.reason)}."
     else:
@@ -97,7 +113,11 @@ def _cautions(draft: PackageDraft) -> Iterator[str]:
         return
     old, new = as_code(migration.old), as_code(migration.new)
     snapshot, table = migration.snapshot, migration.tables.of(migration.urn)
-    if draft.route.kind == "table":
+    stages = draft.route.stages
+    is_carried = stages and migration.is_postgres_table
+    if stages and is_carried:
+        yield from _postgres_cautions(draft, stages)
+    elif draft.route.kind == "table":
         names = [
             in_markdown(snapshot.assets[u].title) for u in table.inputs if u in snapshot.assets
         ]
@@ -107,14 +127,15 @@ def _cautions(draft: PackageDraft) -> Iterator[str]:
         yield f"{writer} must{both} stop writing {old} at the contract stage."
         if migration.new:
             yield f"Keys, indexes, defaults and grants on {old} are not copied to {new}."
-    if migration.column.is_key or any(migration.old in key.columns for key in table.foreign_keys):
+    is_key = migration.column.is_key or any(migration.old in k.columns for k in table.foreign_keys)
+    if is_key and not is_carried:
         yield f"{old} is part of a key. Move or remove that key by hand before the contract stage."
     labels = snapshot.column_labels(change.table.urn, migration.old)
     if sensitive := matching_labels(labels, change.case.policy.sensitive.labels):
         copy = new if migration.new else "any copy"
         names = [in_markdown(label.name) for label in sensitive]
         yield f"{old} is marked {listed(names)}. Give {copy} the same masking before it is filled."
-    if migration.operation == "retype":
+    if migration.operation == "retype" and not migration.keeps_name:
         yield (
             f"The column ends up as {new}. Generated rows cannot show that every real value "
             "converts: only the parity test, run in the warehouse, can."
@@ -128,10 +149,26 @@ def _cautions(draft: PackageDraft) -> Iterator[str]:
     tested = {constraint.evidence for constraint in carried_constraints(migration)}
     assertions = {a.urn: a for member in migration.members for a in member.assertions}
     for urn, assertion in sorted(assertions.items()):
-        if migration.old.lower() in map(str.lower, assertion.columns):
+        if migration.old.lower() in map(str.lower, assertion.columns) and not migration.keeps_name:
             fate = "Move it to the new column" if migration.new else "Remove it"
             copied = " The package has a copy as a dbt test." if urn in tested else ""
             yield f"The assertion {as_code(assertion.name or urn)} checks {old}. {fate}.{copied}"
+
+
+def _postgres_cautions(draft: PackageDraft, stages: Stages) -> Iterator[str]:
+    migration, old = draft.migration, as_code(draft.migration.old)
+    yield (
+        "Run each script with `psql -f`, as the table's owner, on PostgreSQL 13 or later. If one "
+        "stops, as it does when it gets no lock, run it again."
+    )
+    if migration.live is None:
+        yield (
+            f"Warrant had no connection, so a script stops if it finds that something of {old}'s "
+            "would be lost, such as an index. Then build the package with `WARRANT_WAREHOUSE_URL`."
+        )
+    for each in draft.left_to_owners:
+        yield f"The contract stops while {in_markdown(each.title)} uses {old}: see to it by hand."
+    yield from map(in_markdown, stages.cautions)
 
 
 def _project(draft: PackageDraft, paths: Collection[str]) -> Iterator[str]:
@@ -162,7 +199,8 @@ def _rollback(draft: PackageDraft) -> Iterator[str]:
         return
     verb = "use" if draft.route.kind == "model" else "run"
     yield f"1. If the contract stage is done, {verb} {_link(draft, UNDO_CONTRACT)}."
-    yield "2. Put back the consumers' earlier SQL."
+    views = [_link(draft, each.undo_path) for each in draft.rewritten if each.is_postgres_view]
+    yield "2. Put back the consumers' earlier SQL" + (f": {', '.join(views)}." if views else ".")
     yield f"3. Then {verb} {_link(draft, UNDO_EXPAND)}."
 
 
@@ -172,10 +210,15 @@ def _where(draft: PackageDraft, paths: Collection[str]) -> Iterator[str]:
         yield "Nothing was run, since there is no SQL for this change."
         return
     dialect = f"{migration.dialect}'s dialect" if migration.dialect else "standard SQL"
+    checks = "Warrant's checks run it in DuckDB, on generated rows, after sqlglot has translated it"
+    if migration.is_postgres_table:
+        checks = (
+            "With a connection, Warrant's checks run the scripts in a throw-away PostgreSQL, on "
+            "your schema with generated rows. The consumers are tried in DuckDB"
+        )
     yield (
         f"The SQL to merge is in {dialect}, and **none of it has run in the warehouse**. "
-        "Warrant's checks run it in DuckDB, on generated rows, after sqlglot has translated "
-        "it. The run's report says which passed."
+        f"{checks}. The run's report says which passed."
     )
     if any(path.startswith("rehearsal/") for path in paths):
         yield ""

@@ -112,7 +112,7 @@ def _runs(executor: Executor, query: ParsedQuery, names: Mapping[str, str]) -> b
 def _staged_table(draft: PackageDraft, sample: Sample, name: str) -> dict[str, str]:
     migration, stages = draft.migration, draft.route.stages
     statements = stand_in_expand(migration, _THIS)
-    if stages and draft.route.kind == "table":
+    if stages and draft.route.kind == "table" and not migration.is_postgres_table:
         with suppress(UnresolvedSqlError):
             statements = list(translate_script(stages.expand, migration, _THIS))
     script = _templated(";\n".join(statements), {_THIS: "{{ this }}"})

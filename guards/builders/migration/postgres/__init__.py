@@ -9,12 +9,13 @@ never rebuilt: the contract drops the copy and gives the original the new name. 
 replaced by its copy, which by then has twins of its indexes and constraints.
 """
 
-from guards.builders.migration.migration import Migration, NoScriptError, Stages
+from guards.builders.migration.migration import Migration
 from guards.builders.migration.postgres.drop import drop_stages
 from guards.builders.migration.postgres.one_step import one_step_stages
 from guards.builders.migration.postgres.rename import rename_stages
 from guards.builders.migration.postgres.retype import retype_stages
 from guards.builders.migration.postgres.target import Target
+from guards.builders.migration.scripts import NoScriptError, Stages
 
 
 def postgres_stages(migration: Migration) -> Stages:

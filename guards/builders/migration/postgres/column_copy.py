@@ -25,9 +25,9 @@ from guards.builders.migration.postgres.script import (
 )
 from guards.builders.migration.postgres.target import Target, declaration
 from guards.core.canonical import sha256
-from guards.sql.column_types import parse_type
 from guards.core.dependents import Dependent, LiveColumn
 from guards.probes.sandbox import literal
+from guards.sql.column_types import parse_type
 from guards.sql.postgres_values import converted, differ, dollar_quoted, is_lost
 
 IS_OWN: Final = f"""identity ~ '^(index .+[.]|table constraint )"?{TWIN}'"""
@@ -79,7 +79,8 @@ class ColumnCopy:
     @property
     def is_begun(self) -> str:
         first = literal(self.triggers["first"])
-        return f"EXISTS (SELECT FROM pg_trigger WHERE (tgrelid, tgname) = ({self.target.oid}, {first}))"
+        place = f"(tgrelid, tgname) = ({self.target.oid}, {first})"
+        return f"EXISTS (SELECT FROM pg_trigger WHERE {place})"
 
     @property
     def is_whole(self) -> str:
@@ -139,7 +140,9 @@ class ColumnCopy:
         ]
 
     def require_whole(self) -> str:
-        message = f"{self.copy.name} is not known to hold every value: finish the expand stage first"
+        message = (
+            f"{self.copy.name} is not known to hold every value: finish the expand stage first"
+        )
         return stop_if(f"NOT ({self.is_whole})", message)
 
     def removal(self, *checks: str) -> list[str]:

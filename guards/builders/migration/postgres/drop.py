@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from typing import Final
 
-from guards.builders.migration.migration import NoScriptError, Stages
 from guards.builders.migration.postgres.blocks import backfill, comment_of, set_comment
 from guards.builders.migration.postgres.rebuilt import (
     CONSTRAINTS,
@@ -24,6 +23,7 @@ from guards.builders.migration.postgres.script import (
     transaction,
 )
 from guards.builders.migration.postgres.target import REBUILD, Target, declaration
+from guards.builders.migration.scripts import NoScriptError, Stages
 from guards.core.dependents import Dependent
 from guards.probes.sandbox import literal
 
@@ -121,7 +121,9 @@ def _contract(target: Target, carried: Sequence[Dependent]) -> str:
     remedy = f"Take {column} out of them. For its own default, indexes and constraints: {REBUILD}"
     counts = (f"(SELECT count(*) FROM {table})" for table in (backup, target.table))
     return transaction(
-        stop_if(f"NOT {_is_deprecated(target)}", f"{column} is not deprecated: run that stage first"),
+        stop_if(
+            f"NOT {_is_deprecated(target)}", f"{column} is not deprecated: run that stage first"
+        ),
         stop_if(
             f"to_regclass({literal(backup)}) IS NOT NULL",
             f"{backup} is there from an earlier run: drop it or rename it",
@@ -182,7 +184,9 @@ def _values(target: Target) -> Iterator[str]:
     index = name(target.backup_index)
     yield PATIENT
     yield f"CREATE INDEX CONCURRENTLY IF NOT EXISTS {index} ON {target.backup} ({', '.join(key)});"
-    yield backfill(target, f"SET {column} = saved.{column} FROM {target.backup} saved WHERE {lacking}")
+    yield backfill(
+        target, f"SET {column} = saved.{column} FROM {target.backup} saved WHERE {lacking}"
+    )
     yield stop_if(
         f"EXISTS (SELECT FROM {target.table} t, {target.backup} saved WHERE {lacking})",
         "Some rows moved while they were filled: run this script again",

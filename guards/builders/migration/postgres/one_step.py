@@ -1,6 +1,5 @@
 """The changes that have no stages: an added or a required column, and a dropped table."""
 
-from guards.builders.migration.migration import Stages
 from guards.builders.migration.postgres.rebuilt import drop_constraint, not_null_check, set_not_null
 from guards.builders.migration.postgres.script import (
     PATIENT,
@@ -12,6 +11,7 @@ from guards.builders.migration.postgres.script import (
     transaction,
 )
 from guards.builders.migration.postgres.target import Target
+from guards.builders.migration.scripts import Stages
 from guards.probes.sandbox import literal
 
 
@@ -60,7 +60,9 @@ def _drop_table(target: Target) -> tuple[str, str]:
         "columns and the rows: no key, index, default, trigger, partition or grant."
     )
     copy = f"CREATE TABLE {backup} AS SELECT * FROM {table};"
-    absent = stop_if(f"to_regclass({literal(backup)}) IS NULL", f"There is no {backup} to copy from")
+    absent = stop_if(
+        f"to_regclass({literal(backup)}) IS NULL", f"There is no {backup} to copy from"
+    )
     return (
         script(purpose, transaction(lock([table]), copy, f"DROP TABLE {table};")),
         script(

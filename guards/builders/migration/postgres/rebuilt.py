@@ -103,16 +103,22 @@ def validate(table: str, constraint: str) -> str:
     return transaction(f"ALTER TABLE {table} VALIDATE CONSTRAINT {name(constraint)};")
 
 
+def not_null_check(column: str) -> str:
+    return short(f"{TWIN}{column}_not_null")
+
+
 def set_not_null(target: Target, column: str) -> str:
     """A valid check lets SET NOT NULL skip its scan of the table."""
-    check = short(f"{TWIN}{column}_not_null")
+    check = not_null_check(column)
+    adding = add_unchecked(target.table, check, f"CHECK ({name(column)} IS NOT NULL)")
     return "\n\n".join(
         [
-            transaction(add_unchecked(target.table, check, f"CHECK ({name(column)} IS NOT NULL)")),
+            transaction(lock([target.table]), adding),
             PATIENT,
             validate(target.table, check),
             QUICK,
             transaction(
+                lock([target.table]),
                 target.alter(f"ALTER COLUMN {name(column)} SET NOT NULL"),
                 drop_constraint(target.table, check),
             ),

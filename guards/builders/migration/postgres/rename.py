@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Final
 
-from guards.builders.migration.migration import Stages
 from guards.builders.migration.postgres.blocks import IS_VIEW, views_down, views_up
 from guards.builders.migration.postgres.column_copy import IS_OWN, ColumnCopy
 from guards.builders.migration.postgres.rebuilt import (
@@ -15,6 +14,7 @@ from guards.builders.migration.postgres.rebuilt import (
 )
 from guards.builders.migration.postgres.script import lock, name, script, transaction
 from guards.builders.migration.postgres.target import REBUILD, Target, declaration
+from guards.builders.migration.scripts import Stages
 from guards.core.dependents import Dependent, LiveColumn
 from guards.probes.sandbox import literal
 from guards.sql.spelling import in_comment

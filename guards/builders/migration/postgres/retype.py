@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Final
 
 from guards.builders.fixtures.names import safe_name
-from guards.builders.migration.migration import NoScriptError, Stages
 from guards.builders.migration.postgres.blocks import (
     IS_VIEW,
     comment_of,
@@ -37,6 +36,7 @@ from guards.builders.migration.postgres.script import (
     transaction,
 )
 from guards.builders.migration.postgres.target import REBUILD, Target, declaration
+from guards.builders.migration.scripts import NoScriptError, Stages
 from guards.core.dependents import VIEWS, Dependent, LiveColumn
 from guards.jobs.change.widening import is_widening, may_be_used_alike
 from guards.probes.sandbox import literal
@@ -132,7 +132,11 @@ def _swap(copy: ColumnCopy) -> str:
         *(drop_constraint(each.table, each.name) for each in incoming),
         target.alter(f"DROP COLUMN {name(column)}"),
         target.alter(f"RENAME COLUMN {name(spare)} TO {name(column)}"),
-        *(step for each in target.dependents(*INDEXED, *CONSTRAINTS) for step in _named(each, column)),
+        *(
+            step
+            for each in target.dependents(*INDEXED, *CONSTRAINTS)
+            for step in _named(each, column)
+        ),
         *map(create_trigger, triggers),
         views_up(),
     )
@@ -204,7 +208,8 @@ def _with_one_statement(stages: Stages, target: Target, new: LiveColumn) -> Stag
     old = target.column
     is_longer = old.type.startswith("character varying") and _is_text(new.type)
     is_plain = all(
-        each.kind == "default" or (each.kind in INDEXED and "::" not in each.index + each.definition)
+        each.kind == "default"
+        or (each.kind in INDEXED and "::" not in each.index + each.definition)
         for each in target.dependents()
     )
     is_wider = is_widening(old.type, new.type, "postgres")

@@ -11,10 +11,10 @@ from guards.sql.postgres_values import dollar_quoted
 from guards.sql.spelling import sql_name
 
 _LONGEST_NAME: Final = 63
-_RESERVED: Final = frozenset(
+_RESERVED: Final = (
     "authorization binary collation concurrently current_catalog current_role current_schema "
-    "current_user freeze isnull natural notnull outer overlaps session_user similar system_user "
-    "tablesample user verbose".split()
+    "current_user freeze isnull notnull outer overlaps session_user similar system_user "
+    "tablesample user verbose"
 )
 _OPENING: Final = """\
 \\set ON_ERROR_STOP on
@@ -42,7 +42,7 @@ _TOKEN: Final = re.compile(r"""'(?:[^']|'')*'|"(?:[^"]|"")*"|[\w$]+""")
 
 
 def name(text: str) -> str:
-    return identifier(text) if text in _RESERVED else sql_name(text, "postgres")
+    return identifier(text) if text in _RESERVED.split() else sql_name(text, "postgres")
 
 
 def short(text: str) -> str:
@@ -86,8 +86,8 @@ def stop_for(objects: str, message: str, allowed: Iterable[str]) -> str:
     body = (
         f"SELECT string_agg(DISTINCT identity, ', ') INTO others FROM (\n{indent(objects, '  ')}\n"
         ") found WHERE identity <> ALL (allowed);\n"
-        f"IF others IS NOT NULL THEN\n  RAISE USING MESSAGE = {literal(f'{message}: ')} || others;\n"
-        "END IF;"
+        "IF others IS NOT NULL THEN\n"
+        f"  RAISE USING MESSAGE = {literal(f'{message}: ')} || others;\nEND IF;"
     )
     return block(body, f"allowed text[] := ARRAY[{listing}]::text[];\nothers text;")
 
@@ -96,9 +96,9 @@ def retried(statements: str) -> str:
     return _RETRIED.format(statements=indent(statements, "    "))
 
 
-def lock(tables: Sequence[str]) -> str:
+def lock(tables: Sequence[str], mode: str = "") -> str:
     """Writers queue behind a waiting lock, so it is asked for briefly and often."""
-    return block(retried(f"LOCK TABLE {', '.join(dict.fromkeys(tables))};"))
+    return block(retried(f"LOCK TABLE {', '.join(dict.fromkeys(tables))}{mode};"))
 
 
 def own_object(rule: str, statement: str) -> str:
@@ -107,7 +107,7 @@ def own_object(rule: str, statement: str) -> str:
 
 
 def with_column(definition: str, old: str, new: str) -> str:
-    """Return an index's or a constraint's definition, as PostgreSQL prints it, on another column."""
+    """Return an index or a constraint, as PostgreSQL prints it, on another column."""
 
     def replaced(token: re.Match[str]) -> str:
         before, after = definition[: token.start()], definition[token.end() :]

@@ -59,6 +59,10 @@ class Target:
         column = f"_{self.column.name}" if self.column.name else ""
         return self.beside(f"{self.parts[-1]}_before_drop{column}")
 
+    @property
+    def backup_index(self) -> str:
+        return short(f"{self.parts[-1]}_before_drop_{self.column.name}_key")
+
     def beside(self, other: str) -> str:
         """Return SQL for a name in the table's schema."""
         return ".".join(map(name, (*self.parts[:-1], short(other))))

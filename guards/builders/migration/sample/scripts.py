@@ -7,6 +7,7 @@ from sqlglot import exp
 
 from guards.builders.fixtures import duckdb_type
 from guards.builders.migration.migration import Migration
+from guards.builders.migration.sql.frames import unframed
 from guards.sql.parsing import UnresolvedSqlError, parse_script
 from guards.sql.translation import in_duckdb, unqualify
 
@@ -18,7 +19,7 @@ BACKUP: Final = "backup"
 def translate_script(text: str, migration: Migration, table: str = STAGED) -> Iterator[str]:
     """Return a stage's statements, for the sandbox's copy of the table and its backup."""
     own = migration.relation_parts[-1].lower()
-    for statement in parse_script(text, migration.dialect):
+    for statement in parse_script("\n".join(unframed(text, migration.dialect)), migration.dialect):
         if isinstance(statement, exp.Command):
             raise UnresolvedSqlError("does not parse")
         if isinstance(statement, exp.Comment):
@@ -34,6 +35,7 @@ def translate_script(text: str, migration: Migration, table: str = STAGED) -> It
         for definition in statement.find_all(exp.ColumnDef):
             if definition.parent is statement and definition.kind:
                 # The same type as a generated column would have, or a rollback could not match.
+                definition.set("constraints", None)  # DuckDB has other collations.
                 kind = duckdb_type(
                     definition.kind.sql(migration.dialect), migration.stored.platform
                 )

@@ -16,4 +16,6 @@ def stand_in_expand(migration: Migration, table: str = STAGED) -> list[str]:
 
 
 def stand_in_contract(migration: Migration) -> list[str]:
-    return [f"ALTER TABLE {STAGED} DROP COLUMN {identifier(migration.old)}"]
+    old, new = identifier(migration.old), identifier(migration.new)
+    renaming = [f"ALTER TABLE {STAGED} RENAME {new} TO {old}"] if migration.keeps_name else []
+    return [f"ALTER TABLE {STAGED} DROP COLUMN {old}", *renaming]

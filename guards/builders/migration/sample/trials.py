@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from functools import partial
 
+from sqlglot import exp
+
 from guards.builders.migration.consumers import Consumer
 from guards.builders.migration.migration import Migration
 from guards.builders.migration.sql.rewrite import rewrite
@@ -29,13 +31,15 @@ def trial_of(consumer: Consumer, delivered: str, migration: Migration) -> Consum
     """Raises UnresolvedSqlError."""
     source, resolve = consumer.source, partial(migration.resolve, consumer.table)
     is_compiled = False
+    if consumer.is_postgres_view and consumer.rewrite:  # Its file is a script for PostgreSQL.
+        delivered = consumer.rewrite.text
     if consumer.compiled:
         source, is_compiled = consumer.compiled, True
         edit = rewrite(source, migration, resolve)
         delivered = edit.text if edit else source.text
     before = translate_query(source, resolve)
     after = translate_query(Source(delivered, source.dialect, source.is_template), resolve)
-    return ConsumerTrial(consumer, before, after, is_compiled)
+    return ConsumerTrial(consumer, _ordered(before), _ordered(after), is_compiled)
 
 
 def definition_query(text: str, migration: Migration, route: Route) -> ParsedQuery:
@@ -44,4 +48,16 @@ def definition_query(text: str, migration: Migration, route: Route) -> ParsedQue
     query = translate_query(Source(text, migration.dialect, route.kind == "model"), resolve)
     if migration.urn in query.reads:
         raise UnresolvedSqlError("reads the table that it builds")
+    return _ordered(query)
+
+
+def _ordered(query: ParsedQuery) -> ParsedQuery:
+    """A list that is gathered in no stated order may differ from run to run, so it gets one."""
+    for gathering in query.tree.find_all(exp.GroupConcat, exp.ArrayAgg):
+        items = gathering.this
+        is_ordered = isinstance(items, exp.Order) or isinstance(gathering.parent, exp.WithinGroup)
+        if not is_ordered:
+            key = items.expressions[0] if isinstance(items, exp.Distinct) else items
+            order = exp.Order(this=items.copy(), expressions=[exp.Ordered(this=key.copy())])
+            gathering.set("this", order)
     return query

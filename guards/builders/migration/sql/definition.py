@@ -8,7 +8,9 @@ import sqlglot
 from sqlglot import exp
 from sqlglot.tokenizer_core import Token, TokenType
 
-from guards.builders.migration.migration import Migration, Stages
+from guards.builders.migration.migration import Migration
+from guards.builders.migration.scripts import Stages
+from guards.builders.migration.sql.views import replacing_view
 from guards.dbt.template import after_config
 from guards.sql.binder import bind
 from guards.sql.dialects import facts_of
@@ -26,28 +28,13 @@ _CLOSES: Final = (TokenType.R_PAREN, TokenType.R_BRACKET, TokenType.R_BRACE)
 def definition_stages(source: Source, migration: Migration) -> Stages:
     """Raises UnresolvedSqlError if a person must make the edits."""
     if not source.is_template:
-        source = _replacing_view(source, migration)
+        source = replacing_view(source, migration.relation)
     expand, contract = _edited(source, migration) or _selected_from(source, migration)
     if migration.operation == "drop":
         notice = f"-- Deprecated: {in_comment(migration.old)} will be dropped. Do not read it.\n"
         start = int(source.text.startswith("\ufeff"))
         expand = source.edited([Edit(start, start, notice)])
     return Stages(expand, contract, undo_contract=expand, undo_expand=source.text)
-
-
-def _replacing_view(source: Source, migration: Migration) -> Source:
-    """Catalogs hold a view's query, or the statement that first created it."""
-    create = facts_of(source.dialect).replace_view
-    tree = parse_statement(source).tree
-    text = source.text.strip().removesuffix(";")
-    if isinstance(tree, exp.Query):
-        text = f"{create} VIEW {migration.relation} AS\n{text}"
-    elif not (isinstance(tree, exp.Create) and tree.kind == "VIEW"):
-        raise UnresolvedSqlError("does not create a view")
-    elif not tree.args.get("replace"):
-        text = re.sub(r"\bcreate\b", create, text, count=1, flags=re.IGNORECASE)
-        text = re.sub(r"(?<=view)\s+if\s+not\s+exists\b", "", text, count=1, flags=re.IGNORECASE)
-    return Source(f"{text}\n", source.dialect)
 
 
 def _edited(source: Source, migration: Migration) -> tuple[str, str] | None:

@@ -35,7 +35,8 @@ _FRAMES: Final[Mapping[str, Frame]] = {
     ),
     "oracle": Frame("WHENEVER SQLERROR EXIT FAILURE ROLLBACK\nSET DEFINE OFF", "COMMIT;"),
     "snowflake": Frame(
-        "EXECUTE IMMEDIATE $$\nDECLARE\n  differing EXCEPTION (-20001, 'The values differ');\nBEGIN",
+        "EXECUTE IMMEDIATE $$\nDECLARE\n"
+        "  differing EXCEPTION (-20001, 'The values differ');\nBEGIN",
         "END;\n$$;",
         "IF (EXISTS (SELECT 1 FROM {rows})) THEN\n  RAISE differing;\nEND IF;",
     ),

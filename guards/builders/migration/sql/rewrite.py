@@ -36,6 +36,8 @@ def rewrite(
 
     `hides_uses` says that the compiled form names the column more often than the template does.
     """
+    if migration.keeps_name and not migration.type_to_restore:
+        return None
     statement = parse_statement(source)
     references = References(statement.query, resolve, migration.urn, migration.old, source.dialect)
     opaque = " ".join(statement.mask.opaque.values())
@@ -63,7 +65,8 @@ def rewrite(
 
 
 def _in_place(statement: Statement, references: References, migration: Migration) -> Iterator[Edit]:
-    references.require_plain_use(migration.new)
+    new_name = "" if migration.keeps_name else migration.new
+    references.require_plain_use(new_name)
     for reference in references.found():
         yield _replaced(statement, reference, references, migration)
     for star in references.stars_to_spell_out():
@@ -93,7 +96,8 @@ def _replaced(
         raise IntricateError
     start, end = statement.span(parts[0], name)
     prefix = source.text[start : statement.span(name)[0]]
-    if migration.new and not prefix and references.is_contested(reference, migration.new):
+    is_renamed = migration.final not in ("", migration.old)
+    if is_renamed and not prefix and references.is_contested(reference, migration.final):
         prefix = f"{_alias(statement, reference)}."
     value = _value(source, migration, prefix)
     item: exp.Expr = column
@@ -129,7 +133,7 @@ def _value(source: Source, migration: Migration, prefix: str = "") -> str:
     if migration.operation == "drop":
         value = source.keyword("null")
     else:
-        value = prefix + source.escaped(sql_name(migration.new, source.dialect))
+        value = prefix + source.escaped(sql_name(migration.final, source.dialect))
     if not migration.type_to_restore:
         return value
     kind = source.escaped(migration.type_to_restore)

@@ -19,6 +19,7 @@ from guards.jobs.change.proof.walkthrough import (
     ORIGINAL,
     PARITY,
     ROLLBACK,
+    UNSEEN,
     RewrittenReader,
     Script,
     Walkthrough,
@@ -34,6 +35,7 @@ from guards.sql.statement import Source
 from guards.sql.translation import ParsedQuery, translate_query
 
 IN_WAREHOUSE: Final = Check("warehouse", "not_run", "Warrant runs nothing in the warehouse")
+ONLY_IN_POSTGRES: Final = "only PostgreSQL can run the scripts: set WARRANT_WAREHOUSE_URL"
 _OF_THE_TABLE: Final = (BUILDS, PARITY, ROLLBACK)
 _MODEL: Final = "compat"
 
@@ -49,6 +51,8 @@ def prove_package(executor: Executor, draft: PackageDraft, files: Mapping[str, s
             unreached = f"the package has no SQL, since {draft.migration.obstacle}"
         elif draft.migration.is_staged:
             proof.run()
+        elif draft.route.stages and draft.migration.is_postgres_table:
+            unreached = ONLY_IN_POSTGRES
         elif draft.route.stages:
             proof.checks = {check.name: check for check in prove_one_step(executor, draft, files)}
         else:
@@ -106,6 +110,8 @@ class _Proof:
         route = self._draft.route
         if route.kind == "by_hand":
             self._skip(_OF_THE_TABLE, f"the table is changed by hand, since {route.reason}")
+        elif self._migration.is_postgres_table:
+            self._skip(_OF_THE_TABLE, ONLY_IN_POSTGRES)
         elif route.stages and route.kind != "table":
             texts = [route.stages.undo_expand, *self._stage_files()]
             try:
@@ -124,7 +130,7 @@ class _Proof:
             self._executor.execute(
                 f"CREATE OR REPLACE TABLE {ORIGINAL} AS FROM {names[migration.urn]}"
             )
-            if draft.route.kind == "table":
+            if draft.route.kind == "table" and not migration.is_postgres_table:
                 stages = [list(translate_script(t, migration)) for t in self._stage_files()]
         if stages:
             self._passes |= self._table_passes()
@@ -179,6 +185,8 @@ class _Proof:
             restored = "the columns and their types return; with no key, the dropped values do not"
         else:
             restored = "the columns, their types and their values return"
+        if self._draft.route.kind == "table":
+            restored += f"; {UNSEEN}"
         return {
             BUILDS: f"each stage and the dbt model ran on {rows}, translated for DuckDB",
             PARITY: "every value is kept" if migration.new else "every other value is kept",

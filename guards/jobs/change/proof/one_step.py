@@ -8,7 +8,7 @@ from guards.builders.migration.sample.scripts import BACKUP, STAGED, translate_s
 from guards.builders.migration.sample.tables import create_sample
 from guards.core.verdict import Check
 from guards.core.words import counted
-from guards.jobs.change.proof.walkthrough import BUILDS, ORIGINAL, ROLLBACK
+from guards.jobs.change.proof.walkthrough import BUILDS, ORIGINAL, ROLLBACK, UNSEEN
 from guards.probes import Executor, QueryError, check_of, count_rows, diff_rows
 from guards.probes.sandbox import identifier
 
@@ -32,7 +32,7 @@ def prove_one_step(
     if builds.state != "pass":
         return [builds]
     faults = _rollback_faults(executor, migration, files[draft.undo_path])
-    restored = "the columns, their types and their values return"
+    restored = f"the columns, their types and their values return; {UNSEEN}"
     return [builds, check_of(executor, ROLLBACK, faults, restored)]
 
 

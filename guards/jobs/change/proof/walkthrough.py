@@ -22,6 +22,7 @@ ORIGINAL: Final = "original"
 BUILDS: Final = "migration builds"
 PARITY: Final = "parity"
 ROLLBACK: Final = "rollback"
+UNSEEN: Final = "DuckDB cannot see defaults, indexes, constraints, triggers or grants"
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,7 +68,8 @@ class Walkthrough:
         self._read("after the first stage")
         if failures := self._parity_failures():
             self._note(PARITY, f"the parity test fails for {counted(failures, 'generated row')}")
-        contracted = [name for name in expanded if name != migration.old.lower()]
+        gone = migration.new if migration.keeps_name else migration.old
+        contracted = [name for name in expanded if name != gone.lower()]
         if not self._stage(BUILDS, "the contract stage", script.contract, contracted):
             return self.faults
         self._read("after the contract stage")
