@@ -23,7 +23,7 @@ class ExpectedRows:
     """How many rows the writers have inserted."""
 
     def begin(self) -> None:
-        """Take out some rows that nothing refers to. Writers can insert those, and break no rule."""
+        """Take out some rows that nothing refers to, which writers can then insert."""
         table, execute = self.target.table, self.executor.execute
         execute(f"DROP TABLE IF EXISTS {_SPARE}, {_EXPECTED}")
         execute(f"CREATE TABLE {_SPARE} AS SELECT 0 AS warrant_turn, * FROM {table} LIMIT 0")
