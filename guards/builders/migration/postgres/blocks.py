@@ -129,7 +129,7 @@ def set_comment(table: str, column: str, text: str) -> str:
 
 def copy_grants(target: Target, source: str, to: str) -> str:
     body = _COPY_GRANTS.format(to=literal(to), oid=target.oid, source=target.attribute(source))
-    return block(body, "step text;")
+    return f"-- Copies the grants that are on the column itself.\n{block(body, 'step text;')}"
 
 
 def views_down(target: Target, column: str, *, then_named: str = "") -> str:

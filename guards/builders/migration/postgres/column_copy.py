@@ -33,8 +33,6 @@ from guards.sql.postgres_values import converted, differ, dollar_quoted, is_lost
 IS_OWN: Final = f"""identity ~ '^(index .+[.]|table constraint )"?{TWIN}'"""
 """Of a dependent: the scripts made it."""
 
-# Triggers fire in the order of their names. So the table's own see both columns filled, and what
-# they then write into either one reaches the other.
 _SYNC: Final = """\
 BEGIN
   IF TG_ARGV[0] = 'first' THEN
@@ -170,6 +168,8 @@ class ColumnCopy:
     def start_sync(self) -> str:
         table = self.target.table
         statements = [
+            "-- Whichever column is written, the other follows. Triggers fire in the order of\n"
+            "-- their names, so one runs before the table's own, and one after them.",
             f"CREATE OR REPLACE FUNCTION {self.function}() RETURNS trigger LANGUAGE plpgsql AS "
             f"{dollar_quoted(self._sync_body())};"
         ]

@@ -28,6 +28,7 @@ PATIENT: Final = """\
 -- The next steps may be long, and block neither readers nor writers.
 SET lock_timeout = '10min';
 SET statement_timeout = '12h';"""
+_LOCK: Final = "pg_temp.warrant_lock"
 _RETRIED: Final = """\
 FOR attempt IN 1..20 LOOP
   BEGIN
@@ -54,7 +55,9 @@ def short(text: str) -> str:
 
 
 def script(purpose: str, *parts: str) -> str:
-    return "\n\n".join(filter(None, [note(purpose), f"{_OPENING}\n{QUICK}", *parts])) + "\n"
+    procedure = _lock_procedure() if any(_LOCK in part for part in parts) else ""
+    opening = [note(purpose), f"{_OPENING}\n{QUICK}", procedure]
+    return "\n\n".join(filter(None, [*opening, *parts])) + "\n"
 
 
 def note(text: str) -> str:
@@ -97,8 +100,16 @@ def retried(statements: str) -> str:
 
 
 def lock(tables: Sequence[str], mode: str = "") -> str:
-    """Writers queue behind a waiting lock, so it is asked for briefly and often."""
-    return block(retried(f"LOCK TABLE {', '.join(dict.fromkeys(tables))}{mode};"))
+    return f"CALL {_LOCK}({literal(', '.join(dict.fromkeys(tables)) + mode)});"
+
+
+def _lock_procedure() -> str:
+    loop = indent(retried("EXECUTE 'LOCK TABLE ' || tables;"), "  ")
+    body = dollar_quoted(f"BEGIN\n{loop}\nEND")
+    return (
+        "-- Writers queue behind a waiting lock, so each is asked for briefly and often.\n"
+        f"CREATE OR REPLACE PROCEDURE {_LOCK}(tables text) LANGUAGE plpgsql AS {body};"
+    )
 
 
 def own_object(rule: str, statement: str) -> str:

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Final
 
 from guards.builders.migration.migration import Migration
-from guards.builders.migration.postgres.script import block, name, short, stop_for, stop_if
+from guards.builders.migration.postgres.script import block, name, note, short, stop_for, stop_if
 from guards.core.dependents import Dependent, LiveColumn
 from guards.jobs.change.database.routines import inserts_by_position, names_column
 from guards.probes.sandbox import literal
@@ -101,7 +101,8 @@ class Target:
         """Only PostgreSQL can say whether two spellings are one type."""
         wanted = "pg_attribute WHERE attrelid = 'warrant_type'::regclass AND attnum = 1"
         traits = "SELECT atttypid, atttypmod, attcollation FROM"
-        return block(
+        said = note(f"Stops unless {in_comment(column)} is there, with the type that is expected.")
+        return f"{said}\n" + block(
             f"CREATE TEMPORARY TABLE warrant_type (wanted {declaration});\n"
             f"IF NOT EXISTS (\n  {traits} {self.attribute(column)}\n"
             f"  INTERSECT {traits} {wanted}\n) THEN\n"
@@ -122,7 +123,9 @@ class Target:
         objects = f"SELECT * FROM (\n{found}\n) d WHERE attname = {literal(column)}"
         if apart_from:
             objects += f"\n  AND NOT ({apart_from})"
-        return stop_for(objects, f"Nothing was dropped. {remedy}. These need {column}", allowed)
+        said = note(f"Stops if something needs {in_comment(column)} that is not provided for.")
+        message = f"Nothing was dropped. {remedy}. These need {column}"
+        return f"{said}\n{stop_for(objects, message, allowed)}"
 
     def require_no_routine(self, column: str, allowed: Iterable[Dependent]) -> str:
         query = _ROUTINES.format(
@@ -137,7 +140,8 @@ class Target:
             "script if it means another column. These name it"
         )
         names = (each.name if each.kind == "trigger" else each.identity for each in allowed)
-        return stop_for(query, message, names)
+        said = note(f"Stops if a function or a trigger still names {in_comment(column)}.")
+        return f"{said}\n{stop_for(query, message, names)}"
 
     @property
     def cleared_functions(self) -> list[Dependent]:
