@@ -8,6 +8,7 @@ from agent_graph.adapters.webhook import webhook_url
 from agent_graph.datahub.discovery import Discovery
 from agent_graph.datahub.radius import read_radius
 from agent_graph.datahub.reader import Reader
+from agent_graph.jobs.bad_rows import ask_bad_rows
 from agent_graph.jobs.incident_events import locate
 from agent_graph.jobs.job import Job
 from agent_graph.planner.names import Names
@@ -20,6 +21,7 @@ from guards.core.manifest import Artifact, Package
 from guards.core.plan import Step
 from guards.core.policy import Policy
 from guards.jobs.incident.event import Event, Signal
+from guards.jobs.incident.failure import failures_in
 from guards.jobs.incident.judge import LABELS, judge_incident
 from guards.jobs.incident.proposal import propose_containment
 from guards.records.writeback.plan import Proposal
@@ -69,7 +71,9 @@ class IncidentJob(Job[IncidentStep]):
             "signals": [each.model_dump(mode="json", exclude_defaults=True) for each in signals],
             "webhook": webhook_url(context.exchanges, context.settings),
         }
-        return Evidence(reader.snapshot(), facts)
+        snapshot = reader.snapshot()
+        failures = failures_in(signals, snapshot, policy.incident)
+        return Evidence(snapshot, facts | ask_bad_rows(failures, snapshot, context))
 
     def judge(self, case: Case) -> Judgement:
         return judge_incident(case)

@@ -10,6 +10,7 @@ from agent_graph.adapters.repairs import RepairTrial, try_repairs
 from agent_graph.adapters.webhook import webhook_url
 from agent_graph.datahub.holds import read_holds
 from agent_graph.datahub.reader import Reader
+from agent_graph.jobs.bad_rows import ask_bad_rows
 from agent_graph.jobs.job import Job
 from agent_graph.planner.names import Names
 from agent_graph.runtime.context import Context
@@ -98,7 +99,7 @@ class RecoveryJob(Job[RecoveryStep]):
             "containment": stated.model_dump(mode="json"),
             "webhook": webhook_url(context.exchanges, context.settings),
         }
-        return Evidence(snapshot, facts | known)
+        return Evidence(snapshot, facts | known | ask_bad_rows(failures, snapshot, context))
 
     def judge(self, case: Case) -> Judgement:
         return judge_recovery(case)

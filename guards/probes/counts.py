@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from guards.core.verdict import Check
+from guards.core.words import single_line
 from guards.probes.executor import Executor, QueryError
 from guards.probes.probe import Probe, measured
 
@@ -17,9 +18,10 @@ class Count:
     cause: str = ""
 
     def check(self, name: str, said: str, *, holds: bool) -> Check:
+        query = single_line(self.query)
         if self.found is None:
-            return Check(name, "not_run", ": ".join(filter(None, [self.problem, self.query])))
-        return Check(name, "pass" if holds else "fail", f"{said}: {self.query}", self.engine)
+            return Check(name, "not_run", ": ".join(filter(None, [self.problem, query])))
+        return Check(name, "pass" if holds else "fail", f"{said}: {query}", self.engine)
 
 
 def take_count(executor: Executor, probe: Probe) -> Count:

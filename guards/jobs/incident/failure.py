@@ -1,6 +1,6 @@
 """A signal, made exact against the catalog: which table, which columns, which rule."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
 from typing import Any
 
@@ -56,12 +56,17 @@ def state_of(signal: Signal, policy: IncidentPolicy) -> State:
 
 
 def failures_of(case: Case) -> list[Failure]:
+    return failures_in(signals_of(case), case.snapshot, case.policy.incident)
+
+
+def failures_in(
+    signals: Iterable[Signal], snapshot: Snapshot, policy: IncidentPolicy
+) -> list[Failure]:
     """Raises InputError for a rule that a person wrote and that does not fit the table."""
-    policy = case.policy.incident
     found: dict[tuple[str, str], Failure] = {}
-    for signal in signals_of(case):
+    for signal in signals:
         if signal.dataset and state_of(signal, policy) == "failed":
-            failure = _failure(signal, signal.dataset, case.snapshot, policy)
+            failure = _failure(signal, signal.dataset, snapshot, policy)
             found.setdefault((failure.dataset, failure.key), failure)
     return list(found.values())
 

@@ -12,6 +12,7 @@ from guards.core.urns import name_of
 from guards.core.verdict import Finding, Outcome, decide
 from guards.core.words import counted, listed
 from guards.jobs.incident.actions import OUTCOMES, RANK, contain
+from guards.jobs.incident.counts import bad_row_counts
 from guards.jobs.incident.failure import (
     failure_fields,
     failures_of,
@@ -52,6 +53,11 @@ def judge_incident(case: Case) -> Judgement:
         sources=tuple(dict.fromkeys(failure.dataset for failure in failures)),
         impact=tuple(entries),
         gaps=case.snapshot.gaps,
+        # Bad rows are why the run is made, so finding them is no failed check.
+        checks=tuple(
+            count.check(f"count of {rule}", counted(count.found or 0, "bad row"), holds=True)
+            for rule, count in bad_row_counts(case).items()
+        ),
         details={
             "failures": [failure_fields(failure) for failure in failures],
             "dbt_held": held_nodes(case.snapshot, entries),

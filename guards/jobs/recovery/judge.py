@@ -10,6 +10,7 @@ from guards.core.case import Case, Judgement, ReportTable
 from guards.core.snapshot import Asset
 from guards.core.verdict import Check, Finding, Outcome, decide
 from guards.core.words import counted, listed
+from guards.jobs.incident.counts import bad_row_counts
 from guards.jobs.recovery.containment import Containment
 from guards.jobs.recovery.invariants import invariants, unjudged_rows
 from guards.jobs.recovery.measure import Measures
@@ -43,7 +44,13 @@ def judge_recovery(case: Case) -> Judgement:
         tried, key=lambda each: (bool(each[0].measures.objection), len(each[2]))
     )
     findings = [fault for *_, found in tried for fault in found] if faults else []
-    waiting = unhealthy_assertions(case)
+    in_table = [
+        count.check(
+            f"the table keeps {rule}", counted(count.found or 0, "bad row"), holds=not count.found
+        )
+        for rule, count in bad_row_counts(case).items()
+    ]
+    waiting = [*_still_broken(case), *unhealthy_assertions(case)]
     if faults and not (chosen.measures.failing or chosen.measures.objection):
         message = "No row of --bad shows the failure, so no repair is proved and the hold stays."
         next_step = "Export the rows as they were before any repair, and try again."
@@ -77,7 +84,10 @@ def judge_recovery(case: Case) -> Judgement:
         next_step=next_step,
         sources=case.plan.datasets,
         gaps=case.snapshot.gaps,
-        checks=tuple(c if c.state == "not_run" else replace(c, engine=engine) for c in checks),
+        checks=(
+            *(c if c.state == "not_run" else replace(c, engine=engine) for c in checks),
+            *in_table,
+        ),
         tables=(ReportTable("Repairs", (), rows),) if len(rows) > 1 else (),
         details={
             "repair": None if faults else {"name": chosen.name, "sha256": chosen.sha256},
@@ -87,6 +97,14 @@ def judge_recovery(case: Case) -> Judgement:
             "incidents": list(containment_of(case).incidents),
         },
     )
+
+
+def _still_broken(case: Case) -> Iterator[str]:
+    for rule, count in bad_row_counts(case).items():
+        if count.found is None:
+            yield f"{count.problem}, for {rule}"
+        elif count.found:
+            yield f"the table still has {counted(count.found, 'row')} against {rule}"
 
 
 def unhealthy_assertions(case: Case) -> list[str]:

@@ -171,7 +171,7 @@ class ColumnCopy:
             "-- Whichever column is written, the other follows. Triggers fire in the order of\n"
             "-- their names, so one runs before the table's own, and one after them.",
             f"CREATE OR REPLACE FUNCTION {self.function}() RETURNS trigger LANGUAGE plpgsql AS "
-            f"{dollar_quoted(self._sync_body())};"
+            f"{dollar_quoted(self._sync_body())};",
         ]
         for turn, trigger in self.triggers.items():
             statements += [

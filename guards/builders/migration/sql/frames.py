@@ -28,7 +28,9 @@ _FRAMES: Final[Mapping[str, Frame]] = {
     "bigquery": Frame(stop="ASSERT NOT EXISTS (SELECT 1 FROM {rows}) AS 'The values differ';"),
     "databricks": Frame(stop="SELECT assert_true(count(*) = 0, 'The values differ') FROM {rows};"),
     "trino": Frame(),
-    "duckdb": Frame(".bail on", stop="SELECT error('The values differ') FROM {rows} LIMIT 1;"),
+    "duckdb": Frame(
+        ".bail on\nBEGIN;", "COMMIT;", "SELECT error('The values differ') FROM {rows} LIMIT 1;"
+    ),
     "mysql": Frame(
         "SET SESSION lock_wait_timeout = 5, sql_mode = concat(@@sql_mode, ',STRICT_ALL_TABLES');",
         stop=_BY_CHECK.replace("{temporary}", "TEMPORARY "),
@@ -69,12 +71,13 @@ def framed(dialect: str, purpose: str, statements: Iterable[str]) -> str:
 def unframed(text: str, dialect: str) -> Iterator[str]:
     """Yield the statements that change the table, which any engine can be given."""
     frame = frame_of(dialect)
-    for part in text.split("\n\n"):
+    for part in text.replace(f"\n\n{frame.opening}\n", "\n\n", 1).split("\n\n"):
+        part = part.lstrip("\n")
         if frame.closing and part.startswith(frame.closing):
             yield part.removeprefix(frame.closing)
         elif part.startswith(_DEFERRED):
             yield part.strip().removeprefix(_DEFERRED).removesuffix("');").replace("''", "'")
-        elif part != frame.opening and not part.startswith(_STOP_NOTE):
+        elif not part.startswith(_STOP_NOTE):
             yield part
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Final
 
 from guards.core.verdict import Check
-from guards.core.words import counted, single_line
+from guards.core.words import counted
 from guards.jobs.change.change import ResolvedChange
 from guards.jobs.change.widening import is_widening
 from guards.probes import Executor, Probe, QueryError, count_where
@@ -71,5 +71,5 @@ def _count(executor: Executor, change: ResolvedChange) -> Count:
         executor.execute(block)
         [(lost,)] = executor.execute("SELECT current_setting('warrant.lost')")
     except QueryError as error:
-        return failed_count(executor, single_line(block), error)
-    return Count(single_line(block), executor.engine, int(lost))
+        return failed_count(executor, block, error)
+    return Count(block, executor.engine, int(lost))

@@ -218,7 +218,7 @@ def test_a_column_that_only_the_dbt_sibling_lists_is_read_from_that_one():
 
 
 def test_a_star_that_is_spelt_out_keeps_a_column_with_a_dot_in_its_name():
-    users = table("users", "postgres", email="TEXT", extra={"a.b": "INT"})
+    users = table("users", "redshift", email="TEXT", extra={"a.b": "INT"})
     [consumer] = drafted(users, view("reader", "select * from users", users)).consumers
     assert consumer.rewrite.text == 'select address as email, "a.b" from users'
 

@@ -83,17 +83,16 @@ def test_the_files_run_in_order_and_back(changes, columns, row, listing):
     database.execute("attach ':memory:' as shop; use shop")
     database.execute("create table people (id int not null, email text, city text, age int)")
     database.execute("insert into people values (1, 'a@b', 'Oslo', 30)")
+    database.execute(f"create view reader as {sql}")
     for part in made.package.details["changes"]:
         for path in (path for stage in part["stages"] for path in stage["files"]):
-            if "2_migrate" in path:
-                sql = made.files[path]
-            else:
-                database.execute(made.files[path])
+            database.execute(made.files[path].replace(".bail on", ""))
     assert database.table("people").columns == columns.split()
-    assert (database.sql(sql).columns, database.sql(sql).fetchall()) == (list(COLUMNS), [row])
+    read = database.sql("from reader")
+    assert (read.columns, read.fetchall()) == (list(COLUMNS), [row])
     for part in reversed(made.package.details["changes"]):
         for path in part["rollback"]:
-            database.execute(made.files[path])
+            database.execute(made.files[path].replace(".bail on", ""))
     assert sorted(database.table("people").columns) == sorted(COLUMNS)
     assert database.sql("select id, email, city, age from people").fetchall() == [
         (1, "a@b", "Oslo", 30)
@@ -157,7 +156,7 @@ def test_patches_over_two_tables_apply_in_order_and_keep_every_edit(tmp_path):
     }
 
 
-@pytest.mark.parametrize("platform", ["duckdb", "postgres", "snowflake"])
+@pytest.mark.parametrize("platform", ["duckdb", "cockroachdb", "snowflake"])
 @pytest.mark.parametrize("stated", [("add", "note", "TEXT"), ("require", "city"), ("drop",)])
 def test_a_change_of_one_script_is_proved_and_an_idle_script_fails(stated, platform):
     people = table("main.people", platform, **COLUMNS)

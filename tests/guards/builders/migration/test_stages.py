@@ -22,7 +22,7 @@ CHANGES = [
 
 
 @pytest.mark.parametrize("change", CHANGES, ids=lambda change: change["operation"])
-@pytest.mark.parametrize("platform", ["postgres", "mysql", "bigquery", "mssql", "oracle"])
+@pytest.mark.parametrize("platform", ["redshift", "mysql", "bigquery", "mssql", "oracle"])
 def test_a_stored_table_changes_and_changes_back(platform, change):
     users = table("users", platform, id="INT NOT NULL", email="VARCHAR(80) NOT NULL")
     package = built(replace(users, primary_key=("id",)), **change)
@@ -36,7 +36,7 @@ def test_scripts_are_in_the_warehouses_dialect():
 
     assert "ADD [order] VARCHAR(80)" in expand("mssql", "order")
     assert 'ADD COLUMN "ORDER" ' in expand("snowflake", "order")
-    assert 'ADD COLUMN "contactEmail" ' in expand("postgres", "contactEmail")
+    assert 'ADD COLUMN "contactEmail" ' in expand("cockroachdb", "contactEmail")
     assert "WHERE TRUE" not in expand("oracle", "address")
     assert "SET `order` = email WHERE TRUE" in expand("bigquery", "order")
 
@@ -44,10 +44,10 @@ def test_scripts_are_in_the_warehouses_dialect():
 @pytest.mark.parametrize(
     ("platform", "kind", "key", "operation", "is_restored", "is_reminded"),
     [
-        ("postgres", "TEXT NOT NULL", (), "rename", True, False),
-        ("postgres", "TEXT NOT NULL", ("id",), "drop", True, False),
-        ("postgres", "TEXT NOT NULL", (), "drop", False, False),
-        ("postgres", "TEXT", ("id",), "rename", False, False),
+        ("cockroachdb", "TEXT NOT NULL", (), "rename", True, False),
+        ("cockroachdb", "TEXT NOT NULL", ("id",), "drop", True, False),
+        ("cockroachdb", "TEXT NOT NULL", (), "drop", False, False),
+        ("cockroachdb", "TEXT", ("id",), "rename", False, False),
         ("mysql", "TEXT NOT NULL", (), "rename", False, True),
     ],
 )
@@ -68,8 +68,8 @@ def test_dbt_is_not_believed_that_a_column_is_required():
 @pytest.mark.parametrize(
     ("platform", "key", "copy"),
     [
-        ("postgres", ("id",), "AS\nSELECT id, email FROM"),
-        ("postgres", (), "AS\nSELECT * FROM"),
+        ("cockroachdb", ("id",), "AS\nSELECT id, email FROM"),
+        ("cockroachdb", (), "AS\nSELECT * FROM"),
         ("mssql", (), "SELECT * INTO"),
     ],
 )
@@ -158,7 +158,7 @@ def test_a_drop_takes_only_its_own_item_out_of_a_model(before, after):
         (
             "snowflake",
             "create view people(id, email) as select id, email from users",
-            "CREATE OR REPLACE view people(id) as select id from users\n",
+            "CREATE OR REPLACE view shop.people(id) COPY GRANTS as select id from users\n",
         ),
     ],
 )
@@ -208,7 +208,7 @@ def test_a_view_is_replaced_with_its_column_list():
     sql = "create view shop.people(id, email) as select id, email from users;"
     package = built(view("people", sql, USERS, id="INT", email="TEXT"), USERS)
     assert package.files["1_expand/people.sql"] == (
-        "CREATE OR REPLACE view shop.people(id, email, address) as "
+        "CREATE OR REPLACE view shop.people(id, email, address) COPY GRANTS as "
         "select id, email, email as address from users\n"
     )
     assert set(package.states().values()) == {"pass"}
