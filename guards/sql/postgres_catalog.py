@@ -9,7 +9,10 @@ WITH RECURSIVE family (oid) AS (
 SELECT d.classid, d.objid, d.objsubid, d.deptype, coalesce(a.attname, '') AS attname,
   CASE WHEN f.adnum = a.attnum THEN 'its default' ELSE o.type || ' ' || o.identity END AS identity
 FROM family JOIN pg_depend d ON (d.refclassid, d.refobjid) = ('pg_class'::regclass, family.oid)
-LEFT JOIN pg_attribute a ON (a.attrelid, a.attnum) = (d.refobjid, d.refobjsubid)
+-- A partition key is recorded the other way round, as a column that depends on its table.
+LEFT JOIN pg_attribute a ON a.attrelid = d.refobjid
+  AND a.attnum = CASE WHEN d.refobjsubid = 0 AND d.objid = d.refobjid THEN d.objsubid
+    ELSE d.refobjsubid END
 LEFT JOIN pg_attrdef f ON (d.classid, d.objid) = ('pg_attrdef'::regclass, f.oid)
 LEFT JOIN pg_constraint k ON (d.classid, d.objid) = ('pg_constraint'::regclass, k.oid),
   pg_identify_object(d.classid, d.objid, d.objsubid) o

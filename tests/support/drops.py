@@ -33,7 +33,7 @@ UNION SELECT concat(
 ) FROM pg_trigger, LATERAL (
   SELECT quote_ident(attname) AS other FROM pg_attribute
   WHERE attrelid = tgrelid AND attnum > 0 AND NOT attisdropped AND attgenerated = ''
-    AND attname <> %(column)s ORDER BY attnum LIMIT 1
+    AND attidentity = '' AND attname <> %(column)s ORDER BY attnum LIMIT 1
 ) first WHERE NOT tgisinternal
 """
 OWN = """

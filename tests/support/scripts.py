@@ -21,6 +21,7 @@ STATING_THE_CHANGE = {
     "ban-drop-column",
     "ban-drop-not-null",
     "prefer-bigint-over-int",
+    "prefer-text-field",
     "renaming-column",
 }
 _STATEMENT = re.compile(r"(?:\$warrant\$.*?\$warrant\$|--[^\n]*|'[^']*'|[^;])*;", re.DOTALL)

@@ -1,11 +1,6 @@
 """Each load script on its own engine. PostgreSQL's is in `jobs/test_fixtures_postgres.py`."""
 
-import getpass
-import shutil
 import sqlite3
-import subprocess
-import time
-from tempfile import TemporaryDirectory
 
 import duckdb
 import pytest
@@ -16,6 +11,7 @@ from agent_graph.adapters.fixture_files import check_rows, write_fixtures
 from guards.core.snapshot import Snapshot
 from guards.jobs.fixtures.judge import judge_fixtures
 from tests.guards.builders.fixtures.shop import Database, specified, table
+from tests.support.mariadb import needs_mariadb, started_mariadb
 
 ODD = "it's a \\ back; -- slash"
 COLUMNS = "id INT!; team INT!; boss INT; tag VARCHAR(40)!; born DATE; seen DATETIME; paid BOOLEAN"
@@ -66,26 +62,12 @@ def test_duckdb_takes_parents_first(tmp_path, rows):
 
 
 @pytest.mark.slow
-@pytest.mark.skipif(not shutil.which("mariadbd"), reason="MariaDB is not installed")
+@needs_mariadb
 def test_mariadb_takes_a_cycle(tmp_path):
-    with TemporaryDirectory() as home:
-        socket = f"--socket={home}/socket"
-        private = ("--skip-networking", "--skip-grant-tables", f"--user={getpass.getuser()}")
-        command = ["mariadbd", "--no-defaults", f"--datadir={home}", socket, *private]
-
-        def ask(sql):
-            client = ["mariadb", "--no-defaults", socket, "--raw", "--skip-column-names"]
-            return subprocess.run(client, input=sql, capture_output=True, text=True)
-
-        with subprocess.Popen(command, stderr=subprocess.DEVNULL) as server:
-            try:
-                while ask("SELECT 1").returncode and server.poll() is None:
-                    time.sleep(0.2)
-                ddl = f"CREATE DATABASE copy; USE copy; {DDL.format(captain='')}"
-                ddl += "ALTER TABLE teams ADD FOREIGN KEY (captain) REFERENCES people (id);\n"
-                done = ask(f"{ddl}{script(tmp_path, 'mysql')}{FOUND}; SELECT @@foreign_key_checks")
-            finally:
-                server.kill()
+    ddl = f"CREATE DATABASE copy; USE copy; {DDL.format(captain='')}"
+    ddl += "ALTER TABLE teams ADD FOREIGN KEY (captain) REFERENCES people (id);\n"
+    with started_mariadb() as ask:
+        done = ask(f"{ddl}{script(tmp_path, 'mysql')}{FOUND}; SELECT @@foreign_key_checks")
     assert (done.stderr, done.stdout) == ("", f"30\t{ODD}\t{ODD}\n1\n")
 
 

@@ -128,7 +128,7 @@ class TestPostgres:
 
         unknown = warrant.run(contain(urn_in(address, "fees"), "fee", "our_check(fee)"))
         assert unknown.checks[0].state == "not_run"
-        assert "calls our_check" in unknown.checks[0].detail
+        assert "calls OUR_CHECK" in unknown.checks[0].detail
 
 
 def test_another_engine_gives_what_sqlalchemy_reflects(open_warrant, catalog):

@@ -208,14 +208,14 @@ def test_a_set_is_rehearsed_in_order_and_replays_without_a_database(library, bui
         ("rename", "authors", "Pen Name", "user"),
         ("retype", "books", "id", "bigint"),
         ("retype", "books", "note", "uuid"),
-        ("require", "books", "title"),
+        ("require", "loans", "book"),
         ("add", "loans", "due", "date"),
         DROP,
         rehearsed=True,
     )
-    rehearsed = [each for each in report.checks if "PostgreSQL" in each.engine]
+    rehearsed = [each for each in report.checks if "throw-away" in each.engine]
     assert [each for each in rehearsed if each.state != "pass"] == []
-    assert {each.name[0] for each in rehearsed} == set("12356")
+    assert {each.name[0] for each in rehearsed} == set("123456")
     assert "1_rename_pen_name/0_at_once" in (folder / "README.md").read_text()
     assert cli("replay", report.trace).status == 0
 

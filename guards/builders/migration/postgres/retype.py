@@ -164,10 +164,11 @@ def _sequence(copy: ColumnCopy, sequence: Dependent) -> Iterator[str]:
     # An identity's sequence cannot move to another column, so a new one goes on where it stands.
     aside = f"ALTER SEQUENCE {sequence.table} RENAME TO {_OLD_SEQUENCE};"
     yield own_object("renaming-object", aside)
-    yield target.alter(
+    generated = (
         f"ALTER COLUMN {spare} ADD GENERATED {identity[0]} AS IDENTITY\n"
         f"  (SEQUENCE NAME {sequence.table} {sequence.definition})"
     )
+    yield own_object("ban-alter-identity", target.alter(generated))
     moved = f"setval({literal(sequence.table)}, last_value, is_called)"
     yield block(f"PERFORM {moved} FROM {target.beside(_OLD_SEQUENCE)};")
 

@@ -28,9 +28,8 @@ _FRAMES: Final[Mapping[str, Frame]] = {
     "bigquery": Frame(stop="ASSERT NOT EXISTS (SELECT 1 FROM {rows}) AS 'The values differ';"),
     "databricks": Frame(stop="SELECT assert_true(count(*) = 0, 'The values differ') FROM {rows};"),
     "trino": Frame(),
-    "duckdb": Frame(
-        ".bail on\nBEGIN;", "COMMIT;", "SELECT error('The values differ') FROM {rows} LIMIT 1;"
-    ),
+    # It cannot require a column in the transaction that has filled it.
+    "duckdb": Frame(".bail on", stop="SELECT error('The values differ') FROM {rows} LIMIT 1;"),
     "mysql": Frame(
         "SET SESSION lock_wait_timeout = 5, sql_mode = concat(@@sql_mode, ',STRICT_ALL_TABLES');",
         stop=_BY_CHECK.replace("{temporary}", "TEMPORARY "),

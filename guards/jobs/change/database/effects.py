@@ -49,7 +49,7 @@ def vanishing(change: ResolvedChange) -> Iterator[Dependent]:
     live, column = change.live, change.live_column
     if live and column and change.operation == "drop":
         for each in live.using(column.name):
-            if column.name not in each.held and set(each.columns) - {column.name, ""}:
+            if column.name not in each.held and set(each.columns) - {column.name, "", *each.held}:
                 yield each
 
 

@@ -12,7 +12,7 @@ from guards.core.dependents import Dependent
 _COMMENT: Final = re.compile(r"('[^']*')|--[^\n]*|/\*.*?\*/", re.DOTALL)
 _NAME: Final = r'(?:"[^"]+"|\w+)'
 _SOURCE: Final = re.compile(
-    rf"(?<!distinct )\b(?:from|join|update|into)\s+(?:{_NAME}\.)?({_NAME})"
+    rf"(?<!distinct )\b(?:from|join|update|insert\s+into)\s+(?:{_NAME}\.)?({_NAME})"
     rf"(?=(?:\s+as)?(?:\s+({_NAME}))?)"
 )
 _VERBS: Final = re.compile(r"\b(?:from|update|into)\b")
@@ -54,13 +54,14 @@ def inserts_by_position(routine: Dependent, table: str) -> bool:
 
 def _other_tables(statement: str, table: str) -> set[str]:
     """Return the names and aliases that stand for nothing but another table."""
+    derived = re.findall(rf"({_NAME})\s+as\s+(?:\w+\s+)*\(", statement)
+    may_hold_ours = {table, "new", "old", *(name.strip('"') for name in derived)}
     ours: set[str] = set()
     others: set[str] = set()
     for name, alias in _SOURCE.findall(statement):
         names = {name.strip('"'), alias.strip('"')}
-        (ours if name.strip('"') == table else others).update(names)
-    derived = re.findall(rf"({_NAME})\s+as\s+(?:\w+\s+)*\(", statement)
-    return others - ours - {"new", "old", *(name.strip('"') for name in derived)}
+        (ours if name.strip('"') in may_hold_ours else others).update(names)
+    return others - ours
 
 
 def _without_comments(routine: Dependent) -> str:

@@ -44,7 +44,8 @@ UNION ALL SELECT 'the sequence ' || title, concat_ws(' ', seqtypid::regtype, seq
     WHERE (classid, objid) = ('pg_class'::regclass, own.oid) AND refobjsubid > 0
   ))
   FROM own JOIN pg_sequence ON seqrelid = own.oid
-UNION ALL SELECT 'the function ' || oid::regprocedure, '' FROM pg_proc WHERE proname ~ '^warrant_'
+UNION ALL SELECT 'the function ' || oid::regprocedure, ''
+  FROM pg_proc WHERE proname ~ '^warrant_' AND prokind = 'f'
 """
 
 
