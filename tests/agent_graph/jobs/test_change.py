@@ -85,7 +85,7 @@ def test_nothing_is_built_for_a_name_that_is_taken(open_warrant):
 def test_hostile_text_stays_text_in_real_dbt(open_warrant, catalog):
     trap = "{{ exceptions.raise_compiler_error('ran') }}"
     old, new = f'a"; drop table t; -- {trap}', "{% endraw %}*/ #} ü: 'b' {"
-    table, reader = (dataset_urn("postgres", f"shop.{name}") for name in ("t", "reader"))
+    table, reader = (dataset_urn("cockroachdb", f"shop.{name}") for name in ("t", "reader"))
     quoted = old.replace('"', '""')
     source = catalog(
         dataset(table, {"id": "INT", old: "TEXT", "s": "TEXT"}, column_descriptions={old: trap}),

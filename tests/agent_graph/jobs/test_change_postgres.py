@@ -11,7 +11,9 @@ from agent_graph.adapters import migration_postgres
 from agent_graph.runtime.request import Request
 from guards.core.changes import Change
 from guards.jobs.change.step import ChangeStep
+from guards.probes.sandbox import identifier
 from tests.support.library import LIBRARY, ingested, urn_in
+from tests.support.metadata import dataset
 from tests.support.postgres import databases, needs_postgres, run
 from tests.support.scripts import (
     SQUAWK,
@@ -239,3 +241,23 @@ def test_the_rehearsal_catches_a_broken_script(build, monkeypatch, path, old, ne
     monkeypatch.setattr(migration_postgres, "rehearse_in_postgres", with_edit)
     _, report = build(RETYPE, rehearsed=True)
     assert check in [each.name for each in report.checks if each.state == "fail"]
+
+
+def test_odd_names_stay_names(create, open_warrant, catalog, monkeypatch):
+    monkeypatch.setitem(sys.modules, "dbt", None)
+    old, new = """a"b'; -- %s {x} $warrant$ \\ :v""", "It's 100% " + "long " * 9 + "ü"
+    quoted = identifier(old)
+    address = create(
+        f"""CREATE TABLE "Odd %" (id int PRIMARY KEY, {quoted} int NOT NULL DEFAULT 1 UNIQUE);
+        CREATE VIEW "user" AS SELECT id, {quoted} FROM "Odd %" """
+    )
+    urn = urn_in(address, "Odd %")
+    path = catalog(dataset(urn, {"id": "INT", old: "INT"}))
+    stated = (
+        Change(operation="retype", dataset=urn, column=old, to="bigint"),
+        Change(operation="rename", dataset=urn, column=old, to=new),
+    )
+    request = Request(plan=ChangeStep.stating(stated), out="out")
+    report = open_warrant(path, warehouse_url=address).run(request)
+    rehearsed = [each for each in report.checks if "throw-away" in each.engine]
+    assert {(each.name[0], each.state) for each in rehearsed} == {("1", "pass"), ("2", "pass")}
