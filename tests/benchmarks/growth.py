@@ -63,7 +63,9 @@ def event(size):
 
 
 def _query(sql, names):
-    return lambda: read_sql(sql, "postgres", lambda _: KnownTable(urn(0), names))
+    """Each text differs, since an analysis is remembered."""
+    texts = (f"{sql} -- {number}" for number in count())
+    return lambda: read_sql(next(texts), "postgres", lambda _: KnownTable(urn(0), names))
 
 
 def wide_sql(size):

@@ -16,7 +16,7 @@ from agent_graph.config.settings import _VARIABLES, Settings
 MARK = "pl4nted"
 """Every secret holds this, however it is encoded for a URL."""
 SECRETS = [n for n, f in Settings.model_fields.items() if SecretStr in get_args(f.annotation)]
-ADDRESSES = [name for name in Settings.model_fields if name.endswith(("_url", "_host"))]
+ADDRESSES = [n for n in Settings.model_fields if n.endswith(("_url", "_host", "_webhook"))]
 # The MCP server needs the catalog's token. Python's `platform` runs `file` on the interpreter.
 _EXEMPT = ("mcp-server", "file")
 

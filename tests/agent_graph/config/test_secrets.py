@@ -21,6 +21,7 @@ from agent_graph.local_catalog import serve_catalog
 from agent_graph.web.users import Users
 from guards.core.canonical import sha256
 from tests.support import events, planted
+from tests.support.homes import readable_bytes
 from tests.support.planted import ADDRESSES, MARK, SECRETS, address, token, variables
 from tests.support.processes import PROCESSES
 from tests.support.proxy import proxy_to
@@ -44,9 +45,11 @@ def closed():
 
 @pytest.fixture
 def servers(tmp_path):
-    """A catalog, and at `/hook` an orchestrator."""
+    """A catalog, at `/hook` an orchestrator, and at `/channel` a chat channel."""
 
     def answer(request, forward):
+        if request.url.path == "/channel":
+            return httpx.Response(200, text="ok")
         if request.url.path != "/hook":
             return forward()
         reply = {"id": request.headers["webhook-id"], "sha256": sha256(request.content)}
@@ -61,6 +64,7 @@ def settings_for(servers, closed):
     return {
         "gms_url": address("gms_url", servers.url, query=False),
         "webhook_url": address("webhook_url", f"{servers.url}/hook"),
+        "slack_webhook": address("slack_webhook", f"{servers.url}/channel"),
         "ollama_host": address("ollama_host", f"http://{closed}"),
         "github_api_url": address("github_api_url", f"http://{closed}"),
     }
@@ -94,7 +98,7 @@ def leaks(root, *more):
     found = {}
     for path in root.rglob("*"):
         if path.is_file() and path.name != ".datahubenv":
-            content = path.read_bytes()
+            content = readable_bytes(path)
             content += b"".join(_unpacked(content))
             for secret in secrets:
                 if (place := content.find(secret)) >= 0:
@@ -179,7 +183,7 @@ def test_no_failure_lets_a_secret_out(name, folder, servers, closed, tmp_path):
         settings[name] = f"{folder / 'mcp-server'} --token {token(name)}"
     elif name == "ollama_host":
         commands = ["doctor --planner ollama", "run --planner ollama hello"]
-    elif name == "webhook_url":
+    elif name in ("webhook_url", "slack_webhook"):
         commands = [CONTAIN, "approve RUN", "show RUN --html --out page"]
     elif name == "github_api_url":
         with chdir(folder):

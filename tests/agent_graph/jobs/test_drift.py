@@ -18,6 +18,7 @@ from guards.core.urns import dataset_urn
 from guards.jobs.drift.compare import compare
 from guards.jobs.drift.workflows import Workflow
 from tests.support import metadata as m
+from tests.support.homes import files_holding
 
 API, OTHER = dataset_urn("openapi", "shop.checkout_api"), dataset_urn("openapi", "shop.products")
 SHOP = m.dataset(API, {"id": "string", "state": "string"})
@@ -246,8 +247,7 @@ def test_a_credential_typed_into_the_file_is_sent_and_not_traced(open_warrant, c
         report = open_warrant(catalog(SHOP)).run(drift(OLD, NEW, "flows.yml"))
         assert b"typed-4711" in sent.calls.last.request.content
     assert replay(Path(report.trace)).verdict == "no_drift"
-    kept = (path for path in (tmp_path / "home").rglob("*") if path.is_file())
-    assert not any(b"typed-" in path.read_bytes() for path in kept)
+    assert files_holding(tmp_path / "home", "typed-") == []
 
 
 def test_a_link_to_the_service_itself_is_no_drift():

@@ -17,6 +17,7 @@ from guards.core.urns import dataset_urn
 from guards.jobs.fixtures.judge import judge_fixtures
 from guards.jobs.fixtures.proof.engines import unproved_checks
 from guards.probes import QueryError
+from tests.support.homes import files_holding
 from tests.support.metadata import dataset
 from tests.support.postgres import PASSWORD, databases, needs_postgres, run
 
@@ -94,8 +95,7 @@ def test_the_rows_keep_the_databases_rules_load_and_replay_without_it(ask, cli, 
     assert "duplicate key" in load(address, "fixtures").stderr
     assert run(address, "SELECT count(*) FROM sales") == [(25,)]
 
-    written = (path.read_bytes() for path in Path().rglob("*") if path.is_file())
-    assert not any(PASSWORD.encode() in content for content in written)
+    assert files_holding(".", PASSWORD) == []
     monkeypatch.delenv("WARRANT_WAREHOUSE_URL")
     assert cli("replay", report["trace"]).status == 0
 

@@ -9,6 +9,7 @@ from guards.core.errors import InputError
 from guards.core.urns import dataset_urn
 from tests.support import metadata as m
 from tests.support.approvals import stored
+from tests.support.homes import files_holding
 from tests.support.incidents import contain
 
 ORDERS, MART = dataset_urn("postgres", "shop.orders"), dataset_urn("postgres", "shop.mart")
@@ -61,9 +62,7 @@ def test_a_real_repair_is_certified_and_no_row_reaches_the_home(recover, tmp_pat
         [],
     )
     assert cli("verify", report.warrant).status == 0
-    assert not any(
-        b"7431.29" in p.read_bytes() for p in (tmp_path / "home").rglob("*") if p.is_file()
-    )
+    assert files_holding(tmp_path / "home", "7431.29") == []
     Path("bad.csv").unlink()
     assert replay(Path(report.trace)).checks == report.checks
 

@@ -29,6 +29,7 @@ from tests.support.holds import (
     repaired,
     tags,
 )
+from tests.support.homes import files_holding
 from tests.support.runs import change
 
 
@@ -170,8 +171,7 @@ def test_the_owners_hear_once_of_a_hold_and_once_of_its_release(open_warrant, so
     ]
     assert (released[0].startswith("Released"), released[1]) == (True, hold[1])
     assert replay(Path(release.trace)).writes == release.writes
-    files = (path for path in (tmp_path / "home").rglob("*") if path.is_file())
-    assert not any(b"a-secret-path" in path.read_bytes() for path in files)
+    assert files_holding(tmp_path / "home", "a-secret-path") == []
 
 
 def test_a_channel_that_is_down_does_not_keep_the_hold_from_standing(open_warrant, source):

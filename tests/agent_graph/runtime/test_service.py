@@ -12,6 +12,7 @@ from agent_graph.runtime.request import Request
 from agent_graph.runtime.threads import config_of
 from guards.core.errors import InputError, WarrantError
 from tests.support.faults import failing, intercepted
+from tests.support.homes import files_holding
 from tests.support.metadata import SHOWCASE, needs_shared
 from tests.support.runs import change
 
@@ -100,9 +101,8 @@ def test_a_token_that_a_server_echoes_reaches_no_file_or_report(open_warrant, tm
         assert warrant.approve(pasted.run, by=token).decision_status == 0
         warrant.close()
     assert "[redacted]" in report.gaps[0].message
-    written = [path.read_bytes() for path in (tmp_path / "home").rglob("*") if path.is_file()]
-    assert not any(token.encode() in content for content in written)
-    assert Path(report.trace).read_bytes() in written
+    assert files_holding(tmp_path / "home", token) == []
+    assert {Path(report.trace).name, "ledger.db"} <= set(files_holding("home", "[redacted]"))
 
 
 def test_a_run_on_a_live_catalog_does_not_resume_on_another(open_warrant, tmp_path):
