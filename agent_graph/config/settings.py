@@ -176,7 +176,7 @@ class Settings(BaseModel):
             text = value.get_secret_value() if isinstance(value, SecretStr) else value
             if isinstance(value, SecretStr) and text:
                 yield text
-            if text and name.endswith(("_url", "_host")):
+            if text and name.endswith(("_url", "_host", "_webhook")):
                 yield from secrets_in_url(text)
         if self.mcp_command:
             yield from secrets_in_command(self.mcp_command)
