@@ -85,59 +85,76 @@ INTENTS: Final = (
     _of_a_result(
         "why",
         "say why the last result came out so",
-        "why | why not | why is that | why is it blocked | how come | explain that | the reason"
-        " | explain the verdict | what is blocking it | why did it fail | why does it need review"
-        " | what makes it risky",
+        "why | why not | why is that | why is it blocked | how come | explain that"
+        " | the reason | explain the verdict | what is blocking it | why did it fail"
+        " | why does it need review | what makes it risky | explain why | why so"
+        " | what is the reason | explain the result | why review | why though | why that verdict"
+        " | what made it risky | what is the problem",
         restates=("change", "incident", "investigation"),
     ),
     _of_a_result(
         "owners",
         "say who must be told",
-        "who do I need to tell | who should I notify | who must be told | who needs to know"
-        " | who do I warn | who should I inform | who owns those | who owns the affected"
-        " | who do I have to talk to | who needs a heads up",
+        "who do I need to tell | who should I tell | who do I tell | who must be told"
+        " | who needs to know | who owns those | who owns the affected | who do I have to talk to"
+        " | who needs a heads up | who should I give a heads up | who is affected"
+        " | which teams are affected | who has to sign off | which teams do I tell | who to tell"
+        " | whom do I tell | who should know | who do I need to talk to | who should I contact"
+        " | who needs a message | which owners are affected | owners I need to contact"
+        " | which teams do I coordinate with",
     ),
     _of_a_result(
         "dashboards",
         "list only the dashboards that it reaches",
         "which dashboards are affected | only the dashboards | just the dashboards"
-        " | any dashboards | which reports are hit | which charts break | which dashboards break"
-        " | any reports",
+        " | dashboards only | any dashboards | which dashboards | which dashboards are hit"
+        " | which dashboards break | what about dashboards | any dashboards affected"
+        " | show only the dashboards | only show dashboards",
     ),
     _of_a_result(
         "next",
         "say what to do next",
         "what should I do next | what next | next steps | what now | what do I do"
-        " | how do I proceed | what do you recommend | what are my options",
+        " | how do I proceed | what do you recommend | what are my options | what should I do"
+        " | what is next | how should I proceed | what would you suggest | now what"
+        " | where do I start | how do I move forward",
         restates=("change", "incident", "investigation"),
     ),
     _of_a_result(
         "message",
         "draft a message to the owners",
-        "draft a message to the owners | write a message | write a note | tell the owners"
-        " | notify the owners | draft an email | slack message | write an announcement"
-        " | let the owners know | draft a heads up | message the owners",
+        "draft a message to the owners | draft a message | give me a message"
+        " | message for the owners | tell the owners | draft an email | email the owners"
+        " | slack message | let the owners know | draft a heads up | message the owners"
+        " | write something to send | draft something for the owners | something I can send"
+        " | something I can paste | write that up",
     ),
     _of_a_result(
         "files",
         "show the safe way to make it, with its SQL",
-        "show me the sql | the safe way | how do I do it safely | give me the migration"
-        " | what is the migration plan | show the scripts | generate the migration"
-        " | how can I do this without breaking | show the ddl",
+        "show me the sql | the safe way | what is the safe way | a safe way"
+        " | how do I do it safely | show the migration | what is the migration plan"
+        " | migration script | show the scripts | generate the migration"
+        " | how can I do this without breaking | show the ddl | the sql for that"
+        " | what is the sql | how do I roll it out | rollback | generate the scripts"
+        " | see the sql | write the migration | what would the migration look like",
     ),
     _intent(
         "waiting",
         "list what waits for approval",
         "what is waiting for my approval | what waits for me | pending approvals"
         " | anything pending | what needs my approval | anything to approve"
-        " | what do I need to approve | my queue",
+        " | what do I need to approve | my queue | waiting on me | waiting for me"
+        " | what do I have to approve | my approvals | open approvals | what is pending"
+        " | need my sign off | anything to review | what needs my attention",
     ),
     _intent("approval", "", "approve it | approve everything | apply the writes | sign off"),
     _intent(
         "help",
         "say what I can do",
-        "what can you do | what are you | how do you work | how can you help | what can I ask"
-        " | your capabilities | who are you",
+        "what can you do | what are you | how do you work | how can you help"
+        " | what can I ask | your capabilities | who are you | what do you do | how do I use this"
+        " | what can you help with",
     ),
 )
 JOB = RecallJob()

@@ -23,6 +23,12 @@ _STARTS_A_CLAUSE: Final = (
 _SAID_OF_A_PLAN: Final = word_set(
     "think want need plan going decided even ever actually make create"
 )
+_DEGREES: Final = word_set("low high many much few late slow big small")
+_MOST_BRIEF: Final = 3
+_OPENS_A_REPEAT: Final = _BREAKS | word_set("""
+    what how about same thing for with do the now try i meant mean in on to ok okay also actually
+    no sorry please again question check that it one column table field
+    """)
 _ASKS_ALL_THE_SAME: Final = word_set("i we sure")
 """After a negation: "why can't I drop it", "not sure I can drop it"."""
 
@@ -41,6 +47,7 @@ class Clause:
         return self.near.intent if self.near else None
 
 
+Near = Callable[[Sequence[Token]], list[Nearness]]
 ByMeaning = Callable[[Sequence[Token]], Nearness | None]
 
 
@@ -49,16 +56,9 @@ def clauses_of(
 ) -> list[Clause]:
     """Return every clause. Those with no intent are background, which may still hold a name."""
     spans = list(_spans(tokens))
-    clauses = [_read(tokens, start, end, examples) for start, end in spans]
-    places = (place for each in clauses if each.near for place in each.near.places)
-    if all(tokens[at].is_grammar for at in places) and not any(c.is_negated for c in clauses):
-        respelt = examples.respelt(tokens)
-        for clause in clauses:
-            second = _read(respelt, clause.start, clause.end, examples)
-            if second.near and not all(respelt[at].is_grammar for at in second.near.places):
-                clause.near = replace(second.near, is_guess=True)
-    if not any(each.near or each.is_negated for each in clauses):
-        return [Clause(0, len(tokens), by_meaning(tokens))]
+    clauses = [_read(tokens, start, end, examples, examples.near) for start, end in spans]
+    if not any(map(_is_telling, clauses)):
+        clauses = _guessed(tokens, clauses, examples, by_meaning)
     for place, clause in enumerate(clauses):
         if clause.intent and clause.intent.takes_the_rest:
             is_under_way = {"'m", "am", "'re"} & {
@@ -69,32 +69,73 @@ def clauses_of(
                 continue
             clause.end, clauses = len(tokens), clauses[: place + 1]
             break
-    _drop_restatements(clauses)
+    _drop_restatements(tokens, clauses)
     return _with_lists_joined(tokens, clauses)
 
 
 def _is_telling(clause: Clause) -> bool:
-    """An example of nothing but small words, such as "what is X", gives way to any other."""
-    return clause.is_negated or (clause.near is not None and clause.near.score > 1.15)
+    near = clause.near
+    return clause.is_negated or (near is not None and not (near.is_vague or near.is_loose))
+
+
+def is_request(clause: Sequence[Token]) -> bool:
+    """It orders or asks something, and is no mere background."""
+    words = [token for token in clause if token.kind != "mark"]
+    content = sum(token.is_content for token in words)
+    if len(words) < _MOST_BRIEF or not content:
+        return False
+    if content < 2 and not {"it", "that", "one"}.isdisjoint(token.word for token in words):
+        return False  # "How bad would that be?" asks for the verdict itself.
+    is_order = words[0].word in ("and", "then") and words[1].is_content
+    is_asked = not QUESTION_WORDS.isdisjoint(token.word for token in words[:2])
+    return is_asked or (is_order and not words[1].word.endswith("ly"))
+
+
+def _guessed(
+    tokens: Sequence[Token], clauses: list[Clause], examples: Examples, by_meaning: ByMeaning
+) -> list[Clause]:
+    """No example fits as it stands. Try without slips, loosely, by keywords, then by meaning."""
+
+    def read(words: Sequence[Token], near: Near) -> list[Clause]:
+        return [_read(words, each.start, each.end, examples, near) for each in clauses]
+
+    respelt = read(examples.respelt(tokens), examples.near)
+    loose = [each for each in respelt if each.near and not each.near.is_vague]
+    keywords = read(tokens, examples.by_keywords)
+    if not any(map(_is_telling, respelt)) and loose:
+        nearest = max(loose, key=lambda each: each.near.score if each.near else 0)
+        nearest.near = nearest.near and replace(nearest.near, is_loose=False)
+    for again in (respelt, keywords):
+        if any(map(_is_telling, again)):
+            return [replace(c, near=c.near and replace(c.near, is_guess=True)) for c in again]
+    if any(each.near for each in clauses):
+        return clauses
+    return [Clause(0, len(tokens), by_meaning(tokens))]
 
 
 def _spans(tokens: Sequence[Token]) -> Iterator[tuple[int, int]]:
     """A clause starts with the word that parts it from the one before."""
-    starts = [
-        place
-        for place, token in enumerate(tokens)
-        if place and token.word in _BREAKS and tokens[place - 1].word not in (*_BREAKS, "what")
-    ]
+    starts = [place for place in range(1, len(tokens)) if _is_break(tokens, place)]
     yield from zip([0, *starts], [*starts, len(tokens)], strict=True)
 
 
-def _read(tokens: Sequence[Token], start: int, end: int, examples: Examples) -> Clause:
+def _is_break(tokens: Sequence[Token], place: int) -> bool:
+    word, following = tokens[place].word, {token.word for token in tokens[place + 1 : place + 2]}
+    if word == "so" and following & _DEGREES:
+        return False
+    return word in _BREAKS and tokens[place - 1].word not in (*_BREAKS, "what")
+
+
+def _read(tokens: Sequence[Token], start: int, end: int, examples: Examples, near: Near) -> Clause:
     own = tokens[start:end]
-    found = examples.near(own)
-    if start > 1:  # "And X" repeats a request only at the start of a goal.
+    found = near(own)
+    # "And X" repeats a request only at the start of a goal, and with little else beside it.
+    if start > 1 or not _is_brief(own):
         found = [each for each in found if each.intent is not AGAIN]
-    if any(token.kind == "name" for token in own):
-        found = [each for each in found if not each.intent.is_about_a_result] or found
+    others = [each for each in found if not each.intent.is_about_a_result]
+    is_as_near = start > 1 and others and others[0].score >= found[0].score
+    if is_as_near or any(token.kind == "name" for token in own):
+        found = others or found
     if not found:
         return Clause(start, end)
     # A request for a change never passes as the question that it is wrapped in.
@@ -103,13 +144,20 @@ def _read(tokens: Sequence[Token], start: int, end: int, examples: Examples) -> 
     best = replace(best, places=tuple(start + place for place in best.places))
     if _is_negated(tokens[start : _first_telling(tokens, best)], best.intent):
         return Clause(start, end, is_negated=True)
-    if best.intent.as_question and _is_question(own):
+    asks_why = best.intent.only_reads and {"why", "what"} & {token.word for token in own}
+    if best.intent.as_question and _is_question(own) and not asks_why:
         asked = (
             each.intent for each in examples.all if each.intent.name == best.intent.as_question
         )
         intent = next(asked, None)
         return Clause(start, end, replace(best, intent=intent) if intent else None)
     return Clause(start, end, best)
+
+
+def _is_brief(clause: Sequence[Token]) -> bool:
+    content = [place for place, token in enumerate(clause) if token.is_content]
+    opening = {token.word for token in clause[: min(content, default=0)]}
+    return len(content) <= _MOST_BRIEF and opening <= _OPENS_A_REPEAT
 
 
 def _first_telling(tokens: Sequence[Token], near: Nearness) -> int:
@@ -134,11 +182,15 @@ def _is_question(clause: Sequence[Token]) -> bool:
     return bool(words) and (words[0] in asks or clause[0].word == "if")
 
 
-def _drop_restatements(clauses: Sequence[Clause]) -> None:
+def _drop_restatements(tokens: Sequence[Token], clauses: Sequence[Clause]) -> None:
+    """Beside a plain request, a clause that only resembles one is background."""
     jobs = {each.intent.job for each in clauses if each.intent and _is_telling(each)}
     for clause in clauses:
-        intent = clause.intent
-        if intent and (jobs.intersection(intent.restates) or (jobs and not _is_telling(clause))):
+        if not (jobs and clause.near):
+            continue
+        own = tokens[clause.start : clause.end]
+        is_background = clause.near.is_vague or (clause.near.is_loose and not is_request(own))
+        if is_background or jobs.intersection(clause.near.intent.restates):
             clause.near, clause.is_restatement = None, True
 
 

@@ -1,17 +1,19 @@
 """Which declared example a clause is nearest to. No catalog is needed for that."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from functools import cache, lru_cache
+from dataclasses import dataclass, replace
+from itertools import islice
+from math import isclose
 from typing import Final
 
-import snowballstemmer
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
 from agent_graph.planner.intents import Intent
+from agent_graph.planner.synonyms import sense, synonyms_of
 from agent_graph.planner.tokens import Token, tidied, tokens_of
-from agent_graph.planner.vocabulary import NEGATIONS, PRONOUNS
+from agent_graph.planner.vocabulary import NEGATIONS, PRONOUNS, word_set
 
 _SLOTS: Final = {"X": 0.2, "N": 0.5, "TYPE": 1.0, "SQL": 2.0}
 _GRAMMAR: Final = 0.3
@@ -19,8 +21,23 @@ _GRAMMAR: Final = 0.3
 _ENOUGH: Final = 0.74
 """The share of an example's weight that a clause must have, in the example's order."""
 _REACH: Final = 9
-_SKIPPED, _ADJACENT, _SAME_FORM = 0.12, 0.15, 0.1
+_SKIPPED, _ADJACENT, _SAME_FORM, _UNEXPECTED, _MISSING = 0.12, 0.15, 0.1, 0.4, 1.5
 _SHORTEST_SLIP: Final = 4
+_SAME_WORD: Final = (
+    word_set("is 's are was were be"),
+    word_set("do does did"),
+    word_set("has have"),
+    word_set("a an"),
+    word_set("what which"),
+    word_set("who whom"),
+    word_set("i we"),
+)
+_NEEDED: Final = word_set("who whom whose where when why how as from")
+"""Small words without which an example would ask for something else."""
+_OFTEN_LEFT_OUT: Final = word_set("the a an me my our")
+_MOST_VAGUE: Final = 4
+_MARGIN: Final = 0.3
+_VAGUE: Final = frozenset(map(sense, ("table", "column", "data", "show", "anything")))
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,7 +45,7 @@ class Example:
     intent: Intent
     tokens: tuple[Token, ...]
     weights: tuple[float, ...]
-    stems: frozenset[str]
+    senses: frozenset[str]
     """Of the words that a clause cannot lack."""
 
 
@@ -39,26 +56,47 @@ class Nearness:
     places: tuple[int, ...]
     """Of the clause's tokens that are the example's own words."""
     is_guess: bool = False
-    """It rests on a corrected spelling, or on likeness of meaning."""
+    """It rests on a corrected spelling, on keywords alone, or on likeness of meaning."""
+    is_vague: bool = False
+    """Its example has only words that fit any request, as in "what is X"."""
+    is_loose: bool = False
+    """The clause lacks a name or a small word of the example, such as `to` or `has`."""
 
 
 class Examples:
     def __init__(self, intents: Iterable[Intent]) -> None:
         self.all = [_example(i, text) for i in intents for text in i.examples.split("|") if text]
-        self._words = sorted({t.word for each in self.all for t in each.tokens if t.is_content})
+        words = {token.word for each in self.all for token in each.tokens if token.is_content}
+        self._words = sorted({other for word in words for other in synonyms_of(word)})
+        uses = {(each.intent.name, word) for each in self.all for word in each.senses}
+        self._intents_with = Counter(word for _, word in uses)
 
     def near(self, clause: Sequence[Token]) -> list[Nearness]:
         """Return each intent that has an example in the clause, the nearest first."""
-        stems = {stem(token.word) for token in clause}
+        senses = {sense(token.word) for token in clause}
+        found = (_aligned(each, clause) for each in self.all if each.senses <= senses)
         best: dict[Intent, Nearness] = {}
-        for example in (each for each in self.all if each.stems <= stems):
-            found = _aligned(example, clause)
-            if (
-                found
-                and found.score > best.get(example.intent, Nearness(found.intent, 0, ())).score
-            ):
-                best[example.intent] = found
-        return sorted(best.values(), key=lambda each: -each.score)
+        for each in sorted(filter(None, found), key=_rank):
+            nearest = best.setdefault(each.intent, each)
+            if not (each.is_loose or each.is_vague):
+                best[each.intent] = replace(nearest, is_loose=False, is_vague=False)
+        return sorted(best.values(), key=_rank)
+
+    def by_keywords(self, clause: Sequence[Token]) -> list[Nearness]:
+        """Return the intent that alone has these words in an example, in whatever order."""
+        places = {sense(token.word): place for place, token in enumerate(clause)}
+        best: dict[Intent, Nearness] = {}
+        for example in (each for each in self.all if each.senses <= places.keys()):
+            needed = filter(_is_needed, example.tokens)
+            if not all(any(_fits(wanted, token) for token in clause) for wanted in needed):
+                continue
+            score = sum(1 / self._intents_with[word] for word in sorted(example.senses))
+            if score > best.get(example.intent, Nearness(example.intent, 0, ())).score:
+                own = tuple(sorted(places[word] for word in example.senses))
+                best[example.intent] = Nearness(example.intent, score, own, is_guess=True)
+        ranked = sorted(best.values(), key=lambda each: -each.score)
+        rival = ranked[1].score if len(ranked) > 1 else 0
+        return [each for each in ranked[:1] if each.score >= max(1, rival + _MARGIN)]
 
     def respelt(self, clause: Sequence[Token]) -> list[Token]:
         """Put right each word that is one slip of the fingers away from an example's."""
@@ -68,28 +106,30 @@ class Examples:
         if not token.is_content or len(token.word) < _SHORTEST_SLIP:
             return token
         found = process.extractOne(token.word, self._words, scorer=OSA.distance, score_cutoff=1)
-        return Token(found[0], "word", token.start) if found else token
+        # Many short words are one letter apart, so there only a swap of two letters counts.
+        if found and (len(token.word) > _SHORTEST_SLIP or sorted(found[0]) == sorted(token.word)):
+            return Token(found[0], "word", token.start)
+        return token
 
 
-@lru_cache(maxsize=20_000)
-def stem(word: str) -> str:
-    return str(_stemmer().stemWord(word))
-
-
-@cache
-def _stemmer() -> snowballstemmer.EnglishStemmer:
-    return snowballstemmer.EnglishStemmer()
+def _rank(near: Nearness) -> float:
+    return _MARGIN * (near.is_vague + near.is_loose) - near.score
 
 
 def _example(intent: Intent, text: str) -> Example:
     tokens = tuple(tokens_of(tidied(text)))
     weights = tuple(_SLOTS.get(t.text, _GRAMMAR if _is_light(t) else 1.0) for t in tokens)
     words = (t for t in tokens if t.text not in _SLOTS and not _is_light(t))
-    return Example(intent, tokens, weights, frozenset(stem(token.word) for token in words))
+    return Example(intent, tokens, weights, frozenset(sense(token.word) for token in words))
 
 
 def _is_light(token: Token) -> bool:
-    return token.is_grammar and token.text != "->"
+    return token.is_grammar and token.text not in ("->", "off")
+
+
+def _is_needed(token: Token) -> bool:
+    is_slight = token.text in ("X", "N") or _is_light(token)
+    return token.word in _NEEDED or not is_slight
 
 
 def _fits(wanted: Token, token: Token) -> bool:
@@ -99,9 +139,9 @@ def _fits(wanted: Token, token: Token) -> bool:
         return token.text[0].isdigit()
     if wanted.text in _SLOTS:
         return token.kind == wanted.text.lower()
-    if {wanted.word, token.word} == {"is", "'s"}:
+    if any({wanted.word, token.word} <= forms for forms in _SAME_WORD):
         return True
-    return bool(token.word) and stem(wanted.word) == stem(token.word)
+    return bool(token.word) and sense(wanted.word) == sense(token.word)
 
 
 def _aligned(example: Example, clause: Sequence[Token]) -> Nearness | None:
@@ -109,7 +149,7 @@ def _aligned(example: Example, clause: Sequence[Token]) -> Nearness | None:
     # By the last place matched: the score, the weight matched, and the places of its own words.
     paths: dict[int, tuple[float, float, tuple[int, ...]]] = {-1: (0, 0, ())}
     for wanted, weight in zip(example.tokens, example.weights, strict=True):
-        extended = dict(paths) if weight < 1 else {}
+        extended = {} if _is_needed(wanted) else dict(paths)
         for place in (at for at, token in enumerate(clause) if _fits(wanted, token)):
             for last, (score, matched, places) in paths.items():
                 if last >= place or (last >= 0 and place - last > _REACH):
@@ -123,12 +163,26 @@ def _aligned(example: Example, clause: Sequence[Token]) -> Nearness | None:
         paths = extended
     total = sum(example.weights)
     enough = [path for path in paths.values() if path[1] >= _ENOUGH * total]
-    if not example.stems:  # With no telling word, it must be there whole.
-        enough = [path for path in enough if path[1] >= total - 1e-9]
+    if example.senses <= _VAGUE:  # With no telling word, it must be there whole.
+        enough = [path for path in enough if isclose(path[1], total)]
     if not enough:
         return None
     score, matched, places = max(enough)
-    return Nearness(example.intent, score - (total - matched), places)
+    if places and example.tokens[-1].text not in _SLOTS and _has_object(clause, places[-1]):
+        score -= _UNEXPECTED  # "Which charts depend on X" is not "what does X depend on".
+    is_typed = any(token.text in ("TYPE", "SQL") for token in example.tokens)
+    is_vague = example.senses <= _VAGUE and len(places) < _MOST_VAGUE and not is_typed
+    articles = (t for t in example.tokens if t.word in _OFTEN_LEFT_OUT)
+    excused = sum(_GRAMMAR for t in articles if not any(_fits(t, clause[at]) for at in places))
+    is_loose = not isclose(matched + excused, total)
+    score -= _MISSING * (total - matched)
+    near = Nearness(example.intent, score, places, is_vague=is_vague, is_loose=is_loose)
+    return near if score > 0 else None
+
+
+def _has_object(clause: Sequence[Token], verb: int) -> bool:
+    following = (token for token in clause[verb + 1 :] if token.word not in ("the", "our"))
+    return any(token.is_content or token.word in PRONOUNS for token in islice(following, 1))
 
 
 def _closeness(clause: Sequence[Token], last: int, place: int) -> float:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from math import log
 from typing import Final
 
-from agent_graph.planner.examples import stem
+from agent_graph.planner.synonyms import stem
 from agent_graph.planner.tables import LogicalTable
 from agent_graph.planner.vocabulary import GRAMMAR
 from guards.core.words import words_of

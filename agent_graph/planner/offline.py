@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Final
 
-from agent_graph.planner.clauses import Clause, clauses_of
+from agent_graph.planner.clauses import Clause, clauses_of, is_request
 from agent_graph.planner.draft import Json, UnclearError
 from agent_graph.planner.examples import Examples, Nearness
 from agent_graph.planner.intents import AGAIN, Intent
@@ -14,7 +14,6 @@ from agent_graph.planner.meaning import Meaning
 from agent_graph.planner.names import Names
 from agent_graph.planner.said import Said
 from agent_graph.planner.tokens import Token, tidied, tokens_of
-from agent_graph.planner.vocabulary import QUESTION_WORDS
 from guards.core.words import listed
 
 LOST: Final = "wording"
@@ -101,7 +100,7 @@ class OfflinePlanner:
         return Nearness(ranked[0][1], ranked[0][0], (), is_guess=True)
 
     def _ranked(self, meaning: Meaning, tokens: Sequence[Token]) -> list[tuple[float, Intent]]:
-        examples = [each for each in self.examples.all if each.intent.step and each.stems]
+        examples = [each for each in self.examples.all if each.intent.step and each.senses]
         texts = [_unnamed(each.tokens) for each in examples]
         scores = meaning.similarities(_unnamed(tokens), texts) or ()
         ranked = zip(scores, (each.intent for each in examples), strict=False)
@@ -163,17 +162,8 @@ def _unnamed(tokens: Sequence[Token]) -> str:
 
 
 def _is_left(tokens: Sequence[Token], clause: Clause) -> bool:
-    """A clause that orders or asks something, and is no mere background."""
-    words = [token for token in tokens[clause.start : clause.end] if token.kind != "mark"]
-    if clause.near or clause.is_negated or clause.is_restatement or len(words) < 3:
-        return False
-    content = sum(token.is_content for token in words)
-    if content < 2 and not {"it", "that", "one"}.isdisjoint(token.word for token in words):
-        return False  # "How bad would that be?" asks for the verdict itself.
-    is_order = words[0].word in ("and", "then") and words[1].is_content
-    is_order = is_order and not words[1].word.endswith("ly")
-    is_asked = not QUESTION_WORDS.isdisjoint(token.word for token in words[:2])
-    return (is_order or is_asked) and content > 0
+    is_read = clause.near or clause.is_negated or clause.is_restatement
+    return not is_read and is_request(tokens[clause.start : clause.end])
 
 
 def _typed(text: str, tokens: Sequence[Token], clause: Clause) -> str:

@@ -2,16 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import takewhile
 from typing import Any, Final
 
 from agent_graph.planner.clauses import Clause
 from agent_graph.planner.draft import UnclearError
-from agent_graph.planner.examples import stem
 from agent_graph.planner.intents import Intent
 from agent_graph.planner.mentions import Mention, Mentions, merged
 from agent_graph.planner.names import MAX_LISTED, Names
 from agent_graph.planner.spelling import columns_containing, is_slip, near_columns
+from agent_graph.planner.synonyms import sense
 from agent_graph.planner.tables import LogicalTable, Qualifiers, logical_tables
 from agent_graph.planner.tokens import Token
 from agent_graph.planner.vocabulary import COLUMN_NOUNS, PRONOUNS
@@ -37,7 +36,7 @@ class Said:
         self.places = range(clause.start, clause.end)
         self.repeats = clause.intent is not intent
         """It asks for the last request again, about something else or with another value."""
-        self._wording = {stem(word) for word in intent.examples.lower().split()} - {"x", "n"}
+        self._wording = {sense(word) for word in intent.examples.lower().split()} - {"x", "n"}
         self.doubts: list[str] = []
         """What was guessed. A verdict is confirmed first, and an answer says so."""
         self.subject: dict[str, Any] = {}
@@ -82,7 +81,7 @@ class Said:
         for place in (*self.places, self.clause.end):
             is_left = place in self.places and self.all_tokens[place].is_content
             is_left = is_left and not self.mentions.is_named(place)
-            is_left = is_left and stem(self.all_tokens[place].word) not in self._wording
+            is_left = is_left and sense(self.all_tokens[place].word) not in self._wording
             if is_left and start is None:
                 start = place
             elif not is_left and start is not None:
@@ -176,15 +175,6 @@ class Said:
         name = self.names.column(table, mention.column or "", literal=mention.is_literal)
         self.subject = {"datasets": [table.urn], "column": name}
         return name
-
-    def words_after_a_table(self) -> str:
-        """Anywhere in the goal, and only after a possessive: "the customers' birth date"."""
-        for mention in (each for each in self.mentions.all if each.is_table):
-            last = self.all_tokens[mention.end - 1]
-            if self.goal[last.start + len(last.text) :].startswith("'"):
-                rest = (token for token in self.all_tokens[mention.end :] if token.word != "'s")
-                return " ".join(token.text for token in takewhile(lambda t: t.is_content, rest))
-        return ""
 
     def is_a_column(self, phrase: Phrase) -> bool:
         beside = {self.mentions.word(phrase[0] - 1), self.mentions.word(phrase[1])}

@@ -80,10 +80,9 @@ INTENTS: Final = (
     _intent(
         "tag",
         "tag a table or a column",
-        "tag X as X | tag X with X | tag X | mark X as X | label X as X | flag X as X"
-        " | classify X as X | add the X tag to X | add a tag X to X | put a X tag on X"
-        " | apply the X tag to X | mark X as pii | flag X as pii | tag X as pii"
-        " | mark X as sensitive | tag X as sensitive",
+        "tag X as X | tag X with X | tag X | add the X tag to X | add a tag X to X"
+        " | add tag X to X | put a X tag on X | apply the X tag to X | tag X as pii"
+        " | add the pii tag to X | add tag pii to X | put a pii tag on X",
         _tag,
         has_column=True,
     ),
@@ -92,7 +91,8 @@ INTENTS: Final = (
         "write the description of a table or a column",
         "add a description to X | set the description of X | update the description of X"
         " | change the description of X | describe X as X | document X as X | document X"
-        " | give X the description | description of X should be | add docs to X",
+        " | give X the description | description of X should be | add docs to X"
+        " | update the docs for X | description of X should say | change X description to",
         _description,
         has_column=True,
         takes_the_rest=True,
@@ -100,17 +100,18 @@ INTENTS: Final = (
     _intent(
         "set_owner",
         "give a table an owner",
-        "make X the owner of X | set the owner of X to X | set X as the owner | add X as an owner"
-        " | add an owner to X | assign X to X | assign X as owner | change the owner of X to X"
-        " | transfer ownership of X to X | X should own X | X should be owned by X"
-        " | give ownership of X to X | set owner",
+        "make X the owner of X | set the owner of X to X | set X as the owner"
+        " | add X as an owner | add an owner to X | assign X to X | assign X as owner"
+        " | change the owner of X to X | transfer ownership of X to X | X should own X"
+        " | X should be owned by X | give ownership of X to X | set owner | hand X over to X"
+        " | reassign X to X | add X as owner of X | transfer X to X | X owns X now",
         _owner,
     ),
     _intent(
         "deprecate",
         "mark a table or a column as deprecated",
-        "deprecate X | mark X as deprecated | flag X as deprecated | X should be deprecated"
-        " | mark X deprecated | set X to deprecated | tag X as deprecated",
+        "deprecate X | mark X as deprecated | X should be deprecated | mark X deprecated"
+        " | set X to deprecated | mark X as obsolete",
         _note,
         has_column=True,
     ),

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import Any, Final
 
 from agent_graph.planner.draft import UnclearError
@@ -57,7 +57,7 @@ def _subjects(said: Said) -> Iterator[Subject]:
     if columns:
         return
     table = said.table()
-    if not tables and (owned := said.words_after_a_table()):
+    if not tables and (owned := _words_after_a_table(said)):
         # In "we cannot keep customers' birthdays, so remove them", the table is not what goes.
         yield 0, table, said.names.column(table, owned, literal=False)
         return
@@ -77,6 +77,16 @@ def _subjects(said: Said) -> Iterator[Subject]:
         yield from ((each.start, said.named(each), None) for each in tables)
     else:
         yield tables[0].start if tables else 0, table, None
+
+
+def _words_after_a_table(said: Said) -> str:
+    """Anywhere in the goal, and only after a possessive: "the customers' birth date"."""
+    for mention in (each for each in said.mentions.all if each.is_table):
+        last = said.all_tokens[mention.end - 1]
+        if said.goal[last.start + len(last.text) :].startswith("'"):
+            rest = (token for token in said.all_tokens[mention.end :] if token.word != "'s")
+            return " ".join(token.text for token in takewhile(lambda t: t.is_content, rest))
+    return ""
 
 
 def _target_asked(operation: str, subject: str, said: Said) -> str:
@@ -188,61 +198,61 @@ INTENTS: Final = (
     _intent(
         "drop",
         "judge dropping columns or a table",
-        "can I drop X | drop X | X be dropped | X is dropped | remove X | removal of X | delete X"
-        " | deletion of X | get rid of X | kill X | nuke X | axe X | ditch X | retire X | sunset X"
-        " | decommission X | scrap X | eliminate X | purge X | prune X | toss X | trash X | yank X"
-        " | bin X | chop X | take X out | rip X out | rip out X | strip X | cut X from X"
-        " | pull X out | do away with X | do without X | live without X | X goes away"
-        " | X went away | want X gone | X is gone | X disappears | X needs to go"
-        " | tear down X | stop collecting X | stop storing X | stop populating X | phase out X"
-        " | clean up X",
+        "can I drop X | drop X | X be dropped | X is dropped | get rid of X | take X out"
+        " | take X off X | rip X out | rip out X | strip X | cut X from X | pull X out"
+        " | do away with X | do without X | live without X | happens without X | X goes away"
+        " | X went away | want X gone | X is gone | X disappears | X needs to go | can X go"
+        " | ok to lose X | if we lose X | tear down X | stop collecting X | stop storing X"
+        " | stop populating X | stop sending X | phase out X | clean up X | bin X | goodbye to X"
+        " | X is safe to drop | wipe out X | stop tracking X | cut it | take away X",
         _drop,
     ),
     _intent(
         "rename",
         "judge renaming columns or a table",
-        "can I rename X to X | rename X | X be renamed | relabel X | X -> X | X should be called X"
+        "can I rename X to X | rename X | X be renamed | X -> X | X should be called X"
         " | call X X instead | call it X | change the name of X | change X to X | switch X to X"
         " | X be named X | new name for X | name it X instead | X becomes X"
-        " | X is being renamed to X",
+        " | X is being renamed to X | X to be called X | give X the name X",
         _rename,
     ),
     _intent(
         "retype",
         "judge a new type for a column",
-        "can I change X to TYPE | retype X | cast X | convert X to TYPE | widen X | narrow X"
-        " | shrink X | change the type of X | change the datatype of X | change X type"
-        " | make X TYPE | X needs to be TYPE | X should be TYPE | X becomes TYPE | X were TYPE"
-        " | switch X to TYPE | turn X into TYPE | alter X to TYPE | modify X TYPE"
-        " | migrate X to TYPE | move X to TYPE | bump X to TYPE | increase X to TYPE"
-        " | extend X to TYPE | store X as TYPE | X -> TYPE | from TYPE to TYPE"
-        " | go to TYPE | type change X | X to TYPE",
+        "can I change X to TYPE | retype X | cast X | convert X to TYPE | widen X"
+        " | change the type of X | change the datatype of X | change X type | make X TYPE"
+        " | X needs to be TYPE | X should be TYPE | X becomes TYPE | X were TYPE"
+        " | convert X into TYPE | modify X TYPE | move X to TYPE | store X as TYPE | X -> TYPE"
+        " | from TYPE to TYPE | go to TYPE | type change X | X to TYPE | if X was a TYPE"
+        " | can X be TYPE | X as TYPE",
         _retype,
     ),
     _intent(
         "add",
         "judge adding a column",
-        "add a column X to X | add X column to X | add a field X | add X field | new column X"
-        " | add X TYPE to X | add a nullable X | add a NOT NULL column X | introduce a column X",
+        "add a column X to X | add X column to X | add X column | new column X"
+        " | new column called X | add X TYPE to X | add a nullable X | add a NOT NULL column X"
+        " | add X to X | add a column called X | create a column X | extend X with a column",
         _add,
     ),
     _intent(
         "require",
         "judge making a column required",
-        "make X NOT NULL | set X not null | make X required | make X mandatory"
-        " | make X non-nullable | X be not null | not null constraint on X | enforce not null on X"
-        " | disallow nulls in X | X to not null | X should be required",
+        "make X NOT NULL | set X not null | make X required | make X non null"
+        " | X be not null | not null constraint on X | a not null on X | enforce not null on X"
+        " | forbid nulls in X | X to not null | X should be required | X should never be null"
+        " | X must not be null | require X | stop allowing nulls in X | X is always filled",
         partial(_changes, "require", {}),
     ),
     _intent("split", "judge splitting a column", "split X into X", _split, "drop"),
     Intent(
         "other_change",
         "I judge changes to columns and tables, and not to rows, indexes, defaults or labels.",
-        "delete the rows | delete records | delete the data in X | remove duplicates"
-        " | drop the rows | remove rows | remove the nulls | drop the index | drop the constraint"
-        " | drop the default | remove the default | remove the tag | drop the partition"
-        " | truncate X | insert into X | update X set | mask X | hash X | encrypt X"
-        " | merge X into X | wipe X | remove the owner | remove the description | who dropped X"
-        " | who removed X | who deleted X | who renamed X | X dropped in X",
+        "delete the rows | delete the data in X | remove duplicates | remove the nulls"
+        " | drop the index | add an index | drop the constraint | drop the default"
+        " | add a default | remove the tag | drop the partition | truncate X | insert into X"
+        " | update X set | mask X | hash X | encrypt X | merge X into X | wipe X"
+        " | remove the owner | remove the description | who dropped X | who renamed X"
+        " | X dropped in X | add rows",
     ),
 )

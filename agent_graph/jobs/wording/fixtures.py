@@ -53,14 +53,12 @@ INTENTS: Final = (
     Intent(
         "fixtures",
         "make linked test data, with dbt tests for it",
-        "test data for X | fixtures for X | fake data | sample data | synthetic data | mock data"
-        " | dummy data | seed data | example data | demo data | made-up data | realistic data"
-        " | fake rows | sample rows | synthetic rows | mock rows | dummy rows | test rows"
-        " | fake records | dummy records | test records | sample records | testdata | dbt seeds"
-        " | mock up X | synthesize X | generate data for X | generate N rows | give me N rows of X"
-        " | gimme N rows of X | N fake X | N synthetic X | N rows for X | data for testing"
-        " | data to test with | seed my dev database | generate dbt tests for X | fabricate X"
-        " | some fake X | mock X | synthetic X",
+        "test data for X | fixtures for X | fixtures | fake data | seed data"
+        " | example data | fake rows | test rows | testdata | dbt seeds | mock up X"
+        " | synthesize X | generate data for X | generate N rows | give me N rows of X | N fake X"
+        " | N rows for X | data for testing | data to test with | seed my dev database"
+        " | populate a dev db | generate dbt tests for X | fabricate X | some fake X | mock X"
+        " | seed files | N rows",
         {"job": "fixtures"},
         tables="several",
         values=_values,

@@ -65,10 +65,12 @@ def in_sql(column: str) -> str:
 _CONTAIN: Final = Intent(
     "contain",
     "say what must stop when a table has bad values",
-    "quarantine X | contain X | containment | put X on hold | put a hold on X | what must stop"
-    " | what should we pause | what do we need to stop | pause everything downstream of X"
-    " | raise an incident on X | open an incident for X | declare an incident | freeze X"
-    " | what can keep running | block everything downstream of X",
+    "quarantine X | contain X | containment | put X on hold | put a hold on X"
+    " | hold X | what must stop | what should we pause | what do we need to stop"
+    " | pause everything downstream of X | stop everything downstream of X"
+    " | pause the pipelines | raise an incident on X | open an incident for X"
+    " | declare an incident | what can keep running | block downstream of X"
+    " | what has to stop | stop the bleeding",
     {"job": "incident"},
     has_column=True,
     values=_values,
@@ -79,13 +81,15 @@ INTENTS: Final = (
         _CONTAIN,
         name="bad_values",
         description="contain a stated failure of a table's values",
-        examples="X went negative | X is negative | negative values in X | X is below zero"
-        " | nulls in X | X has nulls | X is null | duplicates in X | dupes in X | X is duplicated"
-        " | X is not unique | X is garbage | X is corrupted | bad data in X | bad values in X"
-        " | wrong values in X | invalid values in X | missing values in X | impossible values in X"
-        " | X is out of range | X is in the future | X is all zeros | X is blank | X is empty"
-        " | failure in test X | test failed on X | assertion failed on X | bad rows in X"
-        " | X column looks wrong | X column is wrong | junk in X | X is junk",
+        examples="X went negative | X is negative | X has negatives | negative values in X"
+        " | X is below zero | nulls in X | X has nulls | X is null | duplicates in X"
+        " | X has duplicates | X is duplicated | duplicate rows | X got loaded twice"
+        " | X is not unique | X is garbage | bad data in X | bad values in X | X has bad values"
+        " | bad X in X | wrong values in X | missing values in X | X is out of range"
+        " | X is in the future | X is all zeros | X is empty | failure in test X"
+        " | test failed on X | bad rows in X | X column looks wrong | X column is wrong"
+        " | junk in X | X values are too big | X values are wrong | negative X in X"
+        " | X contains garbage",
         as_question="trust",
     ),
 )

@@ -50,15 +50,19 @@ INTENTS: Final = (
     Intent(
         "investigate",
         "look upstream for the cause of a wrong dashboard, a late table or a failed job",
-        "the X dashboard looks wrong | X looks wrong | X looks off | X seems off | X seems wrong"
-        " | X is wrong | X is off | X is broken | X looks weird | X looks strange | X looks odd"
-        " | X does not look right | X is too low | X is too high | X looks low | X looks high"
-        " | X shows the wrong | something is wrong with X | what is wrong with X | investigate X"
-        " | root cause of X | debug X | troubleshoot X | X has not refreshed | X has not updated"
-        " | X is not updating | X did not run | X did not load | X is late | X is stale"
-        " | X failed | X is failing | X crashed | error in model X | X numbers do not match"
-        " | X does not add up | X dashboard is empty | X dashboard is blank | X report is empty"
-        " | X dashboard shows zero | X dropped to zero | X spiked",
+        "the X dashboard looks wrong | X looks wrong | X looks off | X is wrong"
+        " | X is off | numbers are off | X does not look right | X is too low | X is too high"
+        " | X looks low | X looks high | why is X so low | why is X so high | X shows the wrong"
+        " | showing wrong numbers | something is wrong with X | something is up with X"
+        " | something is off | what is wrong with X | what is going on with X | investigate X"
+        " | root cause of X | debug X | troubleshoot X | X has not updated | X is not updating"
+        " | X did not run | X did not load | X is late | X failed | X is failing"
+        " | error in model X | X numbers do not match | X dashboard does not match"
+        " | X does not add up | X dashboard is empty | X dashboard is wrong | X dashboard is off"
+        " | X dashboard shows zero | X dropped to zero | X dropped by half | X spiked"
+        " | X is missing data | X is missing rows | why did X fail | why is X wrong"
+        " | why is X late | why is X empty | X is way down | X dashboard shows nothing"
+        " | X looks late | complaining about X | can not be right | X job failed",
         {"job": "investigation"},
         has_column=True,
         values=_values,

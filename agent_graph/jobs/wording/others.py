@@ -23,9 +23,10 @@ INTENTS: Final = (
         "model",
         "draft a dbt model",
         "write a dbt model that X | draft a model | build a model that | create a model"
-        " | generate a model | I need a model | new dbt model | scaffold a model | write sql for X"
-        " | write me a query for X | give me a query that | write a query | make a dbt model"
-        " | sql to calculate X | draft a query",
+        " | generate a model | I need a model | new dbt model | scaffold a model"
+        " | write sql for X | write me a query for X | give me a query that | write a query"
+        " | make a dbt model | sql to calculate X | draft a query | create a query"
+        " | I need sql for X | I need a query",
         {"job": "model"},
         tables="any",
         values=_description,
@@ -46,10 +47,10 @@ INTENTS: Final = (
         "recovery",
         "check a repair, and release the hold if it is real",
         "is this repair real | verify the fix | check my repair | did the fix work"
-        " | validate the backfill | recover X | recovery | lift the hold | release the hold"
-        " | lift the quarantine | release the quarantine | X is fixed | we fixed X | we repaired X"
-        " | we backfilled X | X is no longer negative | X is no longer null | unquarantine X"
-        " | take X off hold | release X",
+        " | validate the backfill | the backfill is done | recover X | recovery | lift the hold"
+        " | lift the quarantine | X is fixed | we fixed X | X is good again"
+        " | X is no longer negative | X is no longer null | take X off hold | release X"
+        " | the bad rows are gone",
         {"job": "recovery"},
         tables="any",
     ),

@@ -85,36 +85,48 @@ INTENTS: Final = (
         "owner",
         "say who owns a table",
         "who owns X | owner of X | X owner | ownership of X | who is responsible for X"
-        " | who is in charge of X | who maintains X | maintainer of X | steward of X | whose is X"
+        " | who is the contact for X | who is in charge of X | who maintains X | whose is X"
         " | who takes care of X | who looks after X | who do I ask about X"
-        " | who should I talk to about X | who do I ping | who should I contact"
-        " | point of contact for X | who does X belong to | which team owns X"
-        " | who do I reach out to | who do I bug about X | who manages X"
-        " | who is on the hook for X",
+        " | who should I talk to about X | who do I ask | point of contact for X"
+        " | who does X belong to | which team owns X | who do I reach out to | who manages X"
+        " | who is on the hook for X | who built X | who created X | who do I go to about X"
+        " | which team looks after X | who is on point for X | who should I email about X"
+        " | who runs X | who knows about X | which team is responsible for X",
     ),
     _topic(
         "upstream",
         "say what feeds a table or a column",
         "what feeds X | upstream of X | where does X come from | what does X depend on"
-        " | what does X rely on | what does X read | what is X built from | X is derived from"
-        " | where is X sourced from | what populates X | what produces X | what writes to X"
-        " | what builds X | what loads X | which tables feed X | X is fed by | source of X"
-        " | inputs of X | origin of X | provenance of X | where does X get its data"
-        " | where does X originate | what goes into X | trace X back | parents of X | lineage of X"
-        " | upstream lineage",
+        " | what is X built from | X is derived from | where is X sourced from"
+        " | where is X pulled from | what writes to X | what builds X | what loads X"
+        " | which tables feed X | X is fed by | source of X | inputs of X | origin of X"
+        " | provenance of X | where does X get its data | where does X originate"
+        " | what goes into X | which tables go into X | trace X back | trace X to its source"
+        " | parents of X | lineage of X | upstream lineage | what is behind X"
+        " | which tables are behind X | what is X made of | what is X based on | how is X built"
+        " | how is X populated | which tables does X use"
+        " | what is upstream | which sources feed X | what does X read from"
+        " | what is upstream of X | what produces X | where does X get its numbers"
+        " | where is X loaded from | which tables end up in X | which job writes X",
         has_column=True,
     ),
     _topic(
         "downstream",
         "say what reads a table or a column",
-        "what reads X | downstream of X | who uses X | is anyone using X | is X used | X usage"
-        " | what depends on X | what relies on X | consumers of X | who consumes X"
-        " | dependents of X | readers of X | who queries X | what does X feed | where does X flow"
-        " | where does X end up | X ends up | what is built on X | what references X"
-        " | do we still need X | who looks at X | what is affected by X | who is impacted"
-        " | what breaks | what would break | blast radius | impact of X | which dashboards use X"
-        " | does anything depend on X | where does X go | children of X | who is pulling from X"
-        " | downstream lineage | what is stale now | anything in X depends on X",
+        "what reads X | downstream of X | who uses X | is anyone using X | is X used"
+        " | X usage | what depends on X | consumers of X | who queries X | what does X feed"
+        " | where does X flow | where does X end up | X ends up | what is built on X"
+        " | what is built from X | which tables are built from X | do we still need X"
+        " | who looks at X | what is affected by X | who is affected by X"
+        " | who is affected by a change to X | what breaks | what would break | blast radius"
+        " | impact of X | which dashboards use X | dashboards that use X | dashboards built on X"
+        " | dashboards on X | does anything depend on X | where does X go | children of X"
+        " | who is pulling from X | downstream lineage | what is stale now"
+        " | anything in X depends on X | what hangs off X | what sits on top of X"
+        " | anything reading X | where is X used | is X in use | which tables use X"
+        " | what is downstream | does anyone query X | where does X show up"
+        " | which dashboards depend on X | who cares about X | what is built off X"
+        " | what is downstream of X | who is affected",
         has_column=True,
         values=_readers_on,
         restates=_ASKED_BY_A_JOB,
@@ -122,9 +134,13 @@ INTENTS: Final = (
     _topic(
         "pii",
         "find sensitive data",
-        "where is PII | pii | pii in X | phi | sensitive data | sensitive columns | is X sensitive"
-        " | confidential | personal data | personal information | personally identifiable"
-        " | which tables contain personal data",
+        "where is PII | pii | pii in X | sensitive data | sensitive columns"
+        " | is X sensitive | which columns are sensitive | which tables have pii"
+        " | which tables contain pii | personal data | personal information"
+        " | personally identifiable | which tables contain personal data"
+        " | which columns contain personal data | columns in X are sensitive | personal info"
+        " | which tables hold sensitive data | does X contain pii | does X have pii"
+        " | classified as sensitive | X under gdpr | gdpr data | sensitive columns in X",
         has_column=True,
         values=_anywhere,
         restates=("change", "fixtures"),
@@ -132,136 +148,178 @@ INTENTS: Final = (
     _topic(
         "meaning",
         "say what a table or a column means",
-        "what does X mean | meaning of X | describe X | explain X | tell me about X | what is X"
-        " | what 's X | what does X stand for | what does X represent | description of X"
-        " | documentation for X | purpose of X | what is stored in X | overview of X"
-        " | what is X for",
+        "what does X mean | meaning of X | describe X | explain X | tell me about X"
+        " | what is X | what does X stand for | what does X represent | description of X"
+        " | documentation for X | purpose of X | what is stored in X | summary of X | info on X"
+        " | what is X for | what is X used for | what does X do | what values can X take"
+        " | possible values of X | allowed values for X | what does X contain | what does X hold"
+        " | grain of X | what type is X | what is the type of X | what is the data type of X",
         has_column=True,
         restates=_ASKED_BY_A_JOB,
     ),
     _topic(
         "incidents",
         "list open incidents",
-        "any open incidents | incidents on X | active incidents | ongoing issues | known issues"
-        " | is there an incident | is anything on fire | what is on hold | what is held"
-        " | what is quarantined | is anything on hold | current holds",
+        "any open incidents | incidents on X | active incidents | ongoing issues"
+        " | known issues | is there an incident | is anything on fire | what is on fire"
+        " | what is on hold | what is held | what is quarantined | which tables are quarantined"
+        " | which tables are on hold | is anything on hold | current holds | list holds"
+        " | active holds | anything broken right now | any incidents | incidents",
         values=_anywhere,
     ),
     _topic(
         "trust",
         "say whether anything is recorded against a table today",
-        "can I trust X | can I rely on X | is X fresh | is X up to date | is X healthy"
-        " | is X reliable | is X trustworthy | is X safe to use | is X ok to use | is X on hold"
+        "can I trust X | can I rely on X | can I use X for | is X fresh | how fresh is X"
+        " | is X up to date | is X healthy | how healthy is X | is X safe to use"
+        " | is X safe to query | is X ok to use | is X good to use | is X ok | is X on hold"
         " | is X held | is X quarantined | is X deprecated | data quality of X | health of X"
-        " | quality issues | freshness of X | when was X last updated | are the tests passing"
-        " | any failing tests | failed assertions on X | is anything wrong with X"
-        " | any problems with X",
+        " | quality issues | freshness of X | when was X last updated | when did X last load"
+        " | did X load | did X refresh | are the tests passing | any failing tests"
+        " | failed assertions on X | is anything wrong with X | any problems with X"
+        " | any issues with X | are the tests green | any holds on X | is the X data good"
+        " | how stale is X | is X fine | is X stale | is X late | is anything failing on X",
         has_column=True,
+        restates=("change",),
     ),
     _topic(
         "columns",
         "list a table's columns",
-        "what columns does X have | columns of X | what columns are in X | list the columns"
-        " | what fields does X have | fields of X | what fields are in X | schema of X"
-        " | show the columns | structure of X | X schema",
+        "what columns does X have | columns of X | what columns are in X | columns in X"
+        " | list the columns | schema of X | schema for X | what is the schema of X"
+        " | structure of X | X schema | does X have a X column | what does the X table look like"
+        " | primary key of X | which columns are on X | list its columns"
+        " | how many columns does X have | column list",
         restates=_ASKED_BY_A_JOB,
     ),
     _topic(
         "computed",
         "show how a column is computed",
-        "how is X calculated | how is X computed | how is X derived | how do we calculate X"
-        " | how do we compute X | formula for X | logic behind X | calculation of X | X logic",
+        "how is X calculated | how is X derived | how do we calculate X | formula for X"
+        " | logic behind X | what is the logic for X | calculation of X | X logic"
+        " | how is X worked out | how do we get X | how is X made | how is X defined in X"
+        " | sql behind X | what is the calculation behind X | what expression produces X"
+        " | what transformation is applied to X",
         has_column=True,
     ),
     _topic(
         "unused",
         "list the columns that nothing reads",
         "unused columns in X | which columns are unused | which columns are not used"
-        " | columns that nobody uses | columns nobody reads | dead columns | unused fields"
-        " | which columns are never used",
+        " | columns that nobody uses | columns no one uses | which columns are never used"
+        " | what is not used in X | what is unused in X | columns with no downstream"
+        " | which columns can I drop | which columns are safe to drop"
+        " | which columns can I clean up | which columns does nobody use"
+        " | which columns can be dropped | what can I remove from X | columns have no consumers",
     ),
     _topic(
         "queries",
         "show the queries seen on a table",
-        "what queries run against X | queries on X | common queries | example queries"
-        " | sample queries | how do people query X | queries that use X",
+        "what queries run against X | queries on X | queries against X | common queries"
+        " | example queries | sample queries | recent queries | how do people query X"
+        " | queries that use X | how is X queried | example sql for X | what sql do people run"
+        " | query history",
     ),
     _topic(
         "history",
         "say what is known of a table's changes",
         "did anything change on X | what changed in X | has X changed | history of X"
-        " | recent changes to X",
+        " | recent changes to X | who changed X | when did X change"
+        " | when did the schema of X change | changelog | what happened to X recently"
+        " | has anything changed | has X been modified | was X changed",
     ),
     _topic(
         "join",
         "say how two tables join",
         "how do I join X to X | join X | X join | join X with X | join key"
-        " | X are related | X related to each other | how does X relate to X"
-        " | relationship between X",
+        " | which column joins X | X are related | X related to each other"
+        " | how does X relate to X | relationship between X | key between X"
+        " | foreign keys between X | what is the foreign key | how do I join",
         values=_two,
     ),
     _topic(
         "path",
         "show the path between two assets",
         "how does data get from X to X | path from X to X | path between X"
-        " | lineage between X | lineage from X to X | how does X get to X"
-        " | how does X reach X | how does data flow from X to X | how is X connected to X",
+        " | lineage between X | lineage from X to X | how does X get to X | how does X reach X"
+        " | how does data flow from X to X | how is X connected to X | trace from X to X"
+        " | does X flow into X | is X downstream of X | is X upstream of X"
+        " | how does X end up in X | how does X feed X | how does data move from X to X"
+        " | what is between X",
         values=_two,
     ),
     _topic(
         "compare",
         "compare two tables",
         "compare X with X | compare X | X vs X | X versus X | difference between X"
-        " | should I use X or X",
+        " | should I use X or X | how does X differ from X | is X the same as X",
         values=_two,
     ),
     _by_words(
         "find",
         "find tables and columns by what they hold",
-        "where do we store X | which table has X | which table contains X | which table holds X"
-        " | which column has X | where can I find X | where do I find X | where do we keep X"
-        " | where is X stored | what do we have on X | what do we have about X | search for X"
-        " | do we have data on X | do we have a table for X | is there a table for X | find X"
-        " | looking for X | tables about X | do we track X | which table should I use for X"
-        " | where does X live",
+        "where do we store X | which table has X | which table contains X"
+        " | which table holds X | which column has X | where can I find X | where do I find X"
+        " | where do we keep X | where is X stored | what do we have on X"
+        " | what do we have about X | search for X | do we have data on X"
+        " | do we have a table for X | is there a table for X | find X | looking for X"
+        " | tables about X | do we track X | which table should I use for X | where does X live"
+        " | where is X | where is X kept | do we have anything on X | is there a column for X"
+        " | do we have a column for X | which table tracks X | which table stores X"
+        " | any tables with X | where would I find X | is there any data on X | search X"
+        " | tables related to X | is there a table with X | any table for X"
+        " | which tables mention X | anything on X | which column tells me X"
+        " | which column says X | what data do we have on X | do we store X",
     ),
     _by_words(
         "list",
         "list assets by owner, domain, tag or platform",
-        "what does X own | tables owned by X | datasets owned by X | what is owned by X"
-        " | are owned by X | what 's in the X domain | tables in the X domain | X domain"
-        " | tables tagged X | datasets tagged X | everything tagged X | what is tagged X"
-        " | list the tables | list the datasets | what tables are in X | what tables do we have",
+        "what does X own | tables owned by X | what is owned by X"
+        " | everything owned by X | are owned by X | which tables belong to X"
+        " | what is in the X domain | tables in the X domain | X domain | tables tagged X"
+        " | tables are tagged X | everything tagged X | what is tagged X | tables with the X tag"
+        " | list the tables | list all X tables | list the tables in X | what tables are in X"
+        " | what tables do we have | what X models do we have | list X models"
+        " | list all dashboards | list X dashboards | what dashboards do we have"
+        " | which tables does X own | all tables on X | all tables in X | what dashboards exist"
+        " | what tables exist | tables related to X are owned by X",
     ),
     _by_words(
         "unowned",
         "list the tables that have no owner",
-        "which tables have no owner | no owner | without an owner | unowned | ownerless"
-        " | missing an owner | do not have an owner | nobody owns | lack an owner",
+        "which tables have no owner | no owner | without an owner | unowned"
+        " | missing an owner | do not have an owner | nobody owns | which tables does nobody own"
+        " | lack an owner | no one owns | what is missing an owner | nobody is responsible for"
+        " | missing ownership",
     ),
     _by_words(
         "popular",
         "rank tables by the queries recorded on them",
-        "most queried tables | most used tables | most popular tables | top tables by usage"
-        " | tables are queried the most | tables are used the most",
+        "most queried tables | most used tables | most popular tables"
+        " | top tables by usage | tables are queried the most | tables are used the most"
+        " | tables get the most queries | busiest tables | what is the most used table",
     ),
     _by_words(
         "term",
         "quote what the glossary and the documents say of a term",
         "how do we define X | definition of X | define X | how is X defined | glossary"
-        " | what do we mean by X | what counts as X",
+        " | what do we mean by X | what counts as X | what is meant by X"
+        " | what is the definition of X | the term X | business definition"
+        " | what does the term X mean | glossary entry for X",
     ),
     _by_words(
         "runbook",
         "quote the runbook for a symptom",
-        "is there a runbook for X | runbook | playbook | what does the runbook say",
+        "is there a runbook for X | runbook | what does the runbook say"
+        " | runbook for when X is late | docs on what to do",
         _symptom,
     ),
     _by_words(
         "validity",
         "check a pasted query's names against the catalog",
         "check SQL | is this query ok | is this query valid | will this query work"
-        " | is this sql valid | is this sql ok | validate this query | will this run | SQL",
+        " | is this sql valid | is this sql ok | validate this query | will this run | SQL"
+        " | does this sql look right | does this query look right",
         _query,
     ),
 )

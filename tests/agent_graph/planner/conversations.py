@@ -1,6 +1,6 @@
 """Score whole conversations on the showcase, as a person would hold them.
 
-    python -m tests.agent_graph.planner.conversations typed|unseen [rules|ollama|ideal [EVERY_NTH]]
+    python -m tests.agent_graph.planner.conversations typed|FILE [rules|ollama|ideal [EVERY_NTH]]
 
 A label is `KIND [TABLE[.COLUMN]] [NEW NAME OR TYPE]`, where the kind is an operation, a topic or a
 job. ` + ` joins several, ` | ` parts alternatives, and text after ` > ` must be in the reply.
@@ -36,22 +36,34 @@ def typed_goals():
     ]
 
 
-def unseen_goals():
-    goals = yaml.safe_load((HERE / "unseen_goals.yaml").read_text("utf-8"))
+def goals_in(path):
+    """Each goal may name the one that it `follows`."""
+    goals = yaml.safe_load(Path(path).read_text("utf-8"))
     return [(each["goal"], each.get("follows", False), each["label"]) for each in goals]
 
 
 def score(warrant, goals):
-    """Yield each goal with its grade: `right`, `missed` for a needless question, or `wrong`."""
+    """Yield each goal with its grade and its report.
+
+    It is `right`, `confirmed` if it took a "yes", `missed` if it ends in a question, or `wrong`.
+    """
     dialogue = Dialogue()
     for goal, follows, label in goals:
-        dialogue = dialogue if follows else Dialogue()
-        report = dialogue.pursue(goal, warrant)
-        for _ in range(MOST_ANSWERS):
-            if answer := _needed_answer(report, label, warrant):
-                report = dialogue.pursue(answer, warrant)
-        dialogue.waiting = None
-        yield goal, _grade(report, label), report
+        dialogue = dialogue if follows is True else Dialogue()
+        if isinstance(follows, str):
+            _pursue(dialogue, follows, "?", warrant)
+        report, answers = _pursue(dialogue, goal, label, warrant)
+        grade = _grade(report, label)
+        yield goal, "confirmed" if grade == "right" and "yes" in answers else grade, report
+
+
+def _pursue(dialogue, goal, label, warrant):
+    report, answers = dialogue.pursue(goal, warrant), []
+    while len(answers) < MOST_ANSWERS and (answer := _needed_answer(report, label, warrant)):
+        answers.append(answer)
+        report = dialogue.pursue(answer, warrant)
+    dialogue.waiting = None
+    return report, answers
 
 
 def _needed_answer(report, label, warrant):
@@ -60,7 +72,7 @@ def _needed_answer(report, label, warrant):
         return None
     names = set(label.partition(" > ")[0].replace(".", " ").lower().split())
     if offered := warrant.stored(report.run).whole["draft"]["asking"].get("offer"):
-        return "yes" if _fits(offered, label) else None
+        return "yes" if label == "?" or _fits(offered, label) else None
     candidates = report.plan.get("candidates", ())
     is_any = "?" in names
     fitting = [each for each in candidates if is_any or leaf(each).lower() in names]
@@ -105,7 +117,7 @@ def _is(wanted, done):
 
 
 def main(which, planner="rules", every_nth="1"):
-    goals = typed_goals() if which == "typed" else unseen_goals()
+    goals = typed_goals() if which == "typed" else goals_in(which)
     if every_nth != "1":
         goals = [each for each in goals if not each[1]][:: int(every_nth)]
     grades = Counter()
@@ -120,10 +132,9 @@ def main(which, planner="rules", every_nth="1"):
             for goal, grade, report in score(warrant, goals):
                 grades[grade] += 1
                 if grade != "right":
-                    print(
-                        f"{grade}: {goal}\n    {report.plan}\n    {report.message[:200]}",
-                        flush=True,
-                    )
+                    results = report.results or (report,)
+                    done = [each for r in results for each in _requests(r.plan or {"job": "error"})]
+                    print(f"{grade}: {goal}\n    {done}\n    {report.message[:200]}", flush=True)
     print(dict(grades))
 
 
