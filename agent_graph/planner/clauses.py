@@ -1,6 +1,6 @@
 """A goal as its requests: each with its intent and its own words."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Final
 
@@ -46,19 +46,23 @@ class Clause:
     def intent(self) -> Intent | None:
         return self.near.intent if self.near else None
 
+    @property
+    def is_plain(self) -> bool:
+        """It has all of an example that tells one request from another, or says what not to do."""
+        near = self.near
+        return self.is_negated or (near is not None and not (near.is_vague or near.is_loose))
 
-Near = Callable[[Sequence[Token]], list[Nearness]]
-ByMeaning = Callable[[Sequence[Token]], Nearness | None]
 
-
-def clauses_of(
-    tokens: Sequence[Token], examples: Examples, by_meaning: ByMeaning = lambda _: None
-) -> list[Clause]:
+def clauses_of(tokens: Sequence[Token], examples: Examples) -> list[Clause]:
     """Return every clause. Those with no intent are background, which may still hold a name."""
     spans = list(_spans(tokens))
-    clauses = [_read(tokens, start, end, examples, examples.near) for start, end in spans]
-    if not any(map(_is_telling, clauses)):
-        clauses = _guessed(tokens, clauses, examples, by_meaning)
+    clauses = [_read(tokens, start, end, examples) for start, end in spans]
+    if not any(each.is_plain for each in clauses):
+        respelt = [_read(examples.respelt(tokens), start, end, examples) for start, end in spans]
+        if any(each.is_plain for each in respelt):
+            clauses = [
+                replace(c, near=c.near and replace(c.near, is_respelt=True)) for c in respelt
+            ]
     for place, clause in enumerate(clauses):
         if clause.intent and clause.intent.takes_the_rest:
             is_under_way = {"'m", "am", "'re"} & {
@@ -71,11 +75,6 @@ def clauses_of(
             break
     _drop_restatements(tokens, clauses)
     return _with_lists_joined(tokens, clauses)
-
-
-def _is_telling(clause: Clause) -> bool:
-    near = clause.near
-    return clause.is_negated or (near is not None and not (near.is_vague or near.is_loose))
 
 
 def is_request(clause: Sequence[Token]) -> bool:
@@ -91,28 +90,6 @@ def is_request(clause: Sequence[Token]) -> bool:
     return is_asked or (is_order and not words[1].word.endswith("ly"))
 
 
-def _guessed(
-    tokens: Sequence[Token], clauses: list[Clause], examples: Examples, by_meaning: ByMeaning
-) -> list[Clause]:
-    """No example fits as it stands. Try without slips, loosely, by keywords, then by meaning."""
-
-    def read(words: Sequence[Token], near: Near) -> list[Clause]:
-        return [_read(words, each.start, each.end, examples, near) for each in clauses]
-
-    respelt = read(examples.respelt(tokens), examples.near)
-    loose = [each for each in respelt if each.near and not each.near.is_vague]
-    keywords = read(tokens, examples.by_keywords)
-    if not any(map(_is_telling, respelt)) and loose:
-        nearest = max(loose, key=lambda each: each.near.score if each.near else 0)
-        nearest.near = nearest.near and replace(nearest.near, is_loose=False)
-    for again in (respelt, keywords):
-        if any(map(_is_telling, again)):
-            return [replace(c, near=c.near and replace(c.near, is_guess=True)) for c in again]
-    if any(each.near for each in clauses):
-        return clauses
-    return [Clause(0, len(tokens), by_meaning(tokens))]
-
-
 def _spans(tokens: Sequence[Token]) -> Iterator[tuple[int, int]]:
     """A clause starts with the word that parts it from the one before."""
     starts = [place for place in range(1, len(tokens)) if _is_break(tokens, place)]
@@ -126,9 +103,9 @@ def _is_break(tokens: Sequence[Token], place: int) -> bool:
     return word in _BREAKS and tokens[place - 1].word not in (*_BREAKS, "what")
 
 
-def _read(tokens: Sequence[Token], start: int, end: int, examples: Examples, near: Near) -> Clause:
+def _read(tokens: Sequence[Token], start: int, end: int, examples: Examples) -> Clause:
     own = tokens[start:end]
-    found = near(own)
+    found = examples.near(own)
     # "And X" repeats a request only at the start of a goal, and with little else beside it.
     if start > 1 or not _is_brief(own):
         found = [each for each in found if each.intent is not AGAIN]
@@ -157,7 +134,9 @@ def _read(tokens: Sequence[Token], start: int, end: int, examples: Examples, nea
 def _is_brief(clause: Sequence[Token]) -> bool:
     content = [place for place, token in enumerate(clause) if token.is_content]
     opening = {token.word for token in clause[: min(content, default=0)]}
-    return len(content) <= _MOST_BRIEF and opening <= _OPENS_A_REPEAT
+    is_one_name = not content or content[-1] - content[0] < len(content)
+    is_opened = opening <= _OPENS_A_REPEAT if opening else is_one_name
+    return len(content) <= _MOST_BRIEF and is_opened
 
 
 def _first_telling(tokens: Sequence[Token], near: Nearness) -> int:
@@ -184,7 +163,7 @@ def _is_question(clause: Sequence[Token]) -> bool:
 
 def _drop_restatements(tokens: Sequence[Token], clauses: Sequence[Clause]) -> None:
     """Beside a plain request, a clause that only resembles one is background."""
-    jobs = {each.intent.job for each in clauses if each.intent and _is_telling(each)}
+    jobs = {each.intent.job for each in clauses if each.intent and each.is_plain}
     for clause in clauses:
         if not (jobs and clause.near):
             continue

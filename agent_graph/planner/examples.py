@@ -1,10 +1,10 @@
 """Which declared example a clause is nearest to. No catalog is needed for that."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
-from math import isclose
+from math import isclose, log
 from typing import Final
 
 from rapidfuzz import process
@@ -55,8 +55,7 @@ class Nearness:
     score: float
     places: tuple[int, ...]
     """Of the clause's tokens that are the example's own words."""
-    is_guess: bool = False
-    """It rests on a corrected spelling, on keywords alone, or on likeness of meaning."""
+    is_respelt: bool = False
     is_vague: bool = False
     """Its example has only words that fit any request, as in "what is X"."""
     is_loose: bool = False
@@ -68,8 +67,10 @@ class Examples:
         self.all = [_example(i, text) for i in intents for text in i.examples.split("|") if text]
         words = {token.word for each in self.all for token in each.tokens if token.is_content}
         self._words = sorted({other for word in words for other in synonyms_of(word)})
-        uses = {(each.intent.name, word) for each in self.all for word in each.senses}
-        self._intents_with = Counter(word for _, word in uses)
+        self._uses: defaultdict[str, Counter[Intent]] = defaultdict(Counter)
+        for each in (each for each in self.all if each.intent.step):
+            for word in _senses_of(each.tokens):
+                self._uses[word][each.intent] += 1
 
     def near(self, clause: Sequence[Token]) -> list[Nearness]:
         """Return each intent that has an example in the clause, the nearest first."""
@@ -82,21 +83,14 @@ class Examples:
                 best[each.intent] = replace(nearest, is_loose=False, is_vague=False)
         return sorted(best.values(), key=_rank)
 
-    def by_keywords(self, clause: Sequence[Token]) -> list[Nearness]:
-        """Return the intent that alone has these words in an example, in whatever order."""
-        places = {sense(token.word): place for place, token in enumerate(clause)}
-        best: dict[Intent, Nearness] = {}
-        for example in (each for each in self.all if each.senses <= places.keys()):
-            needed = filter(_is_needed, example.tokens)
-            if not all(any(_fits(wanted, token) for token in clause) for wanted in needed):
-                continue
-            score = sum(1 / self._intents_with[word] for word in sorted(example.senses))
-            if score > best.get(example.intent, Nearness(example.intent, 0, ())).score:
-                own = tuple(sorted(places[word] for word in example.senses))
-                best[example.intent] = Nearness(example.intent, score, own, is_guess=True)
-        ranked = sorted(best.values(), key=lambda each: -each.score)
-        rival = ranked[1].score if len(ranked) > 1 else 0
-        return [each for each in ranked[:1] if each.score >= max(1, rival + _MARGIN)]
+    def by_keywords(self, goal: Sequence[Token]) -> dict[Intent, float]:
+        """Score each intent by the words of its examples. One that few intents use counts most."""
+        scores = {each.intent: 0.0 for each in self.all if each.intent.step}
+        for word in sorted(_senses_of(goal) & self._uses.keys()):
+            rarity = log(len(scores) / len(self._uses[word]))
+            for intent, count in self._uses[word].items():
+                scores[intent] += rarity * count / (count + 1)
+        return scores
 
     def respelt(self, clause: Sequence[Token]) -> list[Token]:
         """Put right each word that is one slip of the fingers away from an example's."""
@@ -110,6 +104,12 @@ class Examples:
         if found and (len(token.word) > _SHORTEST_SLIP or sorted(found[0]) == sorted(token.word)):
             return Token(found[0], "word", token.start)
         return token
+
+
+def _senses_of(tokens: Sequence[Token]) -> set[str]:
+    is_typed = any(token.kind == "type" or token.text == "TYPE" for token in tokens)
+    words = (t.word for t in tokens if t.kind == "word" and t.text not in _SLOTS)
+    return {*map(sense, words), *(["TYPE"] if is_typed else [])}
 
 
 def _rank(near: Nearness) -> float:

@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any, Final
 
 from agent_graph.planner.clauses import Clause, clauses_of, is_request
 from agent_graph.planner.draft import Json, UnclearError
 from agent_graph.planner.examples import Examples, Nearness
+from agent_graph.planner.guess import likeliest
 from agent_graph.planner.intents import AGAIN, Intent
-from agent_graph.planner.meaning import Meaning
 from agent_graph.planner.names import Names
 from agent_graph.planner.said import Said
 from agent_graph.planner.tokens import Token, tidied, tokens_of
@@ -18,8 +17,9 @@ from guards.core.words import listed
 
 LOST: Final = "wording"
 """What the question is about when no example is near."""
-_ALIKE: Final = 0.55
-"""How near in meaning an example must be, for its intent to be offered."""
+_LIKELY: Final = 3.5
+"""The score from which a guess is worth offering."""
+_ANY: Final = Intent("any", "", "", only_reads=True)
 _MOST_REQUESTS: Final = 8
 
 
@@ -58,16 +58,14 @@ class OfflinePlanner:
         """Fill the reading in, or raise UnclearError. What was found until then stays in it."""
         text = tidied(goal)
         tokens = tokens_of(text)
-        clauses = clauses_of(tokens, self.examples, partial(self._by_meaning, names.meaning))
+        clauses = clauses_of(tokens, self.examples)
+        if not any(each.is_plain or each.intent is AGAIN for each in clauses):
+            clauses = self._guessed(text, clauses, names, previous, reading)
         requests = self._requests(clauses, previous)
+        if not requests and any(clause.is_negated for clause in clauses):
+            raise UnclearError("goal", "That says what is not so, or not to do. What should I do?")
         if not requests:
-            # A bare name asks for nothing yet, but an "it" in the answer means it.
-            with suppress(UnclearError):
-                said = Said(text, tokens, Clause(0, len(tokens)), AGAIN, names, {})
-                if said.own:
-                    said.column(said.table())
-                    reading.subject = said.subject
-            raise self._lost(tokens, clauses, names.meaning)
+            raise self._lost(self.intents)
         for clause, _ in requests:
             for place in clause.near.places if clause.near else ():
                 tokens[place].is_used = not tokens[place].is_grammar
@@ -79,10 +77,12 @@ class OfflinePlanner:
                 reading.steps = merged_steps([*reading.steps, _step_of(said)])
             finally:
                 reading.subject = said.subject or reading.subject
-            is_guess = bool(clause.near and clause.near.is_guess)
-            reading.is_guess |= is_guess
+            is_respelt = bool(clause.near and clause.near.is_respelt)
+            reading.is_guess |= is_respelt
             reading.doubts += said.doubts
-            reading.needs_confirming |= not intent.only_reads and (is_guess or bool(said.doubts))
+            reading.needs_confirming |= not intent.only_reads and (
+                reading.is_guess or said.doubts != []
+            )
         reading.left = [_typed(text, tokens, each) for each in clauses if _is_left(tokens, each)]
 
     def _requests(self, clauses: Sequence[Clause], previous: Json) -> list[tuple[Clause, Intent]]:
@@ -93,30 +93,45 @@ class OfflinePlanner:
             raise UnclearError("goal", "That asks for many things. Which come first?")
         return requests
 
-    def _by_meaning(self, meaning: Meaning, tokens: Sequence[Token]) -> Nearness | None:
-        ranked = self._ranked(meaning, tokens)
-        if not ranked or ranked[0][0] < _ALIKE or ranked[0][1].as_question:
-            return None
-        return Nearness(ranked[0][1], ranked[0][0], (), is_guess=True)
+    def _guessed(
+        self, text: str, clauses: list[Clause], names: Names, previous: Json, reading: Reading
+    ) -> list[Clause]:
+        """A guess is offered first, unless an example that nearly fits says the same."""
+        tokens = tokens_of(text)
+        whole = Clause(0, len(tokens))
+        said = Said(text, tokens, whole, _ANY, names, {})
+        named = {place for each in said.own for place in range(each.start, each.end)}
+        unnamed = [
+            Token("X", "name") if at in named or token.kind == "name" else token
+            for at, token in enumerate(tokens)
+            if at not in said.mentions.qualifiers and not {at - 1, at} <= named
+        ]
+        has_table = any(each.is_table or each.is_literal for each in said.own)
+        ranked = [
+            (intent, score)
+            for intent, score in likeliest(unnamed, self.examples, names.meaning)
+            if not intent.is_about_a_result or (previous and not has_table)
+        ]
+        best, score = ranked[0]
+        reading.is_guess = True
+        agreeing = [each for each in clauses if each.intent is best]
+        if agreeing:
+            return [
+                each if each is agreeing[0] else Clause(each.start, each.end) for each in clauses
+            ]
+        has_subject = said.own or previous.get("datasets") or best.tables == "none"
+        if score >= _LIKELY and has_subject:
+            reading.needs_confirming = True
+            return [Clause(0, len(tokens), Nearness(best, score, ()))]
+        # A bare name asks for nothing yet, but an "it" in the answer means it.
+        with suppress(UnclearError):
+            if said.own:
+                said.column(said.table())
+                reading.subject = said.subject
+        raise self._lost([intent for intent, _ in ranked])
 
-    def _ranked(self, meaning: Meaning, tokens: Sequence[Token]) -> list[tuple[float, Intent]]:
-        examples = [each for each in self.examples.all if each.intent.step and each.senses]
-        texts = [_unnamed(each.tokens) for each in examples]
-        scores = meaning.similarities(_unnamed(tokens), texts) or ()
-        ranked = zip(scores, (each.intent for each in examples), strict=False)
-        return sorted(ranked, key=lambda pair: -pair[0])
-
-    def _lost(
-        self, tokens: Sequence[Token], clauses: Sequence[Clause], meaning: Meaning
-    ) -> UnclearError:
-        if any(clause.is_negated for clause in clauses):
-            return UnclearError("goal", "That says what is not so, or not to do. What should I do?")
-        able = {each.name: each for each in self.intents if each.step}
-        texts = {name: f"{each.description} {each.examples}" for name, each in able.items()}
-        near = [intent for _, intent in self._ranked(meaning, tokens)]
-        near += [able[name] for name in Meaning().nearest(_unnamed(tokens), texts)]
-        offered = list(dict.fromkeys([*near, *able.values()]))[:3]
-        things = [f'{each.description} ("{example_of(each)}")' for each in offered]
+    def _lost(self, nearest: Sequence[Intent]) -> UnclearError:
+        things = [f'{each.description} ("{example_of(each)}")' for each in nearest[:3]]
         return UnclearError(LOST, f"I could not tell what to do. I can {listed(things)}.")
 
 
@@ -155,10 +170,6 @@ def merged_steps(steps: Sequence[Json]) -> list[Json]:
             new = [each for each in step["changes"] if each not in earlier["changes"]]
             earlier["changes"] = [*earlier["changes"], *new]
     return list(merged.values())
-
-
-def _unnamed(tokens: Sequence[Token]) -> str:
-    return " ".join("it" if t.kind == "name" or t.text == "X" else t.text.lower() for t in tokens)
 
 
 def _is_left(tokens: Sequence[Token], clause: Clause) -> bool:

@@ -7,12 +7,13 @@ import snowballstemmer
 
 _SYNONYMS: Final = """
     drop remove removal delete deletion kill nuke axe ditch retire sunset decommission scrap
-        eliminate purge prune toss trash yank chop discard rm del zap decom
+        eliminate purge prune toss trash yank chop discard rm del zap decom erase scrub bin
+        droppable removable
     disappear vanish
-    rename relabel retitle mv
+    rename relabel retitle rebrand mv
     required mandatory compulsory non-nullable non-null
     forbid disallow ban
-    add append introduce tack
+    add append introduce tack stick slap
     widen narrow shrink enlarge lengthen shorten
     convert migrate switch turn alter modify bump increase extend
     table dataset tbl asset
@@ -20,43 +21,49 @@ _SYNONYMS: Final = """
     row record
     dashboard report chart viz visualization bi
     show list display give gimme print
-    use read consume reference depend rely hit pull select touch
-    consumer reader dependent dependency subscriber
+    use read consume reference depend rely hit pull select
+    consumer reader dependent user subscriber
     feed populate power supply
     calculate compute calculation calc
-    formula logic
+    formula logic math expression derivation
     affect impact
     notify inform warn tell loop
-    ask ping slack contact bug talk
+    ask ping slack contact bug talk speak bother
     responsible accountable dri poc maintainer steward
-    message note announcement notice heads-up comms
+    message note announcement notice heads-up comms blurb
     draft write compose prepare
-    summary overview info details rundown
+    summary overview info details rundown lowdown
     sensitive pii phi confidential private
-    join link combine connect
-    path route
-    unused dead
+    join link combine connect stitch hook
+    path route chain hop
+    unused dead unreferenced unread cruft
     unowned ownerless orphaned orphan
-    healthy reliable trustworthy accurate
+    healthy reliable trustworthy accurate solid legit usable
     fresh current up-to-date
     update refresh
     test check assertion
     wrong weird strange odd funky incorrect broken suspicious fishy inaccurate wonky busted messed
+        nonsense
     look seem appear
     late stale delayed outdated stuck
     fail crash failure errored
     empty blank
     bad invalid corrupt garbage junk impossible bogus
     duplicate dupe dup
-    quarantine freeze
+    quarantine freeze isolate
     pause halt suspend
-    fix repair backfill correct resolve
+    fix repair backfill correct resolve patch
     lift release unhold unquarantine unblock unfreeze
-    fake sample synthetic mock dummy demo made-up realistic
-    runbook playbook procedure
+    fake sample synthetic mock dummy demo made-up realistic pretend stub placeholder
+    runbook playbook procedure sop
     document doc documentation
     tag label flag mark classify
     suggest recommend advise
+    edit touch tamper
+    incident outage
+    schema layout structure
+    recently lately
+    key fk
     safe safely safest safer
 """
 

@@ -30,8 +30,10 @@ _SPELLINGS: Final = {
     r"\bbig query\b": "bigquery",
     r"\bsql server\b": "mssql",
     r"\b(do|does|did|is|are|has|have|was|ca|wo|should|would)nt\b": r"\1n't",
+    r"\bwon't\b": "will not",
     r"\bcan'?t\b|\bcannot\b": "can not",
-    r"\b(what|who|where|how|that)s\b": r"\1's",
+    r"\b(what|who|where|how|that|there|she|he)s\b": r"\1's",
+    r"\b(?:wtf|what the (?:heck|hell)|what on earth)\b": "what",
     r"\bre-(name|type|validate|check|verify)": r"re\1",
     r"\b(up|down)[- ]stream": r"\1stream",
 }

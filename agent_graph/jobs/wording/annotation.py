@@ -82,7 +82,8 @@ INTENTS: Final = (
         "tag a table or a column",
         "tag X as X | tag X with X | tag X | add the X tag to X | add a tag X to X"
         " | add tag X to X | put a X tag on X | apply the X tag to X | tag X as pii"
-        " | add the pii tag to X | add tag pii to X | put a pii tag on X",
+        " | add the pii tag to X | add tag pii to X | put a pii tag on X | stick a X tag on X"
+        " | put the X tag on X | X needs the X tag | X should be tagged X | give X the X tag",
         _tag,
         has_column=True,
     ),
@@ -92,7 +93,10 @@ INTENTS: Final = (
         "add a description to X | set the description of X | update the description of X"
         " | change the description of X | describe X as X | document X as X | document X"
         " | give X the description | description of X should be | add docs to X"
-        " | update the docs for X | description of X should say | change X description to",
+        " | update the docs for X | description of X should say | change X description to"
+        " | write a description for X | the description on X should read X | add a comment to X"
+        " | set docs for X | put a description on X | set the description for X"
+        " | set the description on X | X description should be | fill in the description",
         _description,
         has_column=True,
         takes_the_rest=True,
@@ -100,18 +104,23 @@ INTENTS: Final = (
     _intent(
         "set_owner",
         "give a table an owner",
-        "make X the owner of X | set the owner of X to X | set X as the owner"
-        " | add X as an owner | add an owner to X | assign X to X | assign X as owner"
-        " | change the owner of X to X | transfer ownership of X to X | X should own X"
-        " | X should be owned by X | give ownership of X to X | set owner | hand X over to X"
-        " | reassign X to X | add X as owner of X | transfer X to X | X owns X now",
+        "make X the owner of X | set the owner of X to X | set X as the owner | add X as an owner"
+        " | add an owner to X | assign X to X | assign X as owner | change the owner of X to X"
+        " | transfer ownership of X to X | X should own X | X should be owned by X"
+        " | give ownership of X to X | set owner | hand X over to X | reassign X to X"
+        " | add X as owner of X | transfer X to X | X owns X now | X is taking over X"
+        " | put X down as owner of X | X now belongs to X | make X responsible for X"
+        " | new owner for X is X | list X as the owner of X | X is the new owner of X"
+        " | X is the owner now | X should be the owner of X | put X in charge of X"
+        " | add X to the owners of X",
         _owner,
     ),
     _intent(
         "deprecate",
         "mark a table or a column as deprecated",
         "deprecate X | mark X as deprecated | X should be deprecated | mark X deprecated"
-        " | set X to deprecated | mark X as obsolete",
+        " | set X to deprecated | mark X as obsolete | mark X as legacy | X is obsolete"
+        " | deprecation notice on X | mark it as end of life",
         _note,
         has_column=True,
     ),

@@ -10,7 +10,7 @@ from agent_graph.planner.intents import Intent
 from agent_graph.planner.said import Said
 from agent_graph.planner.tables import LogicalTable
 from agent_graph.planner.tokens import Token
-from agent_graph.planner.vocabulary import COLUMN_NOUNS, PLACES, word_set
+from agent_graph.planner.vocabulary import COLUMN_NOUNS, PLACES, PLATFORMS, word_set
 from guards.core.names import leaf
 
 _LINKS: Final = word_set("to -> into as called named becomes become be with")
@@ -107,7 +107,8 @@ def _after_links(said: Said) -> Iterator[tuple[int, Token]]:
     """Yield the first word after each link that could be a name or a type."""
     tokens = said.all_tokens
     for place in said.places:
-        if tokens[place].word in _LINKS:
+        is_active = tokens[place - 1].word in ("we", "i", "they")  # "If we called X Y".
+        if tokens[place].word in _LINKS and not is_active:
             following = (
                 at for at in range(place + 1, said.clause.end) if tokens[at].word not in _SMALL
             )
@@ -124,7 +125,7 @@ def _rename(said: Said) -> dict[str, Any]:
     found = dict(_after_links(said))
     # "Rename ship to address to ship_to" has two links, and the name is spelt like one.
     found = {at: token for at, token in found.items() if token.kind == "name"} or found
-    if not found and said.has("call", "calling", "name") and not said.has("of"):
+    if not found and said.has("call", "calling", "called", "name", "named") and not said.has("of"):
         last = [(at, said.all_tokens[at]) for at in said.places if said.all_tokens[at].is_content]
         found = dict(last[-1:]) if len(last) > 1 or said.has("it") else {}
     targets: dict[int, str] = {}
@@ -160,19 +161,27 @@ def _add(said: Said) -> dict[str, Any]:
     is_required = said.has("required", "mandatory") or (said.has("not", "non") and said.has("null"))
     said.take("nullable", "null", "required", "mandatory", "optional", "new", "non", "extra")
     kind = next((token for token in reversed(said.tokens) if token.kind == "type"), None)
-    places = (at for at in said.places if said.all_tokens[at].is_content)
-    named = (at for at in places if said.all_tokens[at] is not kind)
-    at = next((at for at in named if said.all_tokens[at - 1].word not in PLACES | {"to"}), None)
-    name = (
-        said.asked("to", "What is the new column called?")
-        if at is None
-        else said.all_tokens[at].text
-    )
-    for token in filter(None, (kind, None if at is None else said.all_tokens[at])):
+    new = _new_column(said, kind)
+    name = new.text if new else said.asked("to", "What is the new column called?")
+    for token in filter(None, (kind, new)):
         token.is_used = True
     change = {"dataset": said.table().urn, "column": name}
     added = change | {"operation": "add", "to": kind.text if kind else None}
     return {"changes": [added, change | {"operation": "require"}] if is_required else [added]}
+
+
+def _new_column(said: Said, kind: Token | None) -> Token | None:
+    """The word nearest to `column`, or else the first, that does not stand where a table would."""
+    tokens = said.all_tokens
+    nouns = [at for at in said.places if tokens[at].word in COLUMN_NOUNS]
+    places = [
+        at
+        for at in range(said.clause.start, len(tokens))
+        if tokens[at].is_content and tokens[at] is not kind and tokens[at].word not in PLATFORMS
+        if tokens[at - 1].word not in {*PLACES, *PLATFORMS, "to"}
+    ]
+    nearest = min(places, key=lambda at: abs(at - nouns[0]) if nouns else at, default=None)
+    return None if nearest is None else tokens[nearest]
 
 
 def _split(said: Said) -> dict[str, Any]:
@@ -203,8 +212,15 @@ INTENTS: Final = (
         " | do away with X | do without X | live without X | happens without X | X goes away"
         " | X went away | want X gone | X is gone | X disappears | X needs to go | can X go"
         " | ok to lose X | if we lose X | tear down X | stop collecting X | stop storing X"
-        " | stop populating X | stop sending X | phase out X | clean up X | bin X | goodbye to X"
-        " | X is safe to drop | wipe out X | stop tracking X | cut it | take away X",
+        " | stop populating X | stop sending X | phase out X | clean up X | goodbye to X"
+        " | X is safe to drop | wipe out X | stop tracking X | cut it | take away X"
+        " | want X out of X | no longer need X | X be taken off X | if X was not there"
+        " | if X did not have X | X is going away | bye to X | stop exporting X | leave X out of X"
+        " | get shot of X | trim X from X | will not have X | will not send X | pulling X from X"
+        " | dump the X table | would we miss X | be rid of X | X has to go | take X away"
+        " | throw away X | exclude X from X | done with X | X is on the chopping block"
+        " | X is history | get X out of X | stop having X | X can go | take out X | chuck X"
+        " | cut X | lose the X column | X out of X for good | X loses its X",
         _drop,
     ),
     _intent(
@@ -213,7 +229,12 @@ INTENTS: Final = (
         "can I rename X to X | rename X | X be renamed | X -> X | X should be called X"
         " | call X X instead | call it X | change the name of X | change X to X | switch X to X"
         " | X be named X | new name for X | name it X instead | X becomes X"
-        " | X is being renamed to X | X to be called X | give X the name X",
+        " | X is being renamed to X | X to be called X | give X the name X | call the X table X"
+        " | if we called X X | X be known as X | alias X as X | standardise X to X"
+        " | standardize X to X | swap the name of X | replace the name X with X"
+        " | X gets a new name | X should really be called X | give X a new name"
+        " | a better name for X | change the X name to X | X is going to be called X"
+        " | X is now called X",
         _rename,
     ),
     _intent(
@@ -224,7 +245,8 @@ INTENTS: Final = (
         " | X needs to be TYPE | X should be TYPE | X becomes TYPE | X were TYPE"
         " | convert X into TYPE | modify X TYPE | move X to TYPE | store X as TYPE | X -> TYPE"
         " | from TYPE to TYPE | go to TYPE | type change X | X to TYPE | if X was a TYPE"
-        " | can X be TYPE | X as TYPE",
+        " | can X be TYPE | X as TYPE | X needs TYPE | give X the type TYPE | TYPE to TYPE"
+        " | X ought to be TYPE | X is TYPE instead of TYPE | X has to be TYPE",
         _retype,
     ),
     _intent(
@@ -232,16 +254,25 @@ INTENTS: Final = (
         "judge adding a column",
         "add a column X to X | add X column to X | add X column | new column X"
         " | new column called X | add X TYPE to X | add a nullable X | add a NOT NULL column X"
-        " | add X to X | add a column called X | create a column X | extend X with a column",
+        " | add X to X | add a column called X | create a column X | extend X with a column"
+        " | add a X column on X | put a X column in X | put a X column on X"
+        " | include a X column in X | an extra column X | X gains a X column | give X a X column"
+        " | X is getting a new field | add a X TYPE on X | a new X column on X"
+        " | X needs a new X column",
         _add,
     ),
     _intent(
         "require",
         "judge making a column required",
-        "make X NOT NULL | set X not null | make X required | make X non null"
-        " | X be not null | not null constraint on X | a not null on X | enforce not null on X"
-        " | forbid nulls in X | X to not null | X should be required | X should never be null"
-        " | X must not be null | require X | stop allowing nulls in X | X is always filled",
+        "make X NOT NULL | set X not null | make X required | make X non null | X be not null"
+        " | not null constraint on X | a not null on X | enforce not null on X | forbid nulls in X"
+        " | X to not null | X should be required | X should never be null | X must not be null"
+        " | require X | stop allowing nulls in X | X is always filled | no more nulls in X"
+        " | force X to always have a value | X must always be populated"
+        " | X must always have a value | X can not be null | X can never be null"
+        " | X can not be empty | stop accepting nulls for X | X has to be mandatory"
+        " | X should not be nullable | X should not allow nulls | reject nulls in X"
+        " | X no longer nullable | X is becoming required | ban nulls from X | X must be filled in",
         partial(_changes, "require", {}),
     ),
     _intent("split", "judge splitting a column", "split X into X", _split, "drop"),
@@ -249,10 +280,9 @@ INTENTS: Final = (
         "other_change",
         "I judge changes to columns and tables, and not to rows, indexes, defaults or labels.",
         "delete the rows | delete the data in X | remove duplicates | remove the nulls"
-        " | drop the index | add an index | drop the constraint | drop the default"
-        " | add a default | remove the tag | drop the partition | truncate X | insert into X"
-        " | update X set | mask X | hash X | encrypt X | merge X into X | wipe X"
-        " | remove the owner | remove the description | who dropped X | who renamed X"
-        " | X dropped in X | add rows",
+        " | drop the index | add an index | drop the constraint | drop the default | add a default"
+        " | remove the tag | drop the partition | truncate X | insert into X | update X set"
+        " | mask X | hash X | encrypt X | merge X into X | wipe X | remove the owner"
+        " | remove the description | X dropped in X | add rows",
     ),
 )

@@ -53,12 +53,14 @@ INTENTS: Final = (
     Intent(
         "fixtures",
         "make linked test data, with dbt tests for it",
-        "test data for X | fixtures for X | fixtures | fake data | seed data"
-        " | example data | fake rows | test rows | testdata | dbt seeds | mock up X"
-        " | synthesize X | generate data for X | generate N rows | give me N rows of X | N fake X"
-        " | N rows for X | data for testing | data to test with | seed my dev database"
-        " | populate a dev db | generate dbt tests for X | fabricate X | some fake X | mock X"
-        " | seed files | N rows",
+        "test data for X | fixtures for X | fixtures | fake data | seed data | example data"
+        " | fake rows | test rows | testdata | dbt seeds | mock up X | synthesize X"
+        " | generate data for X | generate N rows | give me N rows of X | N fake X | N rows for X"
+        " | data for testing | data to test with | seed my dev database | populate a dev db"
+        " | generate dbt tests for X | fabricate X | some fake X | mock X | seed files | N rows"
+        " | make up some X | something to test against | fill my dev X | N fake rows"
+        " | test dataset for X | made up X | fake X | fake rows of X | data for a unit test"
+        " | some rows for X | dev data for X | N test X",
         {"job": "fixtures"},
         tables="several",
         values=_values,

@@ -65,12 +65,13 @@ def in_sql(column: str) -> str:
 _CONTAIN: Final = Intent(
     "contain",
     "say what must stop when a table has bad values",
-    "quarantine X | contain X | containment | put X on hold | put a hold on X"
-    " | hold X | what must stop | what should we pause | what do we need to stop"
-    " | pause everything downstream of X | stop everything downstream of X"
-    " | pause the pipelines | raise an incident on X | open an incident for X"
-    " | declare an incident | what can keep running | block downstream of X"
-    " | what has to stop | stop the bleeding",
+    "quarantine X | contain X | containment | put X on hold | put a hold on X | hold X"
+    " | what must stop | what should we pause | what do we need to stop"
+    " | pause everything downstream of X | stop everything downstream of X | pause the pipelines"
+    " | raise an incident on X | open an incident for X | declare an incident"
+    " | what can keep running | block downstream of X | what has to stop | stop the bleeding"
+    " | stop X spreading | stop it spreading | lock down everything | contain the damage"
+    " | hold everything downstream | fence off X | freeze downstream of X",
     {"job": "incident"},
     has_column=True,
     values=_values,
@@ -89,7 +90,13 @@ INTENTS: Final = (
         " | X is in the future | X is all zeros | X is empty | failure in test X"
         " | test failed on X | bad rows in X | X column looks wrong | X column is wrong"
         " | junk in X | X values are too big | X values are wrong | negative X in X"
-        " | X contains garbage",
+        " | X contains garbage | X is full of X | X has values that should not exist"
+        " | X is missing on X rows | X is too big | overwrote X | not null test on X is failing"
+        " | X came through null | X is coming through as null | X got corrupted"
+        " | X is coming in as zero | doubled every row | X has gone negative"
+        " | X is in cents instead of dollars | X went null | wrote negative values into X"
+        " | wrote nulls into X | X is blank for X | X got wiped | X is corrupt",
         as_question="trust",
+        restates=("change", "recovery"),
     ),
 )

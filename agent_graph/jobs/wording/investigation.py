@@ -50,9 +50,9 @@ INTENTS: Final = (
     Intent(
         "investigate",
         "look upstream for the cause of a wrong dashboard, a late table or a failed job",
-        "the X dashboard looks wrong | X looks wrong | X looks off | X is wrong"
-        " | X is off | numbers are off | X does not look right | X is too low | X is too high"
-        " | X looks low | X looks high | why is X so low | why is X so high | X shows the wrong"
+        "the X dashboard looks wrong | X looks wrong | X looks off | X is wrong | X is off"
+        " | numbers are off | X does not look right | X is too low | X is too high | X looks low"
+        " | X looks high | why is X so low | why is X so high | X shows the wrong"
         " | showing wrong numbers | something is wrong with X | something is up with X"
         " | something is off | what is wrong with X | what is going on with X | investigate X"
         " | root cause of X | debug X | troubleshoot X | X has not updated | X is not updating"
@@ -62,12 +62,21 @@ INTENTS: Final = (
         " | X dashboard shows zero | X dropped to zero | X dropped by half | X spiked"
         " | X is missing data | X is missing rows | why did X fail | why is X wrong"
         " | why is X late | why is X empty | X is way down | X dashboard shows nothing"
-        " | X looks late | complaining about X | can not be right | X job failed",
+        " | X looks late | complaining about X | can not be right | X job failed"
+        " | X looks thinner than usual | X is lower than usual | X is higher than usual"
+        " | fewer rows than usual | X is showing nonsense | X tanked | X has not landed"
+        " | X is a day behind | X blew up | X numbers doubled | no new rows in X | X did not build"
+        " | X is still showing old data | X is still showing yesterday | X is acting up"
+        " | totals do not tie out | what happened to X | fell over on X | numbers make no sense"
+        " | X is behind schedule | fell off a cliff | X is not right | figure out why X"
+        " | X has not refreshed | X seems stale | X looks empty | X is flat | X went down"
+        " | any idea what is up | dig into X | look into X | X timed out | X never finished"
+        " | X is blank since | X has no data | X stopped updating | numbers look wrong on X",
         {"job": "investigation"},
         has_column=True,
         values=_values,
         only_reads=True,
         as_question="trust",
-        restates=("incident",),
+        restates=("incident", "change"),
     ),
 )

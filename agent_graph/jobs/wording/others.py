@@ -23,10 +23,12 @@ INTENTS: Final = (
         "model",
         "draft a dbt model",
         "write a dbt model that X | draft a model | build a model that | create a model"
-        " | generate a model | I need a model | new dbt model | scaffold a model"
-        " | write sql for X | write me a query for X | give me a query that | write a query"
-        " | make a dbt model | sql to calculate X | draft a query | create a query"
-        " | I need sql for X | I need a query",
+        " | generate a model | I need a model | new dbt model | scaffold a model | write sql for X"
+        " | write me a query for X | give me a query that | write a query | make a dbt model"
+        " | sql to calculate X | draft a query | create a query | I need sql for X"
+        " | I need a query | I need a mart of X | a dbt model for X | a dbt model of X"
+        " | a dbt model that X | a model joining X | a dbt model joining X | new model"
+        " | make me a view of X | build me a model | a staging model for X",
         {"job": "model"},
         tables="any",
         values=_description,
@@ -50,7 +52,12 @@ INTENTS: Final = (
         " | validate the backfill | the backfill is done | recover X | recovery | lift the hold"
         " | lift the quarantine | X is fixed | we fixed X | X is good again"
         " | X is no longer negative | X is no longer null | take X off hold | release X"
-        " | the bad rows are gone",
+        " | the bad rows are gone | we reloaded X | all clear on X | X is sorted"
+        " | we fixed the bad rows in X | X is back to normal | close the incident"
+        " | resume the pipelines | the nulls are gone | take the hold off X | X is clean now"
+        " | X is clean again | backfill finished | fix is deployed | fix is in"
+        " | unblock downstream | remove the hold | clear the hold | X has been fixed"
+        " | out of quarantine | X is healthy again | end the quarantine",
         {"job": "recovery"},
         tables="any",
     ),

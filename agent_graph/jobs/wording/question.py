@@ -20,7 +20,8 @@ def _anywhere(said: Said) -> dict[str, Any]:
     """With no table named, the question is about the whole catalog."""
     said.take("tables", "columns", "contain", "contains", "have", "stored", "anywhere")
     is_about_one = any(each.column or each.is_table for each in said.own)
-    if is_about_one or (said.previous.get("datasets") and said.refers_back()):
+    refers_back = said.refers_back() or "in there" in said.goal.lower()
+    if is_about_one or (said.previous.get("datasets") and refers_back):
         return {}
     return {"datasets": [table.urn for table in said.tables(required=False)]}
 
@@ -91,7 +92,14 @@ INTENTS: Final = (
         " | who does X belong to | which team owns X | who do I reach out to | who manages X"
         " | who is on the hook for X | who built X | who created X | who do I go to about X"
         " | which team looks after X | who is on point for X | who should I email about X"
-        " | who runs X | who knows about X | which team is responsible for X",
+        " | who runs X | who knows about X | which team is responsible for X"
+        " | who is the go-to for X | go-to person for X | who is the right person"
+        " | who is the best person for X | who is behind X | who can I speak to about X"
+        " | contact for X | who is the expert on X | who is on call for X | who handles X"
+        " | owning team of X | who answers for X | who keeps X running | who is looking after X"
+        " | whose table is X | who supports X | which team is behind X | which team maintains X"
+        " | who owns it | who should approve changes to X",
+        restates=("annotation",),
     ),
     _topic(
         "upstream",
@@ -104,17 +112,22 @@ INTENTS: Final = (
         " | what goes into X | which tables go into X | trace X back | trace X to its source"
         " | parents of X | lineage of X | upstream lineage | what is behind X"
         " | which tables are behind X | what is X made of | what is X based on | how is X built"
-        " | how is X populated | which tables does X use"
-        " | what is upstream | which sources feed X | what does X read from"
-        " | what is upstream of X | what produces X | where does X get its numbers"
-        " | where is X loaded from | which tables end up in X | which job writes X",
+        " | how is X populated | which tables does X use | what is upstream | which sources feed X"
+        " | what does X read from | what is upstream of X | what produces X"
+        " | where does X get its numbers | where is X loaded from | which tables end up in X"
+        " | which job writes X | walk me back from X | how does X get loaded"
+        " | how does X get populated | which tables make up X | what is under the hood of X"
+        " | dependencies of X | X is built from what | what does X pull from"
+        " | what sits upstream of X | what comes before X | what flows into X"
+        " | where do the numbers in X come from | what data is behind X | what is underneath X"
+        " | which tables does X come from | which tables does X depend on",
         has_column=True,
     ),
     _topic(
         "downstream",
         "say what reads a table or a column",
-        "what reads X | downstream of X | who uses X | is anyone using X | is X used"
-        " | X usage | what depends on X | consumers of X | who queries X | what does X feed"
+        "what reads X | downstream of X | who uses X | is anyone using X | is X used | X usage"
+        " | what depends on X | consumers of X | who queries X | what does X feed"
         " | where does X flow | where does X end up | X ends up | what is built on X"
         " | what is built from X | which tables are built from X | do we still need X"
         " | who looks at X | what is affected by X | who is affected by X"
@@ -126,7 +139,12 @@ INTENTS: Final = (
         " | anything reading X | where is X used | is X in use | which tables use X"
         " | what is downstream | does anyone query X | where does X show up"
         " | which dashboards depend on X | who cares about X | what is built off X"
-        " | what is downstream of X | who is affected",
+        " | what is downstream of X | who is affected | anything sitting on X"
+        " | who are the users of X | everything after X | what gets built out of X"
+        " | does anyone look at X | where does X get copied to | what is fed by X"
+        " | what is fed from X | who needs X | what comes after X | what consumes X"
+        " | is X read by anything | what is derived from X | who would notice"
+        " | everything that uses X | what else uses X",
         has_column=True,
         values=_readers_on,
         restates=_ASKED_BY_A_JOB,
@@ -134,13 +152,16 @@ INTENTS: Final = (
     _topic(
         "pii",
         "find sensitive data",
-        "where is PII | pii | pii in X | sensitive data | sensitive columns"
-        " | is X sensitive | which columns are sensitive | which tables have pii"
-        " | which tables contain pii | personal data | personal information"
-        " | personally identifiable | which tables contain personal data"
-        " | which columns contain personal data | columns in X are sensitive | personal info"
-        " | which tables hold sensitive data | does X contain pii | does X have pii"
-        " | classified as sensitive | X under gdpr | gdpr data | sensitive columns in X",
+        "where is PII | pii | pii in X | sensitive data | sensitive columns | is X sensitive"
+        " | which columns are sensitive | which tables have pii | which tables contain pii"
+        " | personal data | personal information | personally identifiable"
+        " | which tables contain personal data | which columns contain personal data"
+        " | columns in X are sensitive | personal info | which tables hold sensitive data"
+        " | does X contain pii | does X have pii | classified as sensitive | X under gdpr"
+        " | gdpr data | sensitive columns in X | personal stuff in X"
+        " | does X hold anything sensitive | anything sensitive in X | does X hold personal data"
+        " | personal details in X | privacy concerns | should we mask | anything personal in X"
+        " | identify a person",
         has_column=True,
         values=_anywhere,
         restates=("change", "fixtures"),
@@ -148,23 +169,30 @@ INTENTS: Final = (
     _topic(
         "meaning",
         "say what a table or a column means",
-        "what does X mean | meaning of X | describe X | explain X | tell me about X"
-        " | what is X | what does X stand for | what does X represent | description of X"
-        " | documentation for X | purpose of X | what is stored in X | summary of X | info on X"
-        " | what is X for | what is X used for | what does X do | what values can X take"
-        " | possible values of X | allowed values for X | what does X contain | what does X hold"
-        " | grain of X | what type is X | what is the type of X | what is the data type of X",
+        "what does X mean | meaning of X | describe X | explain X | tell me about X | what is X"
+        " | what does X stand for | what does X represent | description of X | documentation for X"
+        " | purpose of X | what is stored in X | summary of X | info on X | what is X for"
+        " | what is X used for | what does X do | what values can X take | possible values of X"
+        " | allowed values for X | what does X contain | what does X hold | grain of X"
+        " | what type is X | what is the type of X | what is the data type of X"
+        " | no idea what X is | eli5 X | what does X refer to | what does X capture"
+        " | what is the point of X | what is X supposed to be | what is X about"
+        " | what kind of data is in X | what does X tell us | what does X measure"
+        " | what does X indicate | what does X track | what does X store"
+        " | what is X supposed to mean",
         has_column=True,
         restates=_ASKED_BY_A_JOB,
     ),
     _topic(
         "incidents",
         "list open incidents",
-        "any open incidents | incidents on X | active incidents | ongoing issues"
-        " | known issues | is there an incident | is anything on fire | what is on fire"
-        " | what is on hold | what is held | what is quarantined | which tables are quarantined"
+        "any open incidents | incidents on X | active incidents | ongoing issues | known issues"
+        " | is there an incident | is anything on fire | what is on fire | what is on hold"
+        " | what is held | what is quarantined | which tables are quarantined"
         " | which tables are on hold | is anything on hold | current holds | list holds"
-        " | active holds | anything broken right now | any incidents | incidents",
+        " | active holds | anything broken right now | any incidents | incidents"
+        " | anything open against X | anything open on X | is there an incident on X"
+        " | what is broken right now | any alerts on X | unresolved incidents | any fires",
         values=_anywhere,
     ),
     _topic(
@@ -178,7 +206,12 @@ INTENTS: Final = (
         " | did X load | did X refresh | are the tests passing | any failing tests"
         " | failed assertions on X | is anything wrong with X | any problems with X"
         " | any issues with X | are the tests green | any holds on X | is the X data good"
-        " | how stale is X | is X fine | is X stale | is X late | is anything failing on X",
+        " | how stale is X | is X fine | is X stale | is X late | is anything failing on X"
+        " | ok to build on X | is X good to go | can I believe X | is X in good shape"
+        " | any reason not to use X | can I count on X | is it safe to report from X | is X green"
+        " | status of X | is X certified | everything ok with X | safe to use X | is X good"
+        " | is X passing its tests | is X alright | ok to use X | can I use X today"
+        " | can I quote X | confident in X",
         has_column=True,
         restates=("change",),
     ),
@@ -189,7 +222,10 @@ INTENTS: Final = (
         " | list the columns | schema of X | schema for X | what is the schema of X"
         " | structure of X | X schema | does X have a X column | what does the X table look like"
         " | primary key of X | which columns are on X | list its columns"
-        " | how many columns does X have | column list",
+        " | how many columns does X have | column list | what columns has X got"
+        " | list columns for X | X columns | what are the columns on X | column names of X"
+        " | ddl for X | which columns are available in X | what columns are there in X"
+        " | what columns it has | what are its columns | show the columns",
         restates=_ASKED_BY_A_JOB,
     ),
     _topic(
@@ -199,7 +235,12 @@ INTENTS: Final = (
         " | logic behind X | what is the logic for X | calculation of X | X logic"
         " | how is X worked out | how do we get X | how is X made | how is X defined in X"
         " | sql behind X | what is the calculation behind X | what expression produces X"
-        " | what transformation is applied to X",
+        " | what transformation is applied to X | what is the logic behind X"
+        " | how do you arrive at X | where is X calculated | where does X get calculated"
+        " | what is the sql for X | how is X put together | how is X figured out"
+        " | what goes into the X calculation | how do we come up with X | how is X determined"
+        " | how does X work out X | what is the formula for X | how does X get its value"
+        " | how X is calculated | how does X get calculated | what decides X",
         has_column=True,
     ),
     _topic(
@@ -210,7 +251,13 @@ INTENTS: Final = (
         " | what is not used in X | what is unused in X | columns with no downstream"
         " | which columns can I drop | which columns are safe to drop"
         " | which columns can I clean up | which columns does nobody use"
-        " | which columns can be dropped | what can I remove from X | columns have no consumers",
+        " | which columns can be dropped | what can I remove from X | columns have no consumers"
+        " | what in X is never read | columns that nobody touches | which columns could go"
+        " | find cruft in X | columns with zero readers | columns with no readers"
+        " | which columns does nothing depend on | cleanup candidates | what is never queried in X"
+        " | dead weight in X | columns that nothing reads | columns nobody looks at"
+        " | columns nobody needs | columns that are not being used"
+        " | columns in X that nobody reads | which X columns go unused",
     ),
     _topic(
         "queries",
@@ -218,7 +265,9 @@ INTENTS: Final = (
         "what queries run against X | queries on X | queries against X | common queries"
         " | example queries | sample queries | recent queries | how do people query X"
         " | queries that use X | how is X queried | example sql for X | what sql do people run"
-        " | query history",
+        " | query history | what are people running on X | sql people have written"
+        " | how do people use X in sql | query examples | saved queries | typical queries"
+        " | real queries | what queries do people run | sample sql for X | how people query X",
     ),
     _topic(
         "history",
@@ -226,78 +275,110 @@ INTENTS: Final = (
         "did anything change on X | what changed in X | has X changed | history of X"
         " | recent changes to X | who changed X | when did X change"
         " | when did the schema of X change | changelog | what happened to X recently"
-        " | has anything changed | has X been modified | was X changed",
+        " | has anything changed | has X been modified | was X changed | did somebody edit X"
+        " | did anyone edit the X schema | has anyone altered X | what is new in X"
+        " | any schema changes on X | what is different about X since | audit trail for X"
+        " | were any columns added to X | who last edited X | did anyone mess with X"
+        " | change log for X | recent edits to X | any changes to X | what has changed"
+        " | when was X last changed | has the schema of X changed | did the schema of X change"
+        " | did someone change X | X changed recently | latest changes to X | who dropped X"
+        " | who renamed X",
     ),
     _topic(
         "join",
         "say how two tables join",
-        "how do I join X to X | join X | X join | join X with X | join key"
-        " | which column joins X | X are related | X related to each other"
-        " | how does X relate to X | relationship between X | key between X"
-        " | foreign keys between X | what is the foreign key | how do I join",
+        "how do I join X to X | join X | X join | join X with X | join key | which column joins X"
+        " | X are related | X related to each other | how does X relate to X"
+        " | relationship between X | key between X | foreign keys between X"
+        " | what is the foreign key | how do I join | what key gets me from X to X"
+        " | what key do I use to get from X to X | common key of X | how does X tie to X"
+        " | tie X to X | match X up with X | match X to X | key from X to X | join condition"
+        " | what do I join X on | which column links X | how do X and X fit together"
+        " | how are X and X related | line X up with X",
         values=_two,
     ),
     _topic(
         "path",
         "show the path between two assets",
-        "how does data get from X to X | path from X to X | path between X"
-        " | lineage between X | lineage from X to X | how does X get to X | how does X reach X"
+        "how does data get from X to X | path from X to X | path between X | lineage between X"
+        " | lineage from X to X | how does X get to X | how does X reach X"
         " | how does data flow from X to X | how is X connected to X | trace from X to X"
         " | does X flow into X | is X downstream of X | is X upstream of X"
         " | how does X end up in X | how does X feed X | how does data move from X to X"
-        " | what is between X",
+        " | what is between X | does X make it into X | how does X make it into X"
+        " | steps between X | trace X through to X | how does data travel from X to X"
+        " | how does X make its way to X | does X end up in X | how does X flow into X"
+        " | does X feed X",
         values=_two,
     ),
     _topic(
         "compare",
         "compare two tables",
         "compare X with X | compare X | X vs X | X versus X | difference between X"
-        " | should I use X or X | how does X differ from X | is X the same as X",
+        " | should I use X or X | how does X differ from X | is X the same as X | diff X"
+        " | are X and X the same | is X a copy of X | side by side | does X match X"
+        " | which is better | how is X different from X | what is different between X"
+        " | which should I use | which one should I use | are X and X identical | X differ",
         values=_two,
     ),
     _by_words(
         "find",
         "find tables and columns by what they hold",
-        "where do we store X | which table has X | which table contains X"
-        " | which table holds X | which column has X | where can I find X | where do I find X"
-        " | where do we keep X | where is X stored | what do we have on X"
-        " | what do we have about X | search for X | do we have data on X"
-        " | do we have a table for X | is there a table for X | find X | looking for X"
-        " | tables about X | do we track X | which table should I use for X | where does X live"
-        " | where is X | where is X kept | do we have anything on X | is there a column for X"
-        " | do we have a column for X | which table tracks X | which table stores X"
-        " | any tables with X | where would I find X | is there any data on X | search X"
-        " | tables related to X | is there a table with X | any table for X"
-        " | which tables mention X | anything on X | which column tells me X"
-        " | which column says X | what data do we have on X | do we store X",
+        "where do we store X | which table has X | which table contains X | which table holds X"
+        " | which column has X | where can I find X | where do I find X | where do we keep X"
+        " | where is X stored | what do we have on X | what do we have about X | search for X"
+        " | do we have data on X | do we have a table for X | is there a table for X | find X"
+        " | looking for X | tables about X | do we track X | which table should I use for X"
+        " | where does X live | where is X | where is X kept | do we have anything on X"
+        " | is there a column for X | do we have a column for X | which table tracks X"
+        " | which table stores X | any tables with X | where would I find X"
+        " | is there any data on X | search X | tables related to X | is there a table with X"
+        " | any table for X | which tables mention X | anything on X | which column tells me X"
+        " | which column says X | what data do we have on X | do we store X | where can I get X"
+        " | is there somewhere we log X | point me to X | do we capture X | I need a table with X"
+        " | anything about X | where does X get recorded | where is X recorded"
+        " | where do we record X | which table covers X | which table would have X"
+        " | where do we track X | got anything on X | any table that has X | where would X be"
+        " | do we have X anywhere | trying to find X",
     ),
     _by_words(
         "list",
         "list assets by owner, domain, tag or platform",
-        "what does X own | tables owned by X | what is owned by X"
-        " | everything owned by X | are owned by X | which tables belong to X"
-        " | what is in the X domain | tables in the X domain | X domain | tables tagged X"
-        " | tables are tagged X | everything tagged X | what is tagged X | tables with the X tag"
-        " | list the tables | list all X tables | list the tables in X | what tables are in X"
+        "what does X own | tables owned by X | what is owned by X | everything owned by X"
+        " | are owned by X | which tables belong to X | what is in the X domain"
+        " | tables in the X domain | X domain | tables tagged X | tables are tagged X"
+        " | everything tagged X | what is tagged X | tables with the X tag | list the tables"
+        " | list all X tables | list the tables in X | what tables are in X"
         " | what tables do we have | what X models do we have | list X models"
         " | list all dashboards | list X dashboards | what dashboards do we have"
         " | which tables does X own | all tables on X | all tables in X | what dashboards exist"
-        " | what tables exist | tables related to X are owned by X",
+        " | what tables exist | tables related to X are owned by X | show me X's tables"
+        " | what do we have in X | what is X responsible for | everything X owns"
+        " | which tables carry the X tag | which tables have the X tag"
+        " | what is under the X domain | show all X tables | list everything in X"
+        " | list everything on X | what does X look after | which dashboards does X own",
     ),
     _by_words(
         "unowned",
         "list the tables that have no owner",
-        "which tables have no owner | no owner | without an owner | unowned"
-        " | missing an owner | do not have an owner | nobody owns | which tables does nobody own"
-        " | lack an owner | no one owns | what is missing an owner | nobody is responsible for"
-        " | missing ownership",
+        "which tables have no owner | no owner | without an owner | unowned | missing an owner"
+        " | do not have an owner | nobody owns | which tables does nobody own | lack an owner"
+        " | no one owns | what is missing an owner | nobody is responsible for | missing ownership"
+        " | which tables have nobody looking after them | nobody has claimed | owners missing"
+        " | which tables lack ownership | ownership gaps | no one assigned"
+        " | what still needs an owner | without owners | which tables are missing an owner"
+        " | which tables have no one responsible | no ownership | not owned by anyone"
+        " | belong to nobody | which tables have no owner assigned",
     ),
     _by_words(
         "popular",
         "rank tables by the queries recorded on them",
-        "most queried tables | most used tables | most popular tables"
-        " | top tables by usage | tables are queried the most | tables are used the most"
-        " | tables get the most queries | busiest tables | what is the most used table",
+        "most queried tables | most used tables | most popular tables | top tables by usage"
+        " | tables are queried the most | tables are used the most | tables get the most queries"
+        " | busiest tables | what is the most used table | what gets queried most"
+        " | what gets used most | hottest tables | which tables do people use the most"
+        " | which tables do people query the most | most traffic | what is popular"
+        " | heaviest usage | top N tables | most popular",
     ),
     _by_words(
         "term",
@@ -305,13 +386,18 @@ INTENTS: Final = (
         "how do we define X | definition of X | define X | how is X defined | glossary"
         " | what do we mean by X | what counts as X | what is meant by X"
         " | what is the definition of X | the term X | business definition"
-        " | what does the term X mean | glossary entry for X",
+        " | what does the term X mean | glossary entry for X | what is X in the glossary"
+        " | what does the glossary say | look up X in the glossary | official definition"
+        " | what does the glossary term X mean",
     ),
     _by_words(
         "runbook",
         "quote the runbook for a symptom",
         "is there a runbook for X | runbook | what does the runbook say"
-        " | runbook for when X is late | docs on what to do",
+        " | runbook for when X is late | docs on what to do | is there a guide for X"
+        " | troubleshooting guide | on-call docs | what is the process if X"
+        " | what is the process for X | what is the procedure when X | documented steps for X"
+        " | written process | any docs on how to handle X | is there a doc on what to do",
         _symptom,
     ),
     _by_words(

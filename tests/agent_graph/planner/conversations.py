@@ -2,8 +2,9 @@
 
     python -m tests.agent_graph.planner.conversations typed|FILE [rules|ollama|ideal [EVERY_NTH]]
 
-A label is `KIND [TABLE[.COLUMN]] [NEW NAME OR TYPE]`, where the kind is an operation, a topic or a
-job. ` + ` joins several, ` | ` parts alternatives, and text after ` > ` must be in the reply.
+A label is `KIND [TABLE[.COLUMN]] [NEW NAME, TYPE OR OTHER TABLE]`, where the kind is an operation,
+a topic or a job.
+` + ` joins several, ` | ` parts alternatives, and text after ` > ` must be in the reply.
 """
 
 import json
@@ -91,6 +92,8 @@ def _grade(report, label):
 
 def _fits(steps, label):
     done = [each for step in steps for each in _requests(step or {"job": "error"})]
+    if done[-1][0] == "files" and "files + " not in label and "+ files" not in label:
+        done = done[-1:]  # To show the SQL, the last change is judged again.
     for alternative in label.partition(" > ")[0].lower().split(" | "):
         wanted = [part.split(" ", 2) for part in alternative.split(" + ")]
         is_all_done = all(any(_is(want, each) for each in done) for want in wanted)
@@ -113,7 +116,8 @@ def _is(wanted, done):
     table, _, column = name.partition(".")
     is_same_column = column == done[2] or not (column or kind in CHANGES)
     is_same_table = table in ("", "?") or table in done[1]
-    return kind == done[0] and is_same_table and is_same_column and done[3].startswith(to)
+    is_same_to = done[3].replace(" ", "").startswith(to.replace(" ", "")) or to in done[1]
+    return kind == done[0] and is_same_table and is_same_column and is_same_to
 
 
 def main(which, planner="rules", every_nth="1"):
