@@ -93,8 +93,9 @@ INTENTS: Final = (
         " | what is the issue | says who | why the block | on what grounds | what is the hold up"
         " | justify that | what is the evidence | walk me through that | how did you decide"
         " | which part is the problem | what is the reasoning | why is it risky"
-        " | why would that break | how so | what is wrong with that | what triggered that"
-        " | what is that based on | why do you say that | how did you get to that",
+        " | why would that break | what is wrong with that | what triggered that"
+        " | what is that based on | why do you say that | how did you get to that"
+        " | what is that verdict based on",
         restates=("change", "incident", "investigation"),
     ),
     _of_a_result(
@@ -163,7 +164,8 @@ INTENTS: Final = (
         " | write the migration | what would the migration look like | see the ddl"
         " | the alter statement | script it | sql please | the scripts | the actual statements"
         " | what do I run | write the sql for it | migration sql | what sql do I run"
-        " | give me the ddl | the migration files | what would the sql look like",
+        " | give me the ddl | the migration files | what would the sql look like | safe rollout"
+        " | rollout plan",
     ),
     _intent(
         "waiting",

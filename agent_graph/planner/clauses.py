@@ -23,11 +23,12 @@ _STARTS_A_CLAUSE: Final = (
 _SAID_OF_A_PLAN: Final = word_set(
     "think want need plan going decided even ever actually make create"
 )
+_ASKS_FOR_A_FACT: Final = (QUESTION_WORDS - {"how"}) | word_set("is are was has does did")
 _DEGREES: Final = word_set("low high many much few late slow big small")
 _MOST_BRIEF: Final = 3
 _OPENS_A_REPEAT: Final = _BREAKS | word_set("""
     what how about same thing for with do the now try i meant mean in on to ok okay also actually
-    no sorry please again question check that it one column table field
+    no sorry please again question check that it make one column table field
     """)
 _ASKS_ALL_THE_SAME: Final = word_set("i we sure")
 """After a negation: "why can't I drop it", "not sure I can drop it"."""
@@ -109,6 +110,8 @@ def _read(tokens: Sequence[Token], start: int, end: int, examples: Examples) -> 
     # "And X" repeats a request only at the start of a goal, and with little else beside it.
     if start > 1 or not _is_brief(own):
         found = [each for each in found if each.intent is not AGAIN]
+    if _first_word(own) in _ASKS_FOR_A_FACT:
+        found = [each for each in found if not each.intent.is_an_order]
     others = [each for each in found if not each.intent.is_about_a_result]
     is_as_near = start > 1 and others and others[0].score >= found[0].score
     if is_as_near or any(token.kind == "name" for token in own):
@@ -116,7 +119,7 @@ def _read(tokens: Sequence[Token], start: int, end: int, examples: Examples) -> 
     if not found:
         return Clause(start, end)
     # A request for a change never passes as the question that it is wrapped in.
-    wrapped = (each for each in found if each.intent.job in found[0].intent.restates)
+    wrapped = (e for e in found if e.intent.job in found[0].intent.restates and not e.is_loose)
     best = next((each for each in wrapped if set(each.places) - set(found[0].places)), found[0])
     best = replace(best, places=tuple(start + place for place in best.places))
     if _is_negated(tokens[start : _first_telling(tokens, best)], best.intent):
@@ -156,9 +159,12 @@ def _is_negated(before: Sequence[Token], intent: Intent) -> bool:
 
 
 def _is_question(clause: Sequence[Token]) -> bool:
-    words = [token.word for token in clause if token.word not in _BREAKS]
     asks = AUXILIARIES | QUESTION_WORDS | {"any", "check", "whether"}
-    return bool(words) and (words[0] in asks or clause[0].word == "if")
+    return _first_word(clause) in asks or clause[0].word == "if"
+
+
+def _first_word(clause: Sequence[Token]) -> str:
+    return next((token.word for token in clause if token.word not in _BREAKS), "")
 
 
 def _drop_restatements(tokens: Sequence[Token], clauses: Sequence[Clause]) -> None:
@@ -168,9 +174,10 @@ def _drop_restatements(tokens: Sequence[Token], clauses: Sequence[Clause]) -> No
         if not (jobs and clause.near):
             continue
         own = tokens[clause.start : clause.end]
-        is_background = clause.near.is_vague or (clause.near.is_loose and not is_request(own))
-        if is_background or jobs.intersection(clause.near.intent.restates):
+        if clause.near.is_vague or jobs.intersection(clause.near.intent.restates):
             clause.near, clause.is_restatement = None, True
+        elif clause.near.is_loose and not (is_request(own) and _is_question(own)):
+            clause.near = None
 
 
 def _with_lists_joined(tokens: Sequence[Token], clauses: Sequence[Clause]) -> list[Clause]:

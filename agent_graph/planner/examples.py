@@ -34,9 +34,9 @@ _SAME_WORD: Final = (
 )
 _NEEDED: Final = word_set("who whom whose where when why how as from")
 """Small words without which an example would ask for something else."""
-_OFTEN_LEFT_OUT: Final = word_set("the a an me my our")
 _MOST_VAGUE: Final = 4
-_MARGIN: Final = 0.3
+_MARGIN: Final = 1.0
+"""By how much a loose or vague likeness must lead, to come before a whole example."""
 _VAGUE: Final = frozenset(map(sense, ("table", "column", "data", "show", "anything")))
 
 
@@ -112,8 +112,9 @@ def _senses_of(tokens: Sequence[Token]) -> set[str]:
     return {*map(sense, words), *(["TYPE"] if is_typed else [])}
 
 
-def _rank(near: Nearness) -> float:
-    return _MARGIN * (near.is_vague + near.is_loose) - near.score
+def _rank(near: Nearness) -> tuple[float, bool]:
+    margin = _MARGIN if near.is_vague or near.is_loose else 0
+    return margin - near.score, not near.intent.is_about_a_result
 
 
 def _example(intent: Intent, text: str) -> Example:
@@ -172,7 +173,7 @@ def _aligned(example: Example, clause: Sequence[Token]) -> Nearness | None:
         score -= _UNEXPECTED  # "Which charts depend on X" is not "what does X depend on".
     is_typed = any(token.text in ("TYPE", "SQL") for token in example.tokens)
     is_vague = example.senses <= _VAGUE and len(places) < _MOST_VAGUE and not is_typed
-    articles = (t for t in example.tokens if t.word in _OFTEN_LEFT_OUT)
+    articles = (t for t in example.tokens if t.word == "the")  # People leave it out.
     excused = sum(_GRAMMAR for t in articles if not any(_fits(t, clause[at]) for at in places))
     is_loose = not isclose(matched + excused, total)
     score -= _MISSING * (total - matched)

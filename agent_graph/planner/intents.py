@@ -33,6 +33,8 @@ class Intent:
     """Beside a request for one of these jobs it asks nothing more: "what breaks if I drop X"."""
     is_about_a_result: bool = False
     """It takes no name, so a clause that has one asks for something else."""
+    is_an_order: bool = False
+    """A question about what is so never asks for it: "what is documented?"."""
     takes_the_rest: bool = False
     """The clauses after it describe it, and ask for nothing themselves."""
     as_question: str | None = None
@@ -48,5 +50,5 @@ AGAIN = Intent(
     "repeat the last request for something else",
     "what about X | how about X | same for X | same thing for X | same with X | do the same for X"
     " | and X | now X | X instead | X too | try X | I meant X | the X one | X as well | in X"
-    " | to X",
+    " | to X | make it X",
 )

@@ -104,7 +104,7 @@ def fitting_columns(
         # "customer email" is `email` in `customers`, or else `cust_email`.
         lambda column: (*prefix_words[-1:], *stems(column)) == typed,
         lambda column: len(typed) > 1 and _abbreviates(stems(column), typed),
-        lambda column: len(typed) > 2 and column.lower() == "".join(word[0] for word in typed),
+        lambda column: len(typed) > 2 and column.lower() == "".join(word[:1] for word in typed),
     )
     return next(filter(None, (list(filter(test, columns)) for test in tests)), []) if typed else []
 

@@ -27,7 +27,8 @@ _SYNONYMS: Final = """
     calculate compute calculation calc
     formula logic math expression derivation
     affect impact
-    notify inform warn tell loop
+    notify inform tell loop
+    warn alert
     ask ping slack contact bug talk speak bother
     responsible accountable dri poc maintainer steward
     message note announcement notice heads-up comms blurb
@@ -62,7 +63,6 @@ _SYNONYMS: Final = """
     edit touch tamper
     incident outage
     schema layout structure
-    recently lately
     key fk
     safe safely safest safer
 """

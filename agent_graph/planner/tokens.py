@@ -30,6 +30,7 @@ _SPELLINGS: Final = {
     r"\bbig query\b": "bigquery",
     r"\bsql server\b": "mssql",
     r"\b(do|does|did|is|are|has|have|was|ca|wo|should|would)nt\b": r"\1n't",
+    r"\blately\b": "recently",  # Its stem is `late`.
     r"\bwon't\b": "will not",
     r"\bcan'?t\b|\bcannot\b": "can not",
     r"\b(what|who|where|how|that|there|she|he)s\b": r"\1's",

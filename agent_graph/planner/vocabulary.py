@@ -30,9 +30,9 @@ GRAMMAR: Final = (
     | AUXILIARIES
     | QUESTION_WORDS
     | word_set("""
-    the a an our my your their 's 'm 'd 'll 're 've i we me us you he she there here any some all be been
-    being am had get got gets might shall must let to into as at by with about and or but so then
-    if since because whether please pls just also really still now already one
+    the a an our my your their 's 'm 'd 'll 're 've i we me us you he she there here any some all
+    be been being am had get got gets might shall must let to into as at by with about and or but
+    so then if since because whether please pls just also really still now already one
     """)
 )
 """Words that count for little in an example."""

@@ -9,7 +9,7 @@ from agent_graph.planner.said import Said
 from agent_graph.planner.tokens import Token
 from agent_graph.planner.vocabulary import PLACES, word_set
 
-_OWNING: Final = word_set("owner owners ownership own owns steward")
+_OWNING: Final = word_set("owner owners ownership own owns steward responsible charge taking")
 _AROUND_A_VALUE: Final = word_set("the a an new tag please pls instead now thanks")
 _NOTE_MARKS: Final = word_set(": because since saying note use")
 
@@ -73,7 +73,8 @@ def _note(said: Said) -> dict[str, Any]:
 
 def _intent(action: str, description: str, examples: str, values: Any, **more: Any) -> Intent:
     step = {"job": "annotation", "action": action}
-    return Intent(action, description, examples, step, values=values, model_fields=("to",), **more)
+    more |= {"values": values, "model_fields": ("to",), "is_an_order": True}
+    return Intent(action, description, examples, step, **more)
 
 
 INTENTS: Final = (

@@ -123,9 +123,17 @@ def _drop(said: Said) -> dict[str, Any]:
 
 def _rename(said: Said) -> dict[str, Any]:
     found = dict(_after_links(said))
+    if said.has("use", "using") and said.has("as"):  # "Use Y as the name for X".
+        found = dict(
+            [(at, said.all_tokens[at]) for at in said.places if said.all_tokens[at].is_content][:1]
+        )
     # "Rename ship to address to ship_to" has two links, and the name is spelt like one.
     found = {at: token for at, token in found.items() if token.kind == "name"} or found
-    if not found and said.has("call", "calling", "called", "name", "named") and not said.has("of"):
+    if (
+        not found
+        and said.has("call", "calling", "called", "name", "named", "make")
+        and not said.has("of")
+    ):
         last = [(at, said.all_tokens[at]) for at in said.places if said.all_tokens[at].is_content]
         found = dict(last[-1:]) if len(last) > 1 or said.has("it") else {}
     targets: dict[int, str] = {}
@@ -216,11 +224,12 @@ INTENTS: Final = (
         " | X is safe to drop | wipe out X | stop tracking X | cut it | take away X"
         " | want X out of X | no longer need X | X be taken off X | if X was not there"
         " | if X did not have X | X is going away | bye to X | stop exporting X | leave X out of X"
-        " | get shot of X | trim X from X | will not have X | will not send X | pulling X from X"
-        " | dump the X table | would we miss X | be rid of X | X has to go | take X away"
-        " | throw away X | exclude X from X | done with X | X is on the chopping block"
-        " | X is history | get X out of X | stop having X | X can go | take out X | chuck X"
-        " | cut X | lose the X column | X out of X for good | X loses its X",
+        " | get shot of X | trim X from X | will not have X | will not send X | dump the X table"
+        " | would we miss X | be rid of X | X has to go | take X away | throw away X"
+        " | exclude X from X | done with X | X is on the chopping block | X is history"
+        " | get X out of X | stop having X | X can go | take out X | chuck X | cut X"
+        " | lose the X column | X out of X for good | X loses its X | X go away"
+        " | survive without X | cope without X | manage without X",
         _drop,
     ),
     _intent(
@@ -234,7 +243,7 @@ INTENTS: Final = (
         " | standardize X to X | swap the name of X | replace the name X with X"
         " | X gets a new name | X should really be called X | give X a new name"
         " | a better name for X | change the X name to X | X is going to be called X"
-        " | X is now called X",
+        " | X is now called X | use X as the name for X | X as the new name",
         _rename,
     ),
     _intent(
@@ -258,7 +267,7 @@ INTENTS: Final = (
         " | add a X column on X | put a X column in X | put a X column on X"
         " | include a X column in X | an extra column X | X gains a X column | give X a X column"
         " | X is getting a new field | add a X TYPE on X | a new X column on X"
-        " | X needs a new X column",
+        " | X needs a new X column | need a X column | need a X field | X will get a X column",
         _add,
     ),
     _intent(

@@ -41,7 +41,8 @@ INTENTS: Final = (
         "are my leases still valid | lease | does the metadata still hold"
         " | has the metadata changed | my assumptions still hold | stale metadata"
         " | still good to merge | still ok to merge | alert me | keep an eye on X | warn me"
-        " | watch X for changes | pin the schema of X",
+        " | watch X for changes | pin the schema of X | let me know when X changes"
+        " | tell me when X changes",
         {"job": "lease"},
         tables="any",
     ),

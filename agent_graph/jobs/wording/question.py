@@ -1,19 +1,13 @@
-"""How people ask about the catalog."""
+"""How people ask about a table or a column."""
 
-from itertools import dropwhile
 from typing import Any, Final
 
-from agent_graph.planner.intents import Intent
+from agent_graph.jobs.wording.catalog import ABOUT_THE_CATALOG, topic
 from agent_graph.planner.said import Said
 from agent_graph.planner.spelling import platform_named
 from agent_graph.planner.vocabulary import PLATFORMS
 
 _ASKED_BY_A_JOB: Final = ("change", "incident", "fixtures")
-_ASKING: Final = (
-    "related", "about", "owned", "own", "owns", "owner", "owners", "tagged", "tag", "domain",
-    "store", "stored", "keep", "contains", "contain", "holds", "hold", "assets", "info", "per",
-    "information", "belong", "belongs", "marked", "live", "lives", "term", "metric", "anywhere",
-)  # fmt: skip
 
 
 def _anywhere(said: Said) -> dict[str, Any]:
@@ -52,37 +46,8 @@ def _two(said: Said) -> dict[str, Any]:
     return values | {"datasets": [table.urn for table in tables]}
 
 
-def _words(said: Said) -> dict[str, Any]:
-    """The question is about words of the user's own, so none of them is taken for a name."""
-    said.take(*_ASKING)
-    platforms = [t for t in said.tokens if platform_named(t.word) in PLATFORMS]
-    words = [t.text for t in said.tokens if t.is_content and t not in platforms]
-    # A team may be named with the most ordinary words.
-    after_by = dropwhile(lambda token: token.word != "by", said.tokens)
-    words += (t.text for t in after_by if not (t.is_grammar or t.is_used or t.is_content))
-    values = {"platform": platform_named(platforms[0].word)} if platforms else {}
-    return values | {"text": " ".join(words), "datasets": []}
-
-
-def _symptom(said: Said) -> dict[str, Any]:
-    return {"text": " ".join(token.text for token in said.all_tokens if token.is_content)}
-
-
-def _query(said: Said) -> dict[str, Any]:
-    return {"text": next((t.text for t in said.all_tokens if t.kind == "sql"), said.goal)}
-
-
-def _by_words(name: str, description: str, examples: str, values: Any = _words) -> Intent:
-    return _topic(name, description, examples, tables="none", values=values, model_fields=("text",))
-
-
-def _topic(name: str, description: str, examples: str, **more: Any) -> Intent:
-    step = {"job": "question", "topic": name}
-    return Intent(name, description, examples, step, only_reads=True, **more)
-
-
 INTENTS: Final = (
-    _topic(
+    topic(
         "owner",
         "say who owns a table",
         "who owns X | owner of X | X owner | ownership of X | who is responsible for X"
@@ -101,7 +66,7 @@ INTENTS: Final = (
         " | who owns it | who should approve changes to X",
         restates=("annotation",),
     ),
-    _topic(
+    topic(
         "upstream",
         "say what feeds a table or a column",
         "what feeds X | upstream of X | where does X come from | what does X depend on"
@@ -118,12 +83,12 @@ INTENTS: Final = (
         " | which job writes X | walk me back from X | how does X get loaded"
         " | how does X get populated | which tables make up X | what is under the hood of X"
         " | dependencies of X | X is built from what | what does X pull from"
-        " | what sits upstream of X | what comes before X | what flows into X"
-        " | where do the numbers in X come from | what data is behind X | what is underneath X"
-        " | which tables does X come from | which tables does X depend on",
+        " | what sits upstream of X | what flows into X | where do the numbers in X come from"
+        " | what data is behind X | what is underneath X | which tables does X come from"
+        " | which tables does X depend on",
         has_column=True,
     ),
-    _topic(
+    topic(
         "downstream",
         "say what reads a table or a column",
         "what reads X | downstream of X | who uses X | is anyone using X | is X used | X usage"
@@ -149,7 +114,7 @@ INTENTS: Final = (
         values=_readers_on,
         restates=_ASKED_BY_A_JOB,
     ),
-    _topic(
+    topic(
         "pii",
         "find sensitive data",
         "where is PII | pii | pii in X | sensitive data | sensitive columns | is X sensitive"
@@ -166,7 +131,7 @@ INTENTS: Final = (
         values=_anywhere,
         restates=("change", "fixtures"),
     ),
-    _topic(
+    topic(
         "meaning",
         "say what a table or a column means",
         "what does X mean | meaning of X | describe X | explain X | tell me about X | what is X"
@@ -183,7 +148,7 @@ INTENTS: Final = (
         has_column=True,
         restates=_ASKED_BY_A_JOB,
     ),
-    _topic(
+    topic(
         "incidents",
         "list open incidents",
         "any open incidents | incidents on X | active incidents | ongoing issues | known issues"
@@ -195,7 +160,7 @@ INTENTS: Final = (
         " | what is broken right now | any alerts on X | unresolved incidents | any fires",
         values=_anywhere,
     ),
-    _topic(
+    topic(
         "trust",
         "say whether anything is recorded against a table today",
         "can I trust X | can I rely on X | can I use X for | is X fresh | how fresh is X"
@@ -215,7 +180,7 @@ INTENTS: Final = (
         has_column=True,
         restates=("change",),
     ),
-    _topic(
+    topic(
         "columns",
         "list a table's columns",
         "what columns does X have | columns of X | what columns are in X | columns in X"
@@ -228,7 +193,7 @@ INTENTS: Final = (
         " | what columns it has | what are its columns | show the columns",
         restates=_ASKED_BY_A_JOB,
     ),
-    _topic(
+    topic(
         "computed",
         "show how a column is computed",
         "how is X calculated | how is X derived | how do we calculate X | formula for X"
@@ -240,10 +205,10 @@ INTENTS: Final = (
         " | what is the sql for X | how is X put together | how is X figured out"
         " | what goes into the X calculation | how do we come up with X | how is X determined"
         " | how does X work out X | what is the formula for X | how does X get its value"
-        " | how X is calculated | how does X get calculated | what decides X",
+        " | how X is calculated | how does X get calculated | what decides X | how do we decide X",
         has_column=True,
     ),
-    _topic(
+    topic(
         "unused",
         "list the columns that nothing reads",
         "unused columns in X | which columns are unused | which columns are not used"
@@ -259,7 +224,7 @@ INTENTS: Final = (
         " | columns nobody needs | columns that are not being used"
         " | columns in X that nobody reads | which X columns go unused",
     ),
-    _topic(
+    topic(
         "queries",
         "show the queries seen on a table",
         "what queries run against X | queries on X | queries against X | common queries"
@@ -267,9 +232,10 @@ INTENTS: Final = (
         " | queries that use X | how is X queried | example sql for X | what sql do people run"
         " | query history | what are people running on X | sql people have written"
         " | how do people use X in sql | query examples | saved queries | typical queries"
-        " | real queries | what queries do people run | sample sql for X | how people query X",
+        " | real queries | what queries do people run | sample sql for X | how people query X"
+        " | which queries hit X",
     ),
-    _topic(
+    topic(
         "history",
         "say what is known of a table's changes",
         "did anything change on X | what changed in X | has X changed | history of X"
@@ -277,14 +243,14 @@ INTENTS: Final = (
         " | when did the schema of X change | changelog | what happened to X recently"
         " | has anything changed | has X been modified | was X changed | did somebody edit X"
         " | did anyone edit the X schema | has anyone altered X | what is new in X"
-        " | any schema changes on X | what is different about X since | audit trail for X"
-        " | were any columns added to X | who last edited X | did anyone mess with X"
-        " | change log for X | recent edits to X | any changes to X | what has changed"
-        " | when was X last changed | has the schema of X changed | did the schema of X change"
-        " | did someone change X | X changed recently | latest changes to X | who dropped X"
-        " | who renamed X",
+        " | any schema changes on X | audit trail for X | were any columns added to X"
+        " | who last edited X | did anyone mess with X | change log for X | recent edits to X"
+        " | any changes to X | what has changed | when was X last changed"
+        " | has the schema of X changed | did the schema of X change | did someone change X"
+        " | X changed recently | latest changes to X | who dropped X | who renamed X"
+        " | what is different about X",
     ),
-    _topic(
+    topic(
         "join",
         "say how two tables join",
         "how do I join X to X | join X | X join | join X with X | join key | which column joins X"
@@ -293,11 +259,11 @@ INTENTS: Final = (
         " | what is the foreign key | how do I join | what key gets me from X to X"
         " | what key do I use to get from X to X | common key of X | how does X tie to X"
         " | tie X to X | match X up with X | match X to X | key from X to X | join condition"
-        " | what do I join X on | which column links X | how do X and X fit together"
-        " | how are X and X related | line X up with X",
+        " | what do I join X on | which column links X | line X up with X | X fit together"
+        " | how are X related",
         values=_two,
     ),
-    _topic(
+    topic(
         "path",
         "show the path between two assets",
         "how does data get from X to X | path from X to X | path between X | lineage between X"
@@ -308,104 +274,18 @@ INTENTS: Final = (
         " | what is between X | does X make it into X | how does X make it into X"
         " | steps between X | trace X through to X | how does data travel from X to X"
         " | how does X make its way to X | does X end up in X | how does X flow into X"
-        " | does X feed X",
+        " | does X feed X | how does X end up on X",
         values=_two,
     ),
-    _topic(
+    topic(
         "compare",
         "compare two tables",
         "compare X with X | compare X | X vs X | X versus X | difference between X"
         " | should I use X or X | how does X differ from X | is X the same as X | diff X"
-        " | are X and X the same | is X a copy of X | side by side | does X match X"
-        " | which is better | how is X different from X | what is different between X"
-        " | which should I use | which one should I use | are X and X identical | X differ",
+        " | is X a copy of X | side by side | does X match X | which is better"
+        " | how is X different from X | what is different between X | which should I use"
+        " | which one should I use | X differ | X are the same | X are identical",
         values=_two,
     ),
-    _by_words(
-        "find",
-        "find tables and columns by what they hold",
-        "where do we store X | which table has X | which table contains X | which table holds X"
-        " | which column has X | where can I find X | where do I find X | where do we keep X"
-        " | where is X stored | what do we have on X | what do we have about X | search for X"
-        " | do we have data on X | do we have a table for X | is there a table for X | find X"
-        " | looking for X | tables about X | do we track X | which table should I use for X"
-        " | where does X live | where is X | where is X kept | do we have anything on X"
-        " | is there a column for X | do we have a column for X | which table tracks X"
-        " | which table stores X | any tables with X | where would I find X"
-        " | is there any data on X | search X | tables related to X | is there a table with X"
-        " | any table for X | which tables mention X | anything on X | which column tells me X"
-        " | which column says X | what data do we have on X | do we store X | where can I get X"
-        " | is there somewhere we log X | point me to X | do we capture X | I need a table with X"
-        " | anything about X | where does X get recorded | where is X recorded"
-        " | where do we record X | which table covers X | which table would have X"
-        " | where do we track X | got anything on X | any table that has X | where would X be"
-        " | do we have X anywhere | trying to find X",
-    ),
-    _by_words(
-        "list",
-        "list assets by owner, domain, tag or platform",
-        "what does X own | tables owned by X | what is owned by X | everything owned by X"
-        " | are owned by X | which tables belong to X | what is in the X domain"
-        " | tables in the X domain | X domain | tables tagged X | tables are tagged X"
-        " | everything tagged X | what is tagged X | tables with the X tag | list the tables"
-        " | list all X tables | list the tables in X | what tables are in X"
-        " | what tables do we have | what X models do we have | list X models"
-        " | list all dashboards | list X dashboards | what dashboards do we have"
-        " | which tables does X own | all tables on X | all tables in X | what dashboards exist"
-        " | what tables exist | tables related to X are owned by X | show me X's tables"
-        " | what do we have in X | what is X responsible for | everything X owns"
-        " | which tables carry the X tag | which tables have the X tag"
-        " | what is under the X domain | show all X tables | list everything in X"
-        " | list everything on X | what does X look after | which dashboards does X own",
-    ),
-    _by_words(
-        "unowned",
-        "list the tables that have no owner",
-        "which tables have no owner | no owner | without an owner | unowned | missing an owner"
-        " | do not have an owner | nobody owns | which tables does nobody own | lack an owner"
-        " | no one owns | what is missing an owner | nobody is responsible for | missing ownership"
-        " | which tables have nobody looking after them | nobody has claimed | owners missing"
-        " | which tables lack ownership | ownership gaps | no one assigned"
-        " | what still needs an owner | without owners | which tables are missing an owner"
-        " | which tables have no one responsible | no ownership | not owned by anyone"
-        " | belong to nobody | which tables have no owner assigned",
-    ),
-    _by_words(
-        "popular",
-        "rank tables by the queries recorded on them",
-        "most queried tables | most used tables | most popular tables | top tables by usage"
-        " | tables are queried the most | tables are used the most | tables get the most queries"
-        " | busiest tables | what is the most used table | what gets queried most"
-        " | what gets used most | hottest tables | which tables do people use the most"
-        " | which tables do people query the most | most traffic | what is popular"
-        " | heaviest usage | top N tables | most popular",
-    ),
-    _by_words(
-        "term",
-        "quote what the glossary and the documents say of a term",
-        "how do we define X | definition of X | define X | how is X defined | glossary"
-        " | what do we mean by X | what counts as X | what is meant by X"
-        " | what is the definition of X | the term X | business definition"
-        " | what does the term X mean | glossary entry for X | what is X in the glossary"
-        " | what does the glossary say | look up X in the glossary | official definition"
-        " | what does the glossary term X mean",
-    ),
-    _by_words(
-        "runbook",
-        "quote the runbook for a symptom",
-        "is there a runbook for X | runbook | what does the runbook say"
-        " | runbook for when X is late | docs on what to do | is there a guide for X"
-        " | troubleshooting guide | on-call docs | what is the process if X"
-        " | what is the process for X | what is the procedure when X | documented steps for X"
-        " | written process | any docs on how to handle X | is there a doc on what to do",
-        _symptom,
-    ),
-    _by_words(
-        "validity",
-        "check a pasted query's names against the catalog",
-        "check SQL | is this query ok | is this query valid | will this query work"
-        " | is this sql valid | is this sql ok | validate this query | will this run | SQL"
-        " | does this sql look right | does this query look right",
-        _query,
-    ),
+    *ABOUT_THE_CATALOG,
 )

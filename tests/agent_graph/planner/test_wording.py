@@ -76,6 +76,31 @@ def test_a_negation_or_a_question_elsewhere_does_not_hide_the_change(goal):
     assert intents(goal) == ["drop"]
 
 
+@pytest.mark.parametrize(
+    ("goal", "wanted"),
+    [
+        ("what reads from a_b", ["downstream"]),
+        ("a.b needs to be a varchar, we keep losing leading zeros", ["retype"]),
+        ("finance sees rounding errors, so store a.b as decimal(12,2)", ["retype"]),
+        ("we need to delete the unit price field from a_b", ["drop"]),
+        ("what is the documented procedure", ["runbook"]),
+        ("what's changed lately on a_b", ["history"]),
+        ("is it ok to remove a.b", ["drop"]),
+    ],
+)
+def test_words_that_resemble_another_request_do_not_make_one(goal, wanted):
+    assert intents(goal) == wanted
+
+
+def test_a_guess_is_offered_and_not_acted_on(demo):
+    planned = demo.plan(Request(goal="lineage-wise, fct_revenue: which origin?"))
+    assert planned["message"].startswith("Do you mean: upstream of")
+
+
+def test_a_single_letter_among_the_words_is_no_internal_error(demo):
+    assert demo.plan(Request(goal="who consumes the s3 customers export"))["job"]
+
+
 @pytest.mark.parametrize("name", ["drop_reason", "`rename`", '"test data"', "t.owner", "isDeleted"])
 def test_a_name_is_never_read_as_wording(name):
     assert intents(f"what does {name} mean") == ["meaning"]
