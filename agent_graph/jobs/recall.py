@@ -114,7 +114,8 @@ INTENTS: Final = (
         " | who do I run this by | who should hear about it | whose day will I ruin"
         " | who is going to complain | who owns all that | who should I warn | who do I warn"
         " | whose stuff breaks | who owns them | who do I need sign off from"
-        " | which teams need to know | who do I cc",
+        " | which teams need to know | who do I cc | names of the people affected"
+        " | people affected",
     ),
     _of_a_result(
         "dashboards",
@@ -124,7 +125,8 @@ INTENTS: Final = (
         " | which dashboards break | what about dashboards | any dashboards affected"
         " | show only the dashboards | only show dashboards | filter that to dashboards"
         " | narrow it to dashboards | only care about dashboards | which of those are dashboards"
-        " | does it reach any dashboards | dashboards in that list | limit it to dashboards",
+        " | does it reach any dashboards | dashboards in that list | limit it to dashboards"
+        " | affected dashboards | list the affected dashboards",
     ),
     _of_a_result(
         "next",

@@ -23,7 +23,7 @@ _STARTS_A_CLAUSE: Final = (
 _SAID_OF_A_PLAN: Final = word_set(
     "think want need plan going decided even ever actually make create"
 )
-_ASKS_FOR_A_FACT: Final = (QUESTION_WORDS - {"how"}) | word_set("is are was has does did")
+_ASKS_FOR_A_FACT: Final = word_set("who when why is are was has does did")
 _DEGREES: Final = word_set("low high many much few late slow big small")
 _MOST_BRIEF: Final = 3
 _OPENS_A_REPEAT: Final = _BREAKS | word_set("""
@@ -110,10 +110,10 @@ def _read(tokens: Sequence[Token], start: int, end: int, examples: Examples) -> 
     # "And X" repeats a request only at the start of a goal, and with little else beside it.
     if start > 1 or not _is_brief(own):
         found = [each for each in found if each.intent is not AGAIN]
-    if _first_word(own) in _ASKS_FOR_A_FACT:
+    if _asks_for_a_fact(own):
         found = [each for each in found if not each.intent.is_an_order]
     others = [each for each in found if not each.intent.is_about_a_result]
-    is_as_near = start > 1 and others and others[0].score >= found[0].score
+    is_as_near = start > 1 and others and set(others[0].places) >= set(found[0].places)
     if is_as_near or any(token.kind == "name" for token in own):
         found = others or found
     if not found:
@@ -163,13 +163,23 @@ def _is_question(clause: Sequence[Token]) -> bool:
     return _first_word(clause) in asks or clause[0].word == "if"
 
 
+def _asks_for_a_fact(clause: Sequence[Token]) -> bool:
+    """As in "what is documented?", but not "what must stop?"."""
+    words = [token.word for token in clause if token.word not in _BREAKS]
+    is_what_is = words[:1] in (["what"], ["which"]) and not {"is", "'s", "are"}.isdisjoint(
+        words[:3]
+    )
+    return is_what_is or _first_word(clause) in _ASKS_FOR_A_FACT
+
+
 def _first_word(clause: Sequence[Token]) -> str:
     return next((token.word for token in clause if token.word not in _BREAKS), "")
 
 
 def _drop_restatements(tokens: Sequence[Token], clauses: Sequence[Clause]) -> None:
     """Beside a plain request, a clause that only resembles one is background."""
-    jobs = {each.intent.job for each in clauses if each.intent and each.is_plain}
+    asked = [each.intent for each in clauses if each.intent and each.is_plain]
+    jobs = {name for intent in asked for name in (intent.job, intent.name)}
     for clause in clauses:
         if not (jobs and clause.near):
             continue

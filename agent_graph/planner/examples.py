@@ -108,7 +108,7 @@ class Examples:
 
 def _senses_of(tokens: Sequence[Token]) -> set[str]:
     is_typed = any(token.kind == "type" or token.text == "TYPE" for token in tokens)
-    words = (t.word for t in tokens if t.kind == "word" and t.text not in _SLOTS)
+    words = (t.word for t in tokens if t.kind == "word" and t.text not in _SLOTS and not t.is_title)
     return {*map(sense, words), *(["TYPE"] if is_typed else [])}
 
 
@@ -142,16 +142,25 @@ def _fits(wanted: Token, token: Token) -> bool:
         return token.kind == wanted.text.lower()
     if any({wanted.word, token.word} <= forms for forms in _SAME_WORD):
         return True
-    return bool(token.word) and sense(wanted.word) == sense(token.word)
+    return bool(token.word) and not token.is_title and sense(wanted.word) == sense(token.word)
+
+
+def _places_of(example: Sequence[Token], index: int, clause: Sequence[Token]) -> list[int]:
+    wanted = example[index]
+    places = [at for at, token in enumerate(clause) if _fits(wanted, token)]
+    if index and example[index - 1].text == "X" and wanted.word.endswith("ed"):
+        # "Revenue dropped in orders" tells what happened, and "to drop" does not.
+        return [at for at in places if clause[at].word.endswith("ed")]
+    return places
 
 
 def _aligned(example: Example, clause: Sequence[Token]) -> Nearness | None:
     """Find the example's words in order, as close together as may be."""
     # By the last place matched: the score, the weight matched, and the places of its own words.
     paths: dict[int, tuple[float, float, tuple[int, ...]]] = {-1: (0, 0, ())}
-    for wanted, weight in zip(example.tokens, example.weights, strict=True):
+    for index, (wanted, weight) in enumerate(zip(example.tokens, example.weights, strict=True)):
         extended = {} if _is_needed(wanted) else dict(paths)
-        for place in (at for at, token in enumerate(clause) if _fits(wanted, token)):
+        for place in _places_of(example.tokens, index, clause):
             for last, (score, matched, places) in paths.items():
                 if last >= place or (last >= 0 and place - last > _REACH):
                     continue
@@ -175,6 +184,8 @@ def _aligned(example: Example, clause: Sequence[Token]) -> Nearness | None:
     is_vague = example.senses <= _VAGUE and len(places) < _MOST_VAGUE and not is_typed
     articles = (t for t in example.tokens if t.word == "the")  # People leave it out.
     excused = sum(_GRAMMAR for t in articles if not any(_fits(t, clause[at]) for at in places))
+    if example.tokens[-1].text == "X" and "operation" in example.intent.step:
+        excused += _SLOTS["X"] * (places[-1:] == (len(clause) - 1,))  # "Ok to drop?"
     is_loose = not isclose(matched + excused, total)
     score -= _MISSING * (total - matched)
     near = Nearness(example.intent, score, places, is_vague=is_vague, is_loose=is_loose)

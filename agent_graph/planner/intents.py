@@ -30,7 +30,7 @@ class Intent:
     only_reads: bool = False
     """It gives no verdict and no write, so any asset will do, and so will a likely spelling."""
     restates: tuple[str, ...] = ()
-    """Beside a request for one of these jobs it asks nothing more: "what breaks if I drop X"."""
+    """Beside a request for one of these jobs or intents it asks nothing more: "what breaks if…"."""
     is_about_a_result: bool = False
     """It takes no name, so a clause that has one asks for something else."""
     is_an_order: bool = False

@@ -19,6 +19,7 @@ LOST: Final = "wording"
 """What the question is about when no example is near."""
 _LIKELY: Final = 3.5
 """The score from which a guess is worth offering."""
+_CLEAR_LEAD: Final = 1.5
 _ANY: Final = Intent("any", "", "", only_reads=True)
 _MOST_REQUESTS: Final = 8
 
@@ -78,11 +79,11 @@ class OfflinePlanner:
             finally:
                 reading.subject = said.subject or reading.subject
             is_respelt = bool(clause.near and clause.near.is_respelt)
-            reading.is_guess |= is_respelt
+            is_disputed = not said.repeats and self._is_disputed(said.tokens, intent)
+            is_unsure = is_respelt or reading.is_guess or bool(said.doubts)
+            reading.needs_confirming |= is_disputed or (is_unsure and not intent.only_reads)
+            reading.is_guess |= is_respelt or is_disputed
             reading.doubts += said.doubts
-            reading.needs_confirming |= not intent.only_reads and (
-                reading.is_guess or said.doubts != []
-            )
         reading.left = [_typed(text, tokens, each) for each in clauses if _is_left(tokens, each)]
 
     def _requests(self, clauses: Sequence[Clause], previous: Json) -> list[tuple[Clause, Intent]]:
@@ -92,6 +93,13 @@ class OfflinePlanner:
         if len(requests) > _MOST_REQUESTS:
             raise UnclearError("goal", "That asks for many things. Which come first?")
         return requests
+
+    def _is_disputed(self, clause: Sequence[Token], intent: Intent) -> bool:
+        """Whether the clause's words, all taken together, speak clearly for another request."""
+        scores = self.examples.by_keywords(clause)
+        rivals = (each for each in scores if each.step != intent.step)
+        rivals = (each for each in rivals if intent.job not in each.restates)
+        return max(scores[each] for each in rivals) > scores[intent] + _CLEAR_LEAD
 
     def _guessed(
         self, text: str, clauses: list[Clause], names: Names, previous: Json, reading: Reading

@@ -142,9 +142,10 @@ class Said:
     def columns(self) -> list[Mention]:
         """Those that the request names or, if it names nothing, those that "it" stands for."""
         own = [each for each in self.own if each.column]
-        if own or (self.own and not self.repeats) or self.has("table"):
-            return own
         elsewhere = [each for each in self.mentions.all if each.column]
+        refers_back = self.repeats or (elsewhere and self.has("it"))
+        if own or (self.own and not refers_back) or self.has("table"):
+            return own
         if elsewhere or (any(each.is_table for each in self.mentions.all) and not self.repeats):
             return elsewhere
         if not (carried := self.previous.get("column")) or any(self.strays()):

@@ -11,7 +11,7 @@ _SYNONYMS: Final = """
         droppable removable
     disappear vanish
     rename relabel retitle rebrand mv
-    required mandatory compulsory non-nullable non-null
+    required mandatory compulsory non-null
     forbid disallow ban
     add append introduce tack stick slap
     widen narrow shrink enlarge lengthen shorten
@@ -64,6 +64,7 @@ _SYNONYMS: Final = """
     incident outage
     schema layout structure
     key fk
+    people folks ppl
     safe safely safest safer
 """
 

@@ -31,6 +31,9 @@ _SPELLINGS: Final = {
     r"\bsql server\b": "mssql",
     r"\b(do|does|did|is|are|has|have|was|ca|wo|should|would)nt\b": r"\1n't",
     r"\blately\b": "recently",  # Its stem is `late`.
+    r"\bnon[- ]?nullable\b": "non null",
+    r"\bs/(\w+)/(\w+)/g?": r"rename \1 to \2",
+    r"\b(?:scrap|scratch|forget) that\b(?=[,.;])": "",
     r"\bwon't\b": "will not",
     r"\bcan'?t\b|\bcannot\b": "can not",
     r"\b(what|who|where|how|that|there|she|he)s\b": r"\1's",
@@ -51,6 +54,8 @@ class Token:
     start: int = 0
     is_used: bool = False
     """It is part of the request's wording, or of a value, and so names nothing."""
+    is_title: bool = False
+    """It is one of several capitalised words inside a sentence, as in "the Popular Items chart"."""
 
     @property
     def word(self) -> str:
@@ -74,7 +79,12 @@ def tidied(goal: str) -> str:
 
 def tokens_of(text: str) -> list[Token]:
     """`text` is tidied."""
-    return [_token(match) for match in _TOKEN.finditer(text)]
+    tokens = [_token(match) for match in _TOKEN.finditer(text)]
+    for before, first, second in zip(tokens, tokens[1:], tokens[2:], strict=False):
+        is_inside = before.is_title or (before.kind != "mark" and before.text.islower())
+        if is_inside and all(re.fullmatch("[A-Z][a-z]+", t.text) for t in (first, second)):
+            first.is_title = second.is_title = True
+    return tokens
 
 
 def _token(match: re.Match[str]) -> Token:

@@ -46,7 +46,8 @@ FILLERS: Final = (
     both whole entire same done doing having no than too plus onto out up over away ahead go going
     gonna want wants wanna wanted need needs needed like try trying plan planning thinking think
     considering wondering know sure see look tell show give list find check help make plz kindly
-    thanks thank thx hi hey hello ok okay yes well only actually today tonight tomorrow currently
+    thanks thank thx hi hey hello nah hmm ugh ok okay yes well only
+    actually today tonight tomorrow currently
     right instead rather again anymore more ever even simply finally completely entirely altogether
     permanently asap safe safely fine alright possible allowed able good idea risky risk dangerous
     harm hurt happen happens break breaks breaking affect affects affected impact impacted effect

@@ -97,7 +97,8 @@ INTENTS: Final = (
         " | update the docs for X | description of X should say | change X description to"
         " | write a description for X | the description on X should read X | add a comment to X"
         " | set docs for X | put a description on X | set the description for X"
-        " | set the description on X | X description should be | fill in the description",
+        " | set the description on X | X description should be | fill in the description"
+        " | X needs a description | add description X to X",
         _description,
         has_column=True,
         takes_the_rest=True,
@@ -113,7 +114,7 @@ INTENTS: Final = (
         " | put X down as owner of X | X now belongs to X | make X responsible for X"
         " | new owner for X is X | list X as the owner of X | X is the new owner of X"
         " | X is the owner now | X should be the owner of X | put X in charge of X"
-        " | add X to the owners of X",
+        " | add X to the owners of X | change ownership of X to X",
         _owner,
     ),
     _intent(
@@ -121,7 +122,7 @@ INTENTS: Final = (
         "mark a table or a column as deprecated",
         "deprecate X | mark X as deprecated | X should be deprecated | mark X deprecated"
         " | set X to deprecated | mark X as obsolete | mark X as legacy | X is obsolete"
-        " | deprecation notice on X | mark it as end of life",
+        " | deprecation notice on X | mark it as end of life | X should be marked deprecated",
         _note,
         has_column=True,
     ),

@@ -63,7 +63,7 @@ ABOUT_THE_CATALOG: Final = (
         " | anything about X | where does X get recorded | where is X recorded"
         " | where do we record X | which table covers X | which table would have X"
         " | where do we track X | got anything on X | any table that has X | where would X be"
-        " | do we have X anywhere | trying to find X",
+        " | do we have X anywhere | trying to find X | where can I see X | is there data about X",
     ),
     _by_words(
         "list",
@@ -80,7 +80,8 @@ ABOUT_THE_CATALOG: Final = (
         " | what do we have in X | what is X responsible for | everything X owns"
         " | which tables carry the X tag | which tables have the X tag"
         " | what is under the X domain | show all X tables | list everything in X"
-        " | list everything on X | what does X look after | which dashboards does X own",
+        " | list everything on X | what does X look after | which dashboards does X own"
+        " | the stuff tagged X | anything tagged X | assets tagged X | what is X the owner of",
     ),
     _by_words(
         "unowned",
@@ -92,7 +93,8 @@ ABOUT_THE_CATALOG: Final = (
         " | which tables lack ownership | ownership gaps | no one assigned"
         " | what still needs an owner | without owners | which tables are missing an owner"
         " | which tables have no one responsible | no ownership | not owned by anyone"
-        " | belong to nobody | which tables have no owner assigned",
+        " | belong to nobody | which tables have no owner assigned | unowned tables"
+        " | list of unowned",
     ),
     _by_words(
         "popular",
@@ -122,7 +124,7 @@ ABOUT_THE_CATALOG: Final = (
         " | troubleshooting guide | on-call docs | what is the process if X"
         " | what is the process for X | what is the procedure when X | documented steps for X"
         " | written process | any docs on how to handle X | is there a doc on what to do"
-        " | documented procedure",
+        " | documented procedure | link me the runbook | link to the runbook",
         _symptom,
     ),
     _by_words(

@@ -229,7 +229,10 @@ INTENTS: Final = (
         " | exclude X from X | done with X | X is on the chopping block | X is history"
         " | get X out of X | stop having X | X can go | take out X | chuck X | cut X"
         " | lose the X column | X out of X for good | X loses its X | X go away"
-        " | survive without X | cope without X | manage without X",
+        " | survive without X | cope without X | manage without X | X have to come out of X"
+        " | X has to come out | X no longer had X | no longer have X | drop the X column"
+        " | drop the X column from X | drop the X from X | stop carrying X"
+        " | do not want to store X",
         _drop,
     ),
     _intent(
@@ -243,7 +246,8 @@ INTENTS: Final = (
         " | standardize X to X | swap the name of X | replace the name X with X"
         " | X gets a new name | X should really be called X | give X a new name"
         " | a better name for X | change the X name to X | X is going to be called X"
-        " | X is now called X | use X as the name for X | X as the new name",
+        " | X is now called X | use X as the name for X | X as the new name"
+        " | update the column name X to X | turn X into X",
         _rename,
     ),
     _intent(
@@ -255,7 +259,8 @@ INTENTS: Final = (
         " | convert X into TYPE | modify X TYPE | move X to TYPE | store X as TYPE | X -> TYPE"
         " | from TYPE to TYPE | go to TYPE | type change X | X to TYPE | if X was a TYPE"
         " | can X be TYPE | X as TYPE | X needs TYPE | give X the type TYPE | TYPE to TYPE"
-        " | X ought to be TYPE | X is TYPE instead of TYPE | X has to be TYPE",
+        " | X ought to be TYPE | X is TYPE instead of TYPE | X has to be TYPE"
+        " | more precision on X | make X longer",
         _retype,
     ),
     _intent(
@@ -267,7 +272,9 @@ INTENTS: Final = (
         " | add a X column on X | put a X column in X | put a X column on X"
         " | include a X column in X | an extra column X | X gains a X column | give X a X column"
         " | X is getting a new field | add a X TYPE on X | a new X column on X"
-        " | X needs a new X column | need a X column | need a X field | X will get a X column",
+        " | X needs a new X column | need a X column | need a X field | X will get a X column"
+        " | add a X TYPE onto X | X as an extra column | X as a new column | add X onto X"
+        " | add a X column to X | add a flag X to X",
         _add,
     ),
     _intent(
@@ -281,7 +288,8 @@ INTENTS: Final = (
         " | X must always have a value | X can not be null | X can never be null"
         " | X can not be empty | stop accepting nulls for X | X has to be mandatory"
         " | X should not be nullable | X should not allow nulls | reject nulls in X"
-        " | X no longer nullable | X is becoming required | ban nulls from X | X must be filled in",
+        " | X no longer nullable | X is becoming required | ban nulls from X | X must be filled in"
+        " | X is never null | nulls should not be allowed | X is always present",
         partial(_changes, "require", {}),
     ),
     _intent("split", "judge splitting a column", "split X into X", _split, "drop"),

@@ -60,7 +60,7 @@ INTENTS: Final = (
         " | generate dbt tests for X | fabricate X | some fake X | mock X | seed files | N rows"
         " | make up some X | something to test against | fill my dev X | N fake rows"
         " | test dataset for X | made up X | fake X | fake rows of X | data for a unit test"
-        " | some rows for X | dev data for X | N test X",
+        " | some rows for X | dev data for X | N test X | fill X with fake rows | seed csvs",
         {"job": "fixtures"},
         tables="several",
         values=_values,

@@ -71,10 +71,12 @@ _CONTAIN: Final = Intent(
     " | raise an incident on X | open an incident for X | declare an incident"
     " | what can keep running | block downstream of X | what has to stop | stop the bleeding"
     " | stop X spreading | stop it spreading | lock down everything | contain the damage"
-    " | hold everything downstream | fence off X | freeze downstream of X",
+    " | hold everything downstream | fence off X | freeze downstream of X | fence X off"
+    " | stop downstream",
     {"job": "incident"},
     has_column=True,
     values=_values,
+    is_an_order=True,
 )
 INTENTS: Final = (
     _CONTAIN,
@@ -95,8 +97,10 @@ INTENTS: Final = (
         " | X came through null | X is coming through as null | X got corrupted"
         " | X is coming in as zero | doubled every row | X has gone negative"
         " | X is in cents instead of dollars | X went null | wrote negative values into X"
-        " | wrote nulls into X | X is blank for X | X got wiped | X is corrupt",
+        " | wrote nulls into X | X is blank for X | X got wiped | X is corrupt"
+        " | X got multiplied by N",
         as_question="trust",
-        restates=("change", "recovery"),
+        restates=("change", "recovery", "fixtures", "model"),
+        is_an_order=False,
     ),
 )

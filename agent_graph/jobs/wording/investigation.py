@@ -71,12 +71,12 @@ INTENTS: Final = (
         " | X is behind schedule | fell off a cliff | X is not right | figure out why X"
         " | X has not refreshed | X seems stale | X looks empty | X is flat | X went down"
         " | any idea what is up | dig into X | look into X | X timed out | X never finished"
-        " | X has no data | X stopped updating | numbers look wrong on X",
+        " | X has no data | X stopped updating | numbers look wrong on X | something broke X",
         {"job": "investigation"},
         has_column=True,
         values=_values,
         only_reads=True,
         as_question="trust",
-        restates=("incident", "change"),
+        restates=("incident", "change", "fixtures", "runbook"),
     ),
 )

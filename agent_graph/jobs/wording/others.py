@@ -28,7 +28,7 @@ INTENTS: Final = (
         " | sql to calculate X | draft a query | create a query | I need sql for X"
         " | I need a query | I need a mart of X | a dbt model for X | a dbt model of X"
         " | a dbt model that X | a model joining X | a dbt model joining X | new model"
-        " | make me a view of X | build me a model | a staging model for X",
+        " | make me a view of X | build me a model | a staging model for X | write a model",
         {"job": "model"},
         tables="any",
         values=_description,
@@ -58,7 +58,8 @@ INTENTS: Final = (
         " | resume the pipelines | the nulls are gone | take the hold off X | X is clean now"
         " | X is clean again | backfill finished | fix is deployed | fix is in"
         " | unblock downstream | remove the hold | clear the hold | X has been fixed"
-        " | out of quarantine | X is healthy again | end the quarantine",
+        " | out of quarantine | X is healthy again | end the quarantine | X has been reloaded"
+        " | incident on X is resolved",
         {"job": "recovery"},
         tables="any",
     ),

@@ -63,7 +63,8 @@ INTENTS: Final = (
         " | contact for X | who is the expert on X | who is on call for X | who handles X"
         " | owning team of X | who answers for X | who keeps X running | who is looking after X"
         " | whose table is X | who supports X | which team is behind X | which team maintains X"
-        " | who owns it | who should approve changes to X",
+        " | who owns it | who should approve changes to X | does X have an owner"
+        " | who do I escalate to",
         restates=("annotation",),
     ),
     topic(
@@ -85,7 +86,8 @@ INTENTS: Final = (
         " | dependencies of X | X is built from what | what does X pull from"
         " | what sits upstream of X | what flows into X | where do the numbers in X come from"
         " | what data is behind X | what is underneath X | which tables does X come from"
-        " | which tables does X depend on",
+        " | which tables does X depend on | what is X built on | what X is made from"
+        " | what X reads from",
         has_column=True,
     ),
     topic(
@@ -104,12 +106,12 @@ INTENTS: Final = (
         " | anything reading X | where is X used | is X in use | which tables use X"
         " | what is downstream | does anyone query X | where does X show up"
         " | which dashboards depend on X | who cares about X | what is built off X"
-        " | what is downstream of X | who is affected | anything sitting on X"
-        " | who are the users of X | everything after X | what gets built out of X"
-        " | does anyone look at X | where does X get copied to | what is fed by X"
-        " | what is fed from X | who needs X | what comes after X | what consumes X"
-        " | is X read by anything | what is derived from X | who would notice"
-        " | everything that uses X | what else uses X",
+        " | what is downstream of X | anything sitting on X | who are the users of X"
+        " | everything after X | what gets built out of X | does anyone look at X"
+        " | where does X get copied to | what is fed by X | what is fed from X | who needs X"
+        " | what comes after X | what consumes X | is X read by anything | what is derived from X"
+        " | who would notice | everything that uses X | what else uses X"
+        " | what would be affected if X | who is affected by it",
         has_column=True,
         values=_readers_on,
         restates=_ASKED_BY_A_JOB,
@@ -144,7 +146,8 @@ INTENTS: Final = (
         " | what is the point of X | what is X supposed to be | what is X about"
         " | what kind of data is in X | what does X tell us | what does X measure"
         " | what does X indicate | what does X track | what does X store"
-        " | what is X supposed to mean",
+        " | what is X supposed to mean | do not understand X | what is the X table for"
+        " | what does the X show | what X holds | what X means",
         has_column=True,
         restates=_ASKED_BY_A_JOB,
     ),
@@ -157,7 +160,8 @@ INTENTS: Final = (
         " | which tables are on hold | is anything on hold | current holds | list holds"
         " | active holds | anything broken right now | any incidents | incidents"
         " | anything open against X | anything open on X | is there an incident on X"
-        " | what is broken right now | any alerts on X | unresolved incidents | any fires",
+        " | what is broken right now | any alerts on X | unresolved incidents | any fires"
+        " | has anyone raised an incident | was an incident raised | has anyone reported a problem",
         values=_anywhere,
     ),
     topic(
@@ -176,7 +180,7 @@ INTENTS: Final = (
         " | any reason not to use X | can I count on X | is it safe to report from X | is X green"
         " | status of X | is X certified | everything ok with X | safe to use X | is X good"
         " | is X passing its tests | is X alright | ok to use X | can I use X today"
-        " | can I quote X | confident in X",
+        " | can I quote X | confident in X | anything I should know",
         has_column=True,
         restates=("change",),
     ),
@@ -190,7 +194,8 @@ INTENTS: Final = (
         " | how many columns does X have | column list | what columns has X got"
         " | list columns for X | X columns | what are the columns on X | column names of X"
         " | ddl for X | which columns are available in X | what columns are there in X"
-        " | what columns it has | what are its columns | show the columns",
+        " | what columns it has | what are its columns | show the columns"
+        " | which columns does X contain | list columns in X",
         restates=_ASKED_BY_A_JOB,
     ),
     topic(
@@ -205,7 +210,8 @@ INTENTS: Final = (
         " | what is the sql for X | how is X put together | how is X figured out"
         " | what goes into the X calculation | how do we come up with X | how is X determined"
         " | how does X work out X | what is the formula for X | how does X get its value"
-        " | how X is calculated | how does X get calculated | what decides X | how do we decide X",
+        " | how X is calculated | how does X get calculated | what decides X | how do we decide X"
+        " | how X is derived | what sql produces X",
         has_column=True,
     ),
     topic(
@@ -233,7 +239,8 @@ INTENTS: Final = (
         " | query history | what are people running on X | sql people have written"
         " | how do people use X in sql | query examples | saved queries | typical queries"
         " | real queries | what queries do people run | sample sql for X | how people query X"
-        " | which queries hit X",
+        " | which queries hit X | sample sql | example sql | sample query | sql snippets"
+        " | what is being run against X",
     ),
     topic(
         "history",
@@ -248,7 +255,8 @@ INTENTS: Final = (
         " | any changes to X | what has changed | when was X last changed"
         " | has the schema of X changed | did the schema of X change | did someone change X"
         " | X changed recently | latest changes to X | who dropped X | who renamed X"
-        " | what is different about X",
+        " | what is different about X | recent schema changes | who modified X last"
+        " | did the columns of X change | what happened to the schema of X",
     ),
     topic(
         "join",
@@ -260,7 +268,7 @@ INTENTS: Final = (
         " | what key do I use to get from X to X | common key of X | how does X tie to X"
         " | tie X to X | match X up with X | match X to X | key from X to X | join condition"
         " | what do I join X on | which column links X | line X up with X | X fit together"
-        " | how are X related",
+        " | how are X related | what is the join between X",
         values=_two,
     ),
     topic(

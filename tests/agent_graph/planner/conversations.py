@@ -46,7 +46,8 @@ def goals_in(path):
 def score(warrant, goals):
     """Yield each goal with its grade and its report.
 
-    It is `right`, `confirmed` if it took a "yes", `missed` if it ends in a question, or `wrong`.
+    It is `right`, `confirmed` if it took a "yes", `wrong`, or `missed` if it ends in a question or
+    says that a half was left.
     """
     dialogue = Dialogue()
     for goal, follows, label in goals:
@@ -85,7 +86,8 @@ def _grade(report, label):
         return "right" if "ask" in label.split(" | ") else "missed"
     results = report.results or (report,)
     if not _fits([each.plan for each in results], label):
-        return "wrong"
+        is_half = any(_fits([r.plan for r in results], part) for part in label.split(" + "))
+        return "missed" if is_half and "so I left it" in str(report.notes) else "wrong"
     said = " ".join(str([each.message, each.tables]) for each in results).lower()
     return "right" if label.partition(" > ")[2].lower() in said else "missed"
 

@@ -86,6 +86,11 @@ def test_a_negation_or_a_question_elsewhere_does_not_hide_the_change(goal):
         ("what is the documented procedure", ["runbook"]),
         ("what's changed lately on a_b", ["history"]),
         ("is it ok to remove a.b", ["drop"]),
+        ("legal wants to remove a_b in c_d", ["drop"]),
+        ("a.b is always empty, ok to axe?", ["drop"]),
+        ("remove the owner column from a_b", ["drop"]),
+        ("has anyone raised an incident for a_b", ["incidents"]),
+        ("what is the Popular Items chart built on", ["upstream"]),
     ],
 )
 def test_words_that_resemble_another_request_do_not_make_one(goal, wanted):
