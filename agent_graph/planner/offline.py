@@ -13,6 +13,7 @@ from agent_graph.planner.intents import AGAIN, Intent
 from agent_graph.planner.names import Names
 from agent_graph.planner.said import Said
 from agent_graph.planner.tokens import Token, tidied, tokens_of
+from agent_graph.planner.vocabulary import PLATFORMS, TABLE_NOUNS
 from guards.core.words import listed
 
 LOST: Final = "wording"
@@ -96,10 +97,15 @@ class OfflinePlanner:
 
     def _is_disputed(self, clause: Sequence[Token], intent: Intent) -> bool:
         """Whether the clause's words, all taken together, speak clearly for another request."""
-        scores = self.examples.by_keywords(clause)
-        rivals = (each for each in scores if each.step != intent.step)
-        rivals = (each for each in rivals if intent.job not in each.restates)
-        return max(scores[each] for each in rivals) > scores[intent] + _CLEAR_LEAD
+        words = [token for token in clause if token.word not in PLATFORMS | TABLE_NOUNS]
+        scores = self.examples.by_keywords(words)
+        rivals = (
+            score
+            for each, score in scores.items()
+            if each.step != intent.step
+            and not (each.is_about_a_result or intent.job in each.restates)
+        )
+        return max(rivals) > scores[intent] + _CLEAR_LEAD
 
     def _guessed(
         self, text: str, clauses: list[Clause], names: Names, previous: Json, reading: Reading

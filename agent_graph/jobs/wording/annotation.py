@@ -92,13 +92,13 @@ INTENTS: Final = (
         "describe",
         "write the description of a table or a column",
         "add a description to X | set the description of X | update the description of X"
-        " | change the description of X | describe X as X | document X as X | document X"
-        " | give X the description | description of X should be | add docs to X"
-        " | update the docs for X | description of X should say | change X description to"
-        " | write a description for X | the description on X should read X | add a comment to X"
-        " | set docs for X | put a description on X | set the description for X"
-        " | set the description on X | X description should be | fill in the description"
-        " | X needs a description | add description X to X",
+        " | change the description of X | document X as X | document X | give X the description"
+        " | description of X should be | add docs to X | update the docs for X"
+        " | description of X should say | change X description to | write a description for X"
+        " | the description on X should read X | add a comment to X | set docs for X"
+        " | put a description on X | set the description for X | set the description on X"
+        " | X description should be | fill in the description | X needs a description"
+        " | add description X to X | describe X as",
         _description,
         has_column=True,
         takes_the_rest=True,

@@ -89,7 +89,7 @@ def test_a_name_like_nothing_in_the_catalog_is_an_error_for_a_subcommand(demo):
 
 
 @pytest.mark.parametrize(
-    "goal", ["drop the trigger on orders.status", "drop orders.coupon and zap"]
+    "goal", ["drop the trigger on orders.status", "drop orders.coupon and zorp"]
 )
 def test_a_word_that_cannot_be_placed_is_asked_about(demo, goal):
     assert "could not place" in demo.plan(Request(goal=goal))["message"]
