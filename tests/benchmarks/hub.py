@@ -39,7 +39,7 @@ class Costs(NamedTuple):
 
 
 RELEASE = {
-    3_000: Costs(21.3, 20.1, 12.5, memory=823, stored_first=69.7, stored_second=69.4),
+    3_000: Costs(14.7, 14.2, 11.0, memory=823, stored_first=69.7, stored_second=69.4),
     20_000: Costs(17.4, 16.9, 9.2, memory=4160, stored_first=525, stored_second=523),
 }
 GOALS = Costs(0.5, 0.25, 0.1, memory=0.5, stored_first=0.05, stored_second=0.05)
