@@ -18,6 +18,8 @@ ROOT = Path(__file__).parents[1]
 PACKAGES = ("agent_graph", "guards")
 # Distributions that a declared one brings under another name.
 DECLARED_AS = {"fastmcp-slim": "fastmcp", "psycopg-pool": "psycopg"}
+# Only DataHub's Actions framework loads the plug-in that imports it.
+HOST = "datahub_actions"
 
 
 def files_in(root):
@@ -67,7 +69,7 @@ def test_every_imported_library_is_declared():
     declared = set(map(normal, [*project["dependencies"], *optional]))
     modules = {n for path in files_in(ROOT) if path.suffix == ".py" for n in imported(ROOT / path)}
     providers = packages_distributions()
-    libraries = modules - {*sys.stdlib_module_names, *PACKAGES}
+    libraries = modules - {*sys.stdlib_module_names, *PACKAGES, HOST}
     assert "langgraph" in libraries
     assert [n for n in libraries if not declared & set(map(normal, providers.get(n, ())))] == []
 

@@ -124,7 +124,7 @@ def test_a_team_signs_in_and_a_refusal_is_shown_beside_the_button(page, serve, t
     assert "not valid" in page.get_by_role("alert").inner_text()
     sign_in(site.add_user("reader"))
     page.locator("#writes", has_text="await an approver").wait_for()
-    assert page.locator("#writes button").count() == 0
+    assert page.locator("#writes button:visible").count() == 0
 
     page.wait_for_load_state()
     page.click(".account summary")

@@ -99,7 +99,7 @@ def test_bash_completes_commands_options_and_choices():
     assert [set(line.split()) for line in done.stdout.splitlines()] == [
         {"chat", "change"},
         {"rename", "retype"},
-        {"--limit", "--json", "--help"},
+        {"--limit", "--waiting", "--job", "--table", "--outcome", "--json", "--help"},
         {"ollama"},
     ], done.stderr
 
