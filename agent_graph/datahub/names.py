@@ -1,7 +1,7 @@
 """The one way from a table's name to the datasets that bear it."""
 
-from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Final, TypeVar
 
 from agent_graph.datahub.discovery import MAX_SEARCH_PAGES, Discovery
@@ -30,25 +30,30 @@ def datasets_named(
     Many are searched for at once. If that list is cut short, each is searched for alone, unless
     the caller finds it settled by what was seen.
     """
-    found: dict[KeyT, Namesakes] = {}
     keys = list(wanted)
-    for start in range(0, len(keys), _NAMES_A_SEARCH):
-        batch = {key: wanted[key] for key in keys[start : start + _NAMES_A_SEARCH]}
-        found |= _search(batch, discovery)
-        for key, names in batch.items():
-            if len(batch) > 1 and not (found[key].complete or is_settled(key, found[key].urns)):
-                found |= _search({key: names}, discovery)
-    return found
+    batches = [keys[at : at + _NAMES_A_SEARCH] for at in range(0, len(keys), _NAMES_A_SEARCH)]
+    found = _search(batches, wanted, discovery)
+    shared = (key for batch in batches if len(batch) > 1 for key in batch)
+    alone = [
+        [key] for key in shared if not (found[key].complete or is_settled(key, found[key].urns))
+    ]
+    return found | _search(alone, wanted, discovery)
 
 
-def _search(wanted: Mapping[KeyT, Collection[str]], discovery: Discovery) -> dict[KeyT, Namesakes]:
-    leaves = {key: {leaf(name).lower() for name in names} for key, names in wanted.items()}
-    pages = _PAGES_TOGETHER if len(wanted) > 1 else MAX_SEARCH_PAGES
-    found = discovery.search(sorted(set().union(*leaves.values())), pages=pages)
-    spellings = {hit.urn: {leaf(hit.urn).lower(), hit.name.lower()} for hit in found.hits}
-    named = {key: [u for u, s in spellings.items() if s & own] for key, own in leaves.items()}
-    assets = discovery.assets(urn for urns in named.values() for urn in urns)
+def _search(
+    batches: Sequence[Sequence[KeyT]], wanted: Mapping[KeyT, Collection[str]], discovery: Discovery
+) -> dict[KeyT, Namesakes]:
+    """Each batch is one search, and all that they find is read together."""
+    named: dict[KeyT, Namesakes] = {}
+    for batch in batches:
+        leaves = {key: {leaf(name).lower() for name in wanted[key]} for key in batch}
+        pages = _PAGES_TOGETHER if len(batch) > 1 else MAX_SEARCH_PAGES
+        found = discovery.search(sorted(set().union(*leaves.values())), pages=pages)
+        spellings = {hit.urn: {leaf(hit.urn).lower(), hit.name.lower()} for hit in found.hits}
+        for key, own in leaves.items():
+            named[key] = Namesakes([u for u, s in spellings.items() if s & own], found.complete)
+    assets = discovery.assets(urn for each in named.values() for urn in each.urns)
     return {
-        key: Namesakes(sorted({m for u in urns for m in (u, *assets[u].siblings)}), found.complete)
-        for key, urns in named.items()
+        key: replace(each, urns=sorted({m for u in each.urns for m in (u, *assets[u].siblings)}))
+        for key, each in named.items()
     }

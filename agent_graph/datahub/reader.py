@@ -22,7 +22,8 @@ Foresee = Callable[[Pages, Stored, set[str]], None]
 
 
 class Reader:
-    def __init__(self, gms: Gms) -> None:
+    def __init__(self, gms: Gms, *, inspects_columns: bool = True) -> None:
+        self._inspects_columns = inspects_columns
         self._pages = Pages(gms)
         self._stored = Stored()
         self._reads: list[Read] = []
@@ -69,6 +70,8 @@ class Reader:
         found = self._read_assets(wanted)
         if foresee:
             foresee(self._pages, self._stored, found)
+        if not self._inspects_columns:
+            return found
         # Only here, since a column's own entity costs a row for each column.
         self._read_details(
             {

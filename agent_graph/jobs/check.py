@@ -53,7 +53,9 @@ class CheckJob(Job[CheckStep]):
         sources = context.settings.catalog
         platform = exchange("catalog", "manifest", lambda: manifest_platform(sources))
         given = {"pull_request": read, "candidates": {}, "manifest_platform": platform}
-        facts, reader = CheckFacts.model_validate(given), Reader(context.gms)
+        facts = CheckFacts.model_validate(given)
+        # The labels of a column matter only to the step that changes it, which reads them.
+        reader = Reader(context.gms, inspects_columns=False)
         discovery = Discovery(context.tools, context.gms, reader)
         # An incident that is known today says nothing of an earlier commit.
         may_replay = not step.commit and facts.pull_request.retested()

@@ -5,6 +5,7 @@ That source is not used, because importing it needs the AWS and Google Cloud lib
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any, Final
 
 from sqlglot import exp
@@ -121,15 +122,12 @@ class _Manifest:
         for column in (built or documented).values():
             about = documented.get(column["name"].lower(), {})
             native = column.get("type") or about.get("data_type") or ""
-            parsed = parse_type(native, dialect_of(self._platform)) if native else None
-            kinds = (
-                name for name, types in _LOGICAL_TYPES.items() if parsed and parsed.this in types
-            )
+            kind = _logical_type(native, self._platform)
             constraints = {each.get("type") for each in about.get("constraints") or ()}
             yield {
                 "fieldPath": column["name"],
                 "nativeDataType": native,
-                "type": {"type": {f"com.linkedin.schema.{next(kinds, 'StringType')}": {}}},
+                "type": {"type": {f"com.linkedin.schema.{kind}": {}}},
                 "description": about.get("description") or column.get("comment") or "",
                 "nullable": not constraints & {"not_null", "primary_key"},
                 "isPartOfKey": "primary_key" in constraints,
@@ -147,6 +145,13 @@ class _Manifest:
             for name in dict.fromkeys(filter(None, flat))
         ]
         return {"ownership": {"owners": owners}, "globalTags": _tags(node)}
+
+
+@lru_cache(maxsize=1024)
+def _logical_type(native: str, platform: str) -> str:
+    parsed = parse_type(native, dialect_of(platform)) if native else None
+    kinds = (name for name, types in _LOGICAL_TYPES.items() if parsed and parsed.this in types)
+    return next(kinds, "StringType")
 
 
 def _reader(asset: Asset, node: Node) -> Aspects:
