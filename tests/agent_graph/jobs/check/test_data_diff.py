@@ -1,5 +1,6 @@
 """`check --diff` with no connection: both sides are built in DuckDB."""
 
+import os
 import re
 from pathlib import Path
 
@@ -7,7 +8,10 @@ import pytest
 from markdown_it import MarkdownIt
 
 from agent_graph.adapters.output import write_texts
+from agent_graph.views.run_page import run_page
+from agent_graph.views.run_page.export import exported
 from tests.support.dbt_repository import SOURCE, counts_of, edit, open_project
+from tests.support.runs import check
 
 SEEDED = {
     "seeds/raw.csv": "id,kind,cents\n1,a,100\n2,a,250\n3,b,400\n4,,900\n",
@@ -54,6 +58,13 @@ def test_the_terminal_and_the_comment_show_the_counts(seeded, cli, tmp_path, mon
     page = MarkdownIt().enable("table").render((tmp_path / "summary.md").read_text())
     cells = re.findall("<td>(.*)</td>", page)
     assert cells[:6] == ["sales", "4 → 4", "id", "0", "0", "cents 50% (2)"]
+
+
+def test_the_run_page_shows_the_counts(seeded, open_warrant):
+    edit("sales", "cents from", "least(cents, 300) as cents from")
+    warrant = open_warrant(os.environ["WARRANT_CATALOG"])
+    page = exported(run_page(warrant, check(warrant, seeded, diff=True).run)).decode()
+    assert "sales 4 → 4 id 0 0 cents 50% (2)" in " ".join(re.sub("<[^>]*>", " ", page).split())
 
 
 def test_no_difference_on_rows_that_are_not_real_settles_nothing(seeded, cli):
