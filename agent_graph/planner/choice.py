@@ -57,7 +57,8 @@ def choose(
         own, question = [], error.question
     choice.subject = reading.subject
     proposed = _proposed(draft, planner, names, ground)
-    if proposed and (question or reading.is_weak) and _may_replace(question, proposed, own):
+    is_weak = question or reading.is_guess or reading.left
+    if proposed and is_weak and _may_replace(question, proposed, own):
         choice.planner, choice.steps = "ollama", proposed
         if not _only_reads_what_is_named(proposed, goal, previous, planner):
             raise UnclearError("confirm", f"Do you mean: {in_words(proposed)}?", offer=proposed)

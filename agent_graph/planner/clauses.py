@@ -41,6 +41,7 @@ class Clause:
     near: Nearness | None = None
     """Its places count from the goal's first token."""
     is_negated: bool = False
+    is_respelt: bool = False
     is_restatement: bool = False
 
     @property
@@ -61,14 +62,11 @@ def clauses_of(tokens: Sequence[Token], examples: Examples) -> list[Clause]:
     if not any(each.is_plain for each in clauses):
         respelt = [_read(examples.respelt(tokens), start, end, examples) for start, end in spans]
         if any(each.is_plain for each in respelt):
-            clauses = [
-                replace(c, near=c.near and replace(c.near, is_respelt=True)) for c in respelt
-            ]
+            clauses = [replace(each, is_respelt=True) for each in respelt]
     for place, clause in enumerate(clauses):
         if clause.intent and clause.intent.takes_the_rest:
-            is_under_way = {"'m", "am", "'re"} & {
-                t.word for t in tokens[clause.start : clause.end][:2]
-            }
+            opening = {token.word for token in tokens[clause.start : clause.end][:2]}
+            is_under_way = opening & {"'m", "am", "'re"}
             if is_under_way and any(each.near for each in clauses[place + 1 :]):
                 clause.near = None  # "I'm building a model, warn me if…" asks for no model.
                 continue
@@ -126,11 +124,8 @@ def _read(tokens: Sequence[Token], start: int, end: int, examples: Examples) -> 
         return Clause(start, end, is_negated=True)
     asks_why = best.intent.only_reads and {"why", "what"} & {token.word for token in own}
     if best.intent.as_question and _is_question(own) and not asks_why:
-        asked = (
-            each.intent for each in examples.all if each.intent.name == best.intent.as_question
-        )
-        intent = next(asked, None)
-        return Clause(start, end, replace(best, intent=intent) if intent else None)
+        intent = next(e.intent for e in examples.all if e.intent.name == best.intent.as_question)
+        return Clause(start, end, replace(best, intent=intent))
     return Clause(start, end, best)
 
 
@@ -183,10 +178,10 @@ def _drop_restatements(tokens: Sequence[Token], clauses: Sequence[Clause]) -> No
     for clause in clauses:
         if not (jobs and clause.near):
             continue
-        own = tokens[clause.start : clause.end]
+        first = _first_word(tokens[clause.start : clause.end])
         if clause.near.is_vague or jobs.intersection(clause.near.intent.restates):
             clause.near, clause.is_restatement = None, True
-        elif clause.near.is_loose and not (is_request(own) and _is_question(own)):
+        elif clause.near.is_loose and first not in QUESTION_WORDS:
             clause.near = None
 
 

@@ -23,15 +23,8 @@ _ENOUGH: Final = 0.74
 _REACH: Final = 9
 _SKIPPED, _ADJACENT, _SAME_FORM, _UNEXPECTED, _MISSING = 0.12, 0.15, 0.1, 0.4, 1.5
 _SHORTEST_SLIP: Final = 4
-_SAME_WORD: Final = (
-    word_set("is 's are was were be"),
-    word_set("do does did"),
-    word_set("has have"),
-    word_set("a an"),
-    word_set("what which"),
-    word_set("who whom"),
-    word_set("i we"),
-)
+_FORMS: Final = "is 's are was were be, do does did, has have, a an, what which, who whom, i we"
+_SAME_WORD: Final = [word_set(forms) for forms in _FORMS.split(",")]
 _NEEDED: Final = word_set("who whom whose where when why how as from")
 """Small words without which an example would ask for something else."""
 _MOST_VAGUE: Final = 4
@@ -55,7 +48,6 @@ class Nearness:
     score: float
     places: tuple[int, ...]
     """Of the clause's tokens that are the example's own words."""
-    is_respelt: bool = False
     is_vague: bool = False
     """Its example has only words that fit any request, as in "what is X"."""
     is_loose: bool = False
@@ -177,15 +169,22 @@ def _aligned(example: Example, clause: Sequence[Token]) -> Nearness | None:
         enough = [path for path in enough if isclose(path[1], total)]
     if not enough:
         return None
-    score, matched, places = max(enough)
+    return _nearness(example, clause, *max(enough))
+
+
+def _nearness(
+    example: Example, clause: Sequence[Token], score: float, matched: float, places: tuple[int, ...]
+) -> Nearness | None:
+    total = sum(example.weights)
     if places and example.tokens[-1].text not in _SLOTS and _has_object(clause, places[-1]):
         score -= _UNEXPECTED  # "Which charts depend on X" is not "what does X depend on".
     is_typed = any(token.text in ("TYPE", "SQL") for token in example.tokens)
     is_vague = example.senses <= _VAGUE and len(places) < _MOST_VAGUE and not is_typed
     articles = (t for t in example.tokens if t.word == "the")  # People leave it out.
     excused = sum(_GRAMMAR for t in articles if not any(_fits(t, clause[at]) for at in places))
-    if example.tokens[-1].text == "X" and "operation" in example.intent.step:
-        excused += _SLOTS["X"] * (places[-1:] == (len(clause) - 1,))  # "Ok to drop?"
+    is_change = "operation" in example.intent.step and example.tokens[-1].text == "X"
+    if is_change and len(clause) - 1 in places:  # "Ok to drop?" has named its subject already.
+        excused += _SLOTS["X"]
     is_loose = not isclose(matched + excused, total)
     score -= _MISSING * (total - matched)
     near = Nearness(example.intent, score, places, is_vague=is_vague, is_loose=is_loose)

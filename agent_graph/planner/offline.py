@@ -2,25 +2,23 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Final
 
 from agent_graph.planner.clauses import Clause, clauses_of, is_request
 from agent_graph.planner.draft import Json, UnclearError
 from agent_graph.planner.examples import Examples, Nearness
-from agent_graph.planner.guess import likeliest
+from agent_graph.planner.guess import is_disputed, likeliest
 from agent_graph.planner.intents import AGAIN, Intent
 from agent_graph.planner.names import Names
 from agent_graph.planner.said import Said
 from agent_graph.planner.tokens import Token, tidied, tokens_of
-from agent_graph.planner.vocabulary import PLATFORMS, TABLE_NOUNS
 from guards.core.words import listed
 
 LOST: Final = "wording"
 """What the question is about when no example is near."""
 _LIKELY: Final = 3.5
 """The score from which a guess is worth offering."""
-_CLEAR_LEAD: Final = 1.5
 _ANY: Final = Intent("any", "", "", only_reads=True)
 _MOST_REQUESTS: Final = 8
 
@@ -34,10 +32,6 @@ class Reading:
     """The requests that were not understood, as they were typed."""
     subject: Json = field(default_factory=dict)
     is_guess: bool = False
-
-    @property
-    def is_weak(self) -> bool:
-        return self.is_guess or bool(self.left)
 
 
 class OfflinePlanner:
@@ -61,13 +55,11 @@ class OfflinePlanner:
         text = tidied(goal)
         tokens = tokens_of(text)
         clauses = clauses_of(tokens, self.examples)
-        if not any(each.is_plain or each.intent is AGAIN for each in clauses):
-            clauses = self._guessed(text, clauses, names, previous, reading)
+        repeats = previous and any(each.intent is AGAIN for each in clauses)
+        if not (repeats or any(each.is_plain for each in clauses)):
+            whole = Said(text, tokens_of(text), Clause(0, len(tokens)), _ANY, names, previous)
+            clauses = self._guessed(whole, clauses, reading)
         requests = self._requests(clauses, previous)
-        if not requests and any(clause.is_negated for clause in clauses):
-            raise UnclearError("goal", "That says what is not so, or not to do. What should I do?")
-        if not requests:
-            raise self._lost(self.intents)
         for clause, _ in requests:
             for place in clause.near.places if clause.near else ():
                 tokens[place].is_used = not tokens[place].is_grammar
@@ -79,74 +71,46 @@ class OfflinePlanner:
                 reading.steps = merged_steps([*reading.steps, _step_of(said)])
             finally:
                 reading.subject = said.subject or reading.subject
-            is_respelt = bool(clause.near and clause.near.is_respelt)
-            is_disputed = not said.repeats and self._is_disputed(said.tokens, intent)
-            is_unsure = is_respelt or reading.is_guess or bool(said.doubts)
-            reading.needs_confirming |= is_disputed or (is_unsure and not intent.only_reads)
-            reading.is_guess |= is_respelt or is_disputed
+            if is_disputed(said, self.examples):
+                reading.is_guess = reading.needs_confirming = True
+            reading.is_guess |= clause.is_respelt
             reading.doubts += said.doubts
+            if not intent.only_reads and (reading.is_guess or said.doubts):
+                reading.needs_confirming = True
         reading.left = [_typed(text, tokens, each) for each in clauses if _is_left(tokens, each)]
 
     def _requests(self, clauses: Sequence[Clause], previous: Json) -> list[tuple[Clause, Intent]]:
         again = self.intent_of(previous)
         pairs = ((each, again if each.intent is AGAIN else each.intent) for each in clauses)
         requests = [(clause, intent) for clause, intent in pairs if intent]
+        if not requests and any(clause.is_negated for clause in clauses):
+            raise UnclearError("goal", "That says what is not so, or not to do. What should I do?")
+        if not requests:
+            raise _lost(self.intents)
         if len(requests) > _MOST_REQUESTS:
             raise UnclearError("goal", "That asks for many things. Which come first?")
         return requests
 
-    def _is_disputed(self, clause: Sequence[Token], intent: Intent) -> bool:
-        """Whether the clause's words, all taken together, speak clearly for another request."""
-        words = [token for token in clause if token.word not in PLATFORMS | TABLE_NOUNS]
-        scores = self.examples.by_keywords(words)
-        rivals = (
-            score
-            for each, score in scores.items()
-            if each.step != intent.step
-            and not (each.is_about_a_result or intent.job in each.restates)
-        )
-        return max(rivals) > scores[intent] + _CLEAR_LEAD
-
-    def _guessed(
-        self, text: str, clauses: list[Clause], names: Names, previous: Json, reading: Reading
-    ) -> list[Clause]:
+    def _guessed(self, said: Said, clauses: list[Clause], reading: Reading) -> list[Clause]:
         """A guess is offered first, unless an example that nearly fits says the same."""
-        tokens = tokens_of(text)
-        whole = Clause(0, len(tokens))
-        said = Said(text, tokens, whole, _ANY, names, {})
-        named = {place for each in said.own for place in range(each.start, each.end)}
-        unnamed = [
-            Token("X", "name") if at in named or token.kind == "name" else token
-            for at, token in enumerate(tokens)
-            if at not in said.mentions.qualifiers and not {at - 1, at} <= named
-        ]
-        has_table = any(each.is_table or each.is_literal for each in said.own)
-        ranked = [
-            (intent, score)
-            for intent, score in likeliest(unnamed, self.examples, names.meaning)
-            if not intent.is_about_a_result or (previous and not has_table)
-        ]
+        ranked = likeliest(said, self.examples)
         best, score = ranked[0]
         reading.is_guess = True
-        agreeing = [each for each in clauses if each.intent is best]
-        if agreeing:
-            return [
-                each if each is agreeing[0] else Clause(each.start, each.end) for each in clauses
-            ]
-        has_subject = said.own or previous.get("datasets") or best.tables == "none"
-        if score >= _LIKELY and has_subject:
+        if agreeing := [each for each in clauses if each.intent is best]:
+            return agreeing[:1]
+        if score >= _LIKELY and (said.own or said.previous or best.tables == "none"):
             reading.needs_confirming = True
-            return [Clause(0, len(tokens), Nearness(best, score, ()))]
-        # A bare name asks for nothing yet, but an "it" in the answer means it.
-        with suppress(UnclearError):
+            return [replace(said.clause, near=Nearness(best, score, ()))]
+        with suppress(UnclearError):  # A bare name asks for nothing yet, but "it" will mean it.
             if said.own:
                 said.column(said.table())
                 reading.subject = said.subject
-        raise self._lost([intent for intent, _ in ranked])
+        raise _lost([intent for intent, _ in ranked])
 
-    def _lost(self, nearest: Sequence[Intent]) -> UnclearError:
-        things = [f'{each.description} ("{example_of(each)}")' for each in nearest[:3]]
-        return UnclearError(LOST, f"I could not tell what to do. I can {listed(things)}.")
+
+def _lost(nearest: Sequence[Intent]) -> UnclearError:
+    things = [f'{each.description} ("{example_of(each)}")' for each in nearest[:3]]
+    return UnclearError(LOST, f"I could not tell what to do. I can {listed(things)}.")
 
 
 def example_of(intent: Intent) -> str:

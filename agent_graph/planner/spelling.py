@@ -76,12 +76,8 @@ def likeness(typed: str, known: str) -> float:
     if not first or not second:
         return 0.0
     ratio = OSA.normalized_similarity("_".join(first), "_".join(second))
-    part = _within(first, second) or _within(second, first)
+    part = set(first) <= set(second) or set(second) <= set(first)
     return ratio if ratio >= _NEAR or part else 0.0
-
-
-def _within(part: Sequence[str], whole: Sequence[str]) -> bool:
-    return set(part) <= set(whole)
 
 
 def fitting_columns(
@@ -120,10 +116,15 @@ def near_columns(name: str, columns: Sequence[str]) -> list[str]:
 
 
 def _abbreviates(short: Sequence[str], full: Sequence[str]) -> bool:
-    return len(short) == len(full) and all(
-        word == whole or (len(word) >= 3 and whole.startswith(word))
-        for word, whole in zip(short, full, strict=True)
-    )
+    return len(short) == len(full) and all(map(_is_short_for, short, full))
+
+
+def _is_short_for(short: str, word: str) -> bool:
+    """`cust` is the start of `customer`, and `mgr` is some consonants of `manager`."""
+    letters = iter(word)
+    is_contracted = not set(short) & set("aeiou") and all(each in letters for each in short)
+    is_like = word.startswith(short) or (is_contracted and short[:1] == word[:1])
+    return short == word or (len(short) >= 3 and is_like)
 
 
 def is_slip(typed: str, known: str) -> bool:
