@@ -89,7 +89,7 @@ def test_text_over_the_limit_is_not_parsed():
 
 
 def test_a_fault_inside_the_parser_is_a_parse_error(monkeypatch):
-    monkeypatch.setattr("sqlglot.parse", Mock(side_effect=IndexError))
+    monkeypatch.setattr("sqlglot.Parser.parse", Mock(side_effect=IndexError))
     with pytest.raises(ParseError, match="IndexError"):
         parse_sql("select 1", "")
 

@@ -91,7 +91,10 @@ def test_whatever_names_the_column_is_edited_or_listed(planted):
     left = [reader.name for reader in after.readers if planted.column in reader.columns]
     by_hand = ["snapshots/sightings.yml"] if planted.model == "people" else []
     assert (left, list(plan.by_hand)) == ([], by_hand)
-    assert any("renamed" in reader.columns for reader in after.readers)
+    if planted.model == "people":  # A snapshot's history is stored under the old name.
+        assert f"renamed as {planted.column}" in plan.finished["snapshots/history.sql"]
+    else:
+        assert any("renamed" in reader.columns for reader in after.readers)
 
 
 def test_a_reader_that_only_dbt_can_follow_is_left_to_a_person():
