@@ -144,7 +144,7 @@ def _project_builds(case: Case, drafts: Sequence[PackageDraft], context: Context
     platform = next((m.platform for m in migration.members if dialect_of(m.platform)), "")
     old, new = identifier(migration.old), identifier(migration.new)
     both = f"*, {old} AS {new}" if migration.new else "*"
-    only_new = both.replace("*", f"* EXCLUDE ({old})", 1)
+    only_new = "*" if migration.keeps_name else both.replace("*", f"* EXCLUDE ({old})", 1)
     patches = [Patch(file, only_new if file.name.startswith("3_") else both) for file in files]
     build = partial(build_after_patches, folder, patches, migration.dbt_call, given["sources"])
     found = context.exchanges.exchange("dbt", "patches", lambda: plain(build(platform)))

@@ -72,5 +72,11 @@ class LiveTable:
         found = [each for each in self.columns if each.name.lower() == name.lower()]
         return next((each for each in found if each.name == name), found[0] if found else None)
 
+    def view(self, name: str) -> Dependent | None:
+        """`name` is the catalog's, which may have the database in front."""
+        own = name.lower().split(".")[-2:]
+        views = (each for each in self.dependents if each.kind in VIEWS)
+        return next((v for v in views if [v.schema.lower(), v.name.lower()] == own), None)
+
     def using(self, column: str) -> list[Dependent]:
         return [each for each in self.dependents if column in each.columns]

@@ -7,7 +7,7 @@ from functools import partial
 from guards.builders.fixtures.names import distinct_names, safe_name, short_name
 from guards.builders.migration.migration import Migration, creates_view, dbt_call_of
 from guards.builders.migration.sql.rewrite import Rewrite, rewrite
-from guards.core.dependents import VIEWS, Dependent
+from guards.core.dependents import Dependent
 from guards.core.snapshot import Asset
 from guards.core.urns import name_of
 from guards.dbt.jinja import has_jinja
@@ -72,9 +72,7 @@ def _follows(consumer: Consumer, migration: Migration) -> bool:
 
 
 def live_view(view: Asset, migration: Migration) -> Dependent | None:
-    own = ".".join(name_of(view.urn).lower().split(".")[-2:])
-    views = (d for d in migration.live.dependents if d.kind in VIEWS) if migration.live else ()
-    return next((each for each in views if f"{each.schema}.{each.name}".lower() == own), None)
+    return migration.live.view(name_of(view.urn)) if migration.live else None
 
 
 def tables_that_read(migration: Migration) -> list[Asset]:

@@ -26,6 +26,7 @@ _EDITED_BY_HAND = "an earlier change needs an edit of its SQL by hand, so make t
 def drafts_of(
     changes: Sequence[ResolvedChange], snapshot: Snapshot, project: ProjectFiles | None = None
 ) -> list[PackageDraft]:
+    snapshot = _with_live_views(snapshot, changes)
     if len(changes) == 1:
         return [draft_of(Migration(changes[0], snapshot, project, live=changes[0].live))]
     drafts: list[PackageDraft] = []
@@ -50,6 +51,16 @@ def drafts_of(
         live = {u: live_after(each, migration, is_own=u == table) for u, each in live.items()}
         snapshot, project = _snapshot_after(draft), _project_after(draft)
     return drafts
+
+
+def _with_live_views(snapshot: Snapshot, changes: Sequence[ResolvedChange]) -> Snapshot:
+    """A view's new SQL is made from the database's own, so that it undoes no recent edit."""
+    current = {
+        urn: replace(snapshot.assets[urn], sql=(Sql(view.definition),))
+        for change in changes
+        for urn, view in change.live_views.items()
+    }
+    return replace(snapshot, assets={**snapshot.assets, **current}) if current else snapshot
 
 
 def _placed(change: ResolvedChange, snapshot: Snapshot, name: str) -> ResolvedChange:

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from guards.core.case import AssetImpact, Case
 from guards.core.changes import Change, Operation
-from guards.core.dependents import VIEWS, LiveColumn, LiveTable
+from guards.core.dependents import Dependent, LiveColumn, LiveTable
 from guards.core.errors import InputError
 from guards.core.field_paths import matching_names
 from guards.core.snapshot import Asset, Column, Snapshot
@@ -109,18 +109,14 @@ class ResolvedChange:
         return self.database.counts.get(self.count_key)
 
     @cached_property
-    def live_views(self) -> set[str]:
-        """The URNs of the catalog's readers that the database has as views on this table."""
-        views = [each for each in self.live.dependents if each.kind in VIEWS] if self.live else []
-        names = {f"{each.schema}.{each.name}".lower() for each in views}
+    def live_views(self) -> dict[str, Dependent]:
+        """By URN, the catalog's readers that the database has as views on this table."""
+        if self.live is None:
+            return {}
         assets = self.case.snapshot.assets
-        return {
-            entry.urn
-            for entry in (self.impact.assets if names else ())
-            if assets[entry.urn].platform == "postgres"
-            and not entry.siblings
-            and ".".join(name_of(entry.urn).lower().split(".")[-2:]) in names
-        }
+        readers = (e.urn for e in self.impact.assets if not e.siblings and e.urn in assets)
+        own = (urn for urn in readers if assets[urn].platform == "postgres")
+        return {urn: view for urn in own if (view := self.live.view(name_of(urn)))}
 
     @cached_property
     def impact(self) -> Impact:
@@ -156,7 +152,7 @@ class ResolvedChange:
         """The readers that can fail. A model's new cast converts each value, and loses no row."""
         exposed = self.impact.consumers("exposed") if self.is_breaking else []
         direct = {entry.urn for entry in exposed if entry.via == "direct"}
-        if self.operation == "rename" and direct and direct <= self.live_views:
+        if self.operation == "rename" and direct and direct <= self.live_views.keys():
             return []  # PostgreSQL's views follow a rename, and keep their own names for it.
         if not (self.head and self.operation == "retype"):
             return exposed

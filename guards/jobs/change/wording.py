@@ -15,7 +15,7 @@ _REMEDIES: Final = {
     "open-incident": "Resolve the open incident, then ask again.",
     "rows-in-the-way": "Mend the rows that stand in the way, then ask again.",
     "breaking-lineage": "",
-    "database-refuses": "See to what depends on it first. --out DIR builds the stages.",
+    "database-refuses": "Make the change in stages, which --out DIR builds.",
     "named-in-database": "Edit the triggers and functions first. --out DIR builds the stages.",
     "named-in-dbt": "Update each dbt setting and test that names it, in the same commit.",
     "retype-under-view": "In one transaction, drop the views, retype, and create them again.",

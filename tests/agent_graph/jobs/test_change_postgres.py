@@ -125,6 +125,8 @@ def test_a_retyped_key_keeps_its_name_and_all_that_hangs_on_it(library, build):
 
 
 def test_a_dropped_column_returns_and_its_not_null_waits_for_the_new_rows(library, build):
+    edited = "SELECT id, name, phone FROM authors WHERE id <> 7"  # The catalog has not seen this.
+    run(library, f"CREATE OR REPLACE VIEW phones WITH (security_barrier) AS {edited}")
     before = outline(library)
     forward, back = stages(build(DROP)[0])
     assert "run that stage first" in psql(library, forward[-1])
@@ -138,7 +140,7 @@ def test_a_dropped_column_returns_and_its_not_null_waits_for_the_new_rows(librar
     )
     run_all(library, back[-1:])
     assert outline(library) == before
-    assert run(library, "SELECT count(*) FROM phones WHERE phone = id::text") == [(60,)]
+    assert run(library, "SELECT count(*) FROM phones WHERE phone = id::text") == [(59,)]
 
 
 @pytest.mark.parametrize("change", [RENAME, RETYPE, DROP], ids=lambda change: change[0])

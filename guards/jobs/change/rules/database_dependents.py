@@ -8,11 +8,10 @@ from guards.jobs.change.database.effects import naming, refusing, vanishing
 
 def database_refuses(change: ResolvedChange) -> Hits:
     urn, column = change.table.urn, change.live_column
-    refusal = f"the database refuses to {change.operation} {change.subject}"
     if column and column.is_inherited and change.operation != "require":
-        yield urn, f"{refusal}, which the table inherits"
+        yield urn, f"the table inherits {change.subject}, so it changes only in the parent"
     for each in refusing(change):
-        yield urn, f"{refusal}, for the sake of {each.title}"
+        yield urn, f"{each.title} depends on {change.subject}"
 
 
 def named_in_database(change: ResolvedChange) -> Hits:
