@@ -142,11 +142,6 @@ class ResolvedChange:
             return not is_widening(self.stored_column.native_type, self.to, self.dialect)
         return True
 
-    @property
-    def is_safe_at_once(self) -> bool:
-        """The database was asked, and no reader that the catalog knows of can fail."""
-        return bool(self.live_column) and not (self.broken or self.impact.consumers("unknown"))
-
     @cached_property
     def broken(self) -> list[AssetImpact]:
         """The readers that can fail. A model's new cast converts each value, and loses no row."""

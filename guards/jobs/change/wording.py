@@ -8,6 +8,7 @@ from guards.core.verdict import Verdict
 from guards.core.words import counted, listed
 from guards.impact import Impact
 from guards.jobs.change.change import ResolvedChange
+from guards.jobs.change.queries import is_safe_at_once
 
 _REMEDIES: Final = {
     "guard-failed": "Report the failed guard. Nothing is allowed until it runs.",
@@ -91,7 +92,7 @@ def next_step(changes: Sequence[ResolvedChange], verdict: Verdict) -> str:
 
 
 def _only_views_read(change: ResolvedChange) -> bool:
-    return change.operation == "rename" and change.dialect == "postgres" and change.is_safe_at_once
+    return change.operation == "rename" and change.dialect == "postgres" and is_safe_at_once(change)
 
 
 def blind_spots(changes: Sequence[ResolvedChange]) -> str:

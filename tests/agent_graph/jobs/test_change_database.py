@@ -13,7 +13,7 @@ from guards.jobs.change.step import ChangeStep
 from tests.support.drops import columns_of, compare
 from tests.support.incidents import contain
 from tests.support.library import LIBRARY, ingested, urn_in
-from tests.support.metadata import dataset
+from tests.support.metadata import dataset, query
 from tests.support.postgres import PASSWORD, databases, needs_postgres, run
 from tests.support.runs import change
 
@@ -71,6 +71,16 @@ class TestPostgres:
         assert {each: deciding(ask(each)) for each in expected} == expected
         assert "one statement" in ask(("rename", "authors", "name", "called")).next_step
         assert deciding(ask(("drop", "books", "sheets"), ("drop", "books", "pages"))) == set()
+
+    @pytest.mark.parametrize(("name", "is_safe"), [("view_1", True), ("report", False)])
+    def test_a_query_that_is_no_view_rules_out_one_statement(
+        self, library, open_warrant, catalog, name, is_safe
+    ):
+        urn = urn_in(library, "authors")
+        seen = query(f"urn:li:query:{name}", "select name from authors", [urn])
+        warrant = open_warrant(catalog(ingested(library), seen), warehouse_url=library)
+        report = warrant.run(change(urn, "name", "rename", "called"))
+        assert ("one statement" in report.next_step) is is_safe
 
     def test_rows_are_counted_and_no_value_is_kept(self, ask, cli):
         counts = {

@@ -154,6 +154,18 @@ def test_after_any_statement_fails_the_same_script_goes_on(library, build, chang
     assert outline(library) == before
 
 
+def test_the_tables_owner_needs_no_other_right(library, build):
+    tables = "authors books loans old_loans phones first_phones written"
+    run(library, "DO $$ BEGIN CREATE ROLE keeper; EXCEPTION WHEN duplicate_object THEN END $$")
+    run(library, "GRANT CREATE ON SCHEMA public TO keeper")
+    run(library, ";".join(f"ALTER TABLE {name} OWNER TO keeper" for name in tables.split()))
+    before = outline(library)
+    for change in (RENAME, RETYPE, DROP):
+        forward, back = stages(build(change)[0])
+        run_all(library, [f"SET ROLE keeper;\n{script}" for script in [*forward, *back]])
+    assert outline(library) == before
+
+
 def test_an_index_whose_build_failed_is_built_again(library, build):
     (expand, _), _ = stages(build(RENAME)[0])
     twin = "CREATE UNIQUE INDEX CONCURRENTLY warrant_title_by_title ON books (author)"

@@ -16,6 +16,7 @@ from guards.builders.migration.postgres.script import lock, name, script, transa
 from guards.builders.migration.postgres.target import REBUILD, Target, declaration
 from guards.builders.migration.scripts import Stages
 from guards.core.dependents import Dependent, LiveColumn
+from guards.jobs.change.queries import is_safe_at_once
 from guards.probes.sandbox import literal
 from guards.sql.spelling import in_comment
 
@@ -122,7 +123,7 @@ def _cautions(target: Target) -> Iterator[str]:
 
 def _with_one_statement(stages: Stages, target: Target) -> Stages:
     migration, old = target.migration, target.column.name
-    if not migration.change.is_safe_at_once or target.routines:
+    if not is_safe_at_once(migration.change) or target.routines:
         return stages
     said, said_new = target.said, in_comment(migration.new)
     renaming = transaction(

@@ -38,6 +38,7 @@ from guards.builders.migration.postgres.script import (
 from guards.builders.migration.postgres.target import REBUILD, Target, declaration
 from guards.builders.migration.scripts import NoScriptError, Stages
 from guards.core.dependents import VIEWS, Dependent, LiveColumn
+from guards.jobs.change.queries import is_safe_at_once
 from guards.jobs.change.widening import is_widening, may_be_used_alike
 from guards.probes.sandbox import literal
 from guards.sql.column_types import parse_type
@@ -214,7 +215,7 @@ def _with_one_statement(stages: Stages, target: Target, new: LiveColumn) -> Stag
         for each in target.dependents()
     )
     is_wider = is_widening(old.type, new.type, "postgres")
-    if not (target.migration.change.is_safe_at_once and is_longer and is_wider and is_plain):
+    if not (is_safe_at_once(target.migration.change) and is_longer and is_wider and is_plain):
         return stages
 
     def retyping(column: LiveColumn) -> str:

@@ -1,7 +1,7 @@
 from guards.core.rules import Hits
 from guards.dbt.assets import is_dbt_reader
 from guards.jobs.change.change import ResolvedChange
-from guards.jobs.change.rules.observed_queries import uses_column
+from guards.jobs.change.queries import uses_column
 
 
 def final_model(change: ResolvedChange) -> Hits:
