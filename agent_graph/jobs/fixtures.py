@@ -1,10 +1,10 @@
 """Give me test data for these tables."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, Final, Literal
+from typing import Final, Literal
 
 from pydantic import TypeAdapter
 
@@ -12,15 +12,19 @@ from agent_graph.adapters.fixture_dbt import build_with_dbt
 from agent_graph.adapters.fixture_files import check_rebuild, check_rows, write_fixtures
 from agent_graph.adapters.fixture_postgres import load_in_postgres
 from agent_graph.adapters.inputs import parse_toml, respelt, validated
-from agent_graph.adapters.warehouse import STORED_TABLES, ask_warehouse
-from agent_graph.datahub.discovery import Discovery
+from agent_graph.adapters.warehouse import STORED_TABLES
 from agent_graph.datahub.reader import Reader
+from agent_graph.jobs.fixture_evidence import (
+    Warehouse,
+    read_consumers,
+    read_parents,
+    with_consumers,
+)
 from agent_graph.jobs.job import Job
 from agent_graph.planner.names import Names
 from agent_graph.runtime.context import Context
 from agent_graph.runtime.request import Request
 from guards.builders.fixtures import Specification, specify
-from guards.builders.fixtures.reading.selection import find_leads, is_worth_reading, search_words
 from guards.builders.fixtures.settings import FixtureSettings
 from guards.core.canonical import digest, plain
 from guards.core.case import Case, Evidence, Judgement
@@ -28,7 +32,7 @@ from guards.core.errors import InputError
 from guards.core.manifest import Artifact, Package
 from guards.core.plan import Step
 from guards.core.policy import Policy
-from guards.core.snapshot import Asset, Gap, Snapshot
+from guards.core.snapshot import Asset
 from guards.core.verdict import Check
 from guards.dbt.files import PROJECT_FILE
 from guards.jobs.fixtures.judge import (
@@ -41,7 +45,6 @@ from guards.jobs.fixtures.proof.engines import unproved_checks
 from guards.jobs.fixtures.proposal import propose_fixtures
 from guards.records.writeback.plan import Proposal
 
-_MOST_WORDS_A_SEARCH: Final = 20
 _ASSETS: Final = TypeAdapter(dict[str, Asset])
 
 
@@ -89,8 +92,8 @@ class FixturesJob(Job[FixturesStep]):
             for urn, reason in related.items()
             if urn not in requested and reader.assets[urn].columns
         }
-        warehouse = _Warehouse(context)
-        consumers = _read_consumers(context, step.datasets)
+        warehouse = Warehouse(context)
+        consumers = read_consumers(context, step.datasets)
         gaps = read_parents(
             reader, context, [*step.datasets, *related], settings, warehouse, consumers
         )
@@ -160,44 +163,10 @@ class FixturesJob(Job[FixturesStep]):
         return propose_fixtures(case, judgement, artifacts)
 
 
-@dataclass
-class _Warehouse:
-    """What the user's database has said so far."""
-
-    context: Context
-    tables: dict[str, Any] = field(default_factory=dict)
-
-    def ask(self, urns: Iterable[str]) -> None:
-        self.tables |= ask_warehouse(self.context.exchanges, self.context.settings, urns) or {}
-
-
 def _recorded(context: Context, kind: str, trial: Callable[[], list[Check]]) -> list[Check]:
     """A replay has no database and runs no dbt."""
     found = context.exchanges.exchange(kind, "fixtures", lambda: plain(trial()))
     return [Check(**each) for each in found]
-
-
-def _read_consumers(context: Context, urns: Sequence[str]) -> Snapshot:
-    """Read what is built on the tables, with its tests and the other dbt models that it joins.
-
-    It is kept apart, so that an approval does not lapse when a far dashboard changes.
-    """
-    reader = Reader(context.gms)
-    below = reader.read_downstream(urns)
-    reader.read_upstream(
-        u for u in below if reader.assets[u].platform == "dbt" and reader.assets[u].sql
-    )
-    reader.read_health(urn for urn, asset in reader.assets.items() if asset.sql)
-    return reader.snapshot()
-
-
-def _with_consumers(snapshot: Snapshot, consumers: Mapping[str, Asset]) -> Snapshot:
-    assets = {**consumers, **snapshot.assets}
-    for urn, known in consumers.items():
-        own = assets[urn]
-        inputs = tuple(sorted({*own.inputs, *known.inputs}))
-        assets[urn] = replace(own, inputs=inputs, assertions=own.assertions or known.assertions)
-    return replace(snapshot, assets=dict(sorted(assets.items())))
 
 
 def _project_dir(request: Request, context: Context) -> str | None:
@@ -211,54 +180,6 @@ def _project_dir(request: Request, context: Context) -> str | None:
 
     context.exchanges.require("dbt project", require_project)
     return folder
-
-
-def read_parents(
-    reader: Reader,
-    context: Context,
-    urns: Sequence[str],
-    settings: FixtureSettings,
-    warehouse: _Warehouse,
-    consumers: Snapshot,
-) -> list[Gap]:
-    """Read the datasets' parents, then theirs, with the SQL and the tests that tell of keys."""
-    discovery = Discovery(context.tools, context.gms)
-    inspected: set[str] = set()
-    followed: set[str] = set()
-    while True:
-        stored = STORED_TABLES.validate_python(warehouse.tables)
-        chosen, leads = find_leads(
-            _with_consumers(reader.snapshot(), consumers.assets), urns, settings, stored
-        )
-        if fresh := chosen - inspected:
-            members = reader.read(fresh)
-            inspected |= members
-            warehouse.ask(members)
-            reader.read_usage(fresh)
-            reader.read_neighbours(fresh)
-        elif leads := leads - followed:
-            followed |= leads
-            names = sorted(lead for lead in leads if not lead.startswith("urn:"))
-            found = [
-                u for u in _search(discovery, names, urns[0]) if is_worth_reading(u, names, chosen)
-            ]
-            reader.read([*found, *(lead for lead in leads if lead.startswith("urn:li:dataset:"))])
-        else:
-            return discovery.gaps
-
-
-def _search(discovery: Discovery, names: Sequence[str], subject: str) -> Iterable[str]:
-    words = sorted({word for name in names for word in search_words(name)})
-    for start in range(0, len(words), _MOST_WORDS_A_SEARCH):
-        batch = words[start : start + _MOST_WORDS_A_SEARCH]
-        found = discovery.search(batch)
-        if not found.complete:
-            message = (
-                f"only {len(found.hits)} of {found.total} possible parent tables were seen: "
-                "give each key column `references` in the settings"
-            )
-            discovery.gaps.append(Gap(subject, message))
-        yield from (hit.urn for hit in found.hits)
 
 
 def _read_settings(request: Request, context: Context) -> FixtureSettings:
@@ -287,7 +208,7 @@ def _specify_once(keyed: _Keyed) -> Specification:
     case = keyed.case
     step = FixturesStep.of(case.plan)
     return specify(
-        _with_consumers(case.snapshot, _ASSETS.validate_python(case.facts.get("consumers", {}))),
+        with_consumers(case.snapshot, _ASSETS.validate_python(case.facts.get("consumers", {}))),
         case.plan.datasets,
         rows=step.rows,
         seed=step.seed,

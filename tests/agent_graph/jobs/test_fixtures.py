@@ -9,7 +9,7 @@ import duckdb
 import pytest
 
 from agent_graph.adapters.dbt import dbt_build
-from agent_graph.jobs import fixtures
+from agent_graph.datahub.discovery import Discovery
 from agent_graph.runtime.request import Request
 from guards.core.urns import dataset_urn
 from tests.support.metadata import SHOWCASE, aspect, assertion, dataset, needs_shared
@@ -133,12 +133,12 @@ def test_the_showcase_gives_linked_tables_that_dbt_builds(open_warrant):
 
 
 def test_fixtures_are_not_verified_when_the_search_for_parents_is_cut_short(cli, shop, monkeypatch):
-    search = fixtures.Discovery.search
+    search = Discovery.search
 
     def cut_short(*arguments, **options):
         return replace(search(*arguments, **options), total=501)
 
-    monkeypatch.setattr(fixtures.Discovery, "search", cut_short)
+    monkeypatch.setattr(Discovery, "search", cut_short)
     report = cli("fixtures", ORDERS, "--catalog", shop, "--json").json
     assert (report["verdict"], report["artifacts"], report["warrant"]) == ("rejected", [], None)
     assert "of 501 possible parent tables were seen" in report["message"]

@@ -9,7 +9,8 @@ from typing import Any, Final
 
 import yaml
 
-from guards.builders.fixtures.specification import Constraint, describe
+from guards.builders.fixtures.specification import Constraint
+from guards.builders.fixtures.wording import describe
 from guards.builders.migration.draft import PackageDraft
 from guards.builders.migration.migration import Migration
 from guards.sql.spelling import by_target, in_comment, in_jinja, sql_name, sql_text
