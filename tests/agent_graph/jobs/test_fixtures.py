@@ -10,6 +10,7 @@ import pytest
 
 from agent_graph.adapters.dbt import dbt_build
 from agent_graph.datahub.discovery import Discovery
+from agent_graph.jobs import fixtures
 from agent_graph.runtime.request import Request
 from guards.core.urns import dataset_urn
 from tests.support.metadata import SHOWCASE, aspect, assertion, dataset, needs_shared
