@@ -127,7 +127,7 @@ class Reader:
         twins = self._twins(candidates)
         for twin, consumers in self._pages.neighbours(twins, "DOWNSTREAM", absent=twins).items():
             if not set(consumers) <= self._stored.assets.keys():
-                message = f"`{twin}` differs from it only in letter case, and has other consumers"
+                message = f"`{twin}` differs from it only in letter case, and has other readers"
                 self.add_gap(twins[twin], message)
 
     def _twins(self, candidates: Mapping[str, Iterable[str]]) -> dict[str, str]:
@@ -211,7 +211,7 @@ class Reader:
         for urn in found - listed:
             sources = self._stored.inputs[urn] & listed
             if self._stored.is_live(urn) and sources and entity_type(urn) not in _NOT_SEARCHED:
-                message = "the graph lists it as a consumer and lineage search does not yet"
+                message = "the graph lists it as a reader and lineage search does not yet"
                 self.add_gap(urn, message)
 
     def _report_unlinked(self, roots: set[str], indexed: Mapping[str, set[str]]) -> None:

@@ -188,7 +188,7 @@ def _finding_rows(report: Report, most: int | None) -> Iterator[list[Text]]:
 
 def _messages(findings: Sequence[Finding], listed_below: set[str], most: int | None) -> list[str]:
     if len(findings) > 1 and all(finding.subject in listed_below for finding in findings):
-        messages = [f"{counted(len(findings), 'consumer')}, listed below"]
+        messages = [f"{counted(len(findings), 'reader')}, listed below"]
     else:
         messages = [finding.message for finding in findings[:most]]
         if len(findings) > len(messages):
