@@ -247,7 +247,12 @@ class Engine:
         try:
             self.threads.advance(run.id, step, context)
         except KeyboardInterrupt:
-            raise WarrantError(self.record(run, context).message, code="interrupted") from None
+            report = self.record(run, context)
+            # Ctrl-C may make a write fail, and the step then ends before the graph is stopped.
+            at_rest = f"run `{run.id}` was interrupted: repeat the command to finish it"
+            is_cut_off = report.error and report.error["code"] == "interrupted"
+            message = report.message if is_cut_off else at_rest
+            raise WarrantError(message, code="interrupted") from None
         shutil.rmtree(context.staging, ignore_errors=True)
         return self.record(run, context)
 

@@ -64,7 +64,7 @@ def test_the_tour_runs_every_job_and_its_workspace_works(cli, tmp_path, monkeypa
     screen = capsys.readouterr().out
     assert all(f"$ {stop.command}\n" in screen for stop in stops)
     assert "not run: dbt build of the sample project (dbt is not installed" in screen
-    assert "fct_revenue: reads order_amount" in screen
+    assert "fct_revenue: reads order_amount" in " ".join(screen.split())
     assert len(screen.splitlines()) < 100
 
     monkeypatch.chdir(done.json["workspace"])

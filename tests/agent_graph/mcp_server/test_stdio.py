@@ -92,6 +92,8 @@ def test_a_client_calls_every_tool_and_the_catalog_is_unchanged(cli, tmp_path, c
         assert call("get_record_state", run=passed["run"])["state"] == "in_force"
         assert call("check_lease", paths=["coupons.sql"])["verdict"] == "valid"
 
+        assert call("list_holds", dataset="products")["answer"] == "not_held"
+
         judged = call("judge_change", operation="drop", dataset="orders", column="gift_message")
         assert judged["outcome"] == "pass"
         assert call("get_record_state", run=judged["run"])["state"] == "awaiting_approval"
