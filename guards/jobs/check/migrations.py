@@ -14,6 +14,8 @@ from guards.sql.scripts import ScriptStatement, statements_of
 # What undoes a migration is not run when the pull request is merged.
 _UNDO_FILE: Final = re.compile(r"(?:^|[/._-])(?:down|undo|rollback)\.sql$|(?:^|/)U\d[\d._]*__")
 _UNDO_PART: Final = re.compile(r"^--\s*(?:\+goose\s+|\+?migrate[: ]\s*)down\b", re.I | re.M)
+# Such a file is a model or a test of another dbt project in the repository.
+_OF_DBT: Final = re.compile(r"^\s*\{\{-?\s*config\s*\(", re.M)
 _UNKNOWN: Final = StoredTable("")
 
 Scripts = Mapping[str, tuple[str, str]]
@@ -59,7 +61,7 @@ def read_migrations(
 
 def _added(scripts: Scripts) -> Iterator[tuple[str, list[ScriptStatement]]]:
     for path, texts in sorted(scripts.items()):
-        if not _UNDO_FILE.search(path):
+        if not (_UNDO_FILE.search(path) or _OF_DBT.search(texts[1])):
             before, after = (statements_of(_UNDO_PART.split(text)[0]) for text in texts)
             known = {statement.text for statement in before}
             yield path, [each for each in after if each.text not in known or each.kind == "create"]

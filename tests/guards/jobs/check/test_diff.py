@@ -717,6 +717,10 @@ def test_only_a_file_that_undoes_a_migration_is_passed_over(path, count):
     assert len(migrated("drop table s.t", path=path).changes) == count
 
 
+def test_a_file_of_another_dbt_project_is_no_migration():
+    assert migrated("{{ config(tags='slow') }}\nselect 1", path="other/tests/a.sql").gaps == []
+
+
 def test_a_migration_is_not_pinned_on_one_of_two_sources_or_on_a_model():
     two = "sources: [{name: a, tables: [{name: t}]}, {name: b, tables: [{name: t}]}]"
     project = read_projects({}, files({"models/sources.yml": two, "m": "select 1"}))[1]
