@@ -95,7 +95,7 @@ def from_git(folder: Path, workdir: Path, ref: str | None, past: str | None = No
         {p: q for p, q in names.items() if p.startswith(own) or p in SETTINGS_FILES}
     )
     old, new = texts({p: names[p] for p in changed if p.endswith(".sql") and not p.startswith(own)})
-    base, head = read_projects(before, after)
+    base, head = map(_with_source_places, read_projects(before, after))
     shared = (*SETTINGS_FILES, *(start for each in folders for start in each["macro"]))
     suspects: frozenset[str] = frozenset()
     if any(path.startswith(shared) and before.get(path) != after.get(path) for path in changed):
@@ -119,6 +119,14 @@ def from_git(folder: Path, workdir: Path, ref: str | None, past: str | None = No
         is_past=bool(past),
     )
     return Checkout(facts, folder, before, after)
+
+
+def _with_source_places(project: Project) -> Project:
+    """A source that is pointed elsewhere has other rows. In a manifest, a target may do that."""
+    return {
+        id: replace(model, template=model.stored_as.lower()) if model.kind == "source" else model
+        for id, model in project.items()
+    }
 
 
 def _files_at(repository: Repository, commit: str) -> dict[str, TreeEntry]:

@@ -109,3 +109,11 @@ def test_a_file_that_git_has_lost_is_named(shop, cli):
     Path(".git/objects", blob[:2], blob[2:]).unlink()
     done = cli("check", "--json")
     assert (done.status, "models/staged.sql" in json.dumps(done.json["error"])) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("setting", "status"), [("schema: archive", 3), ("database: old", 3), ("description: Ours", 0)]
+)
+def test_a_source_that_is_pointed_elsewhere_asks_for_review(cli, setting, status):
+    edit("models/sources.yml", "name: app,", f"name: app, {setting},")
+    assert cli("check").status == status
