@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.dbt_repository import SOURCE, counts_of, edit, open_project
+from tests.support.dbt_shop import commit_all
 from tests.support.postgres import PASSWORD, databases, needs_postgres, run
 
 pytestmark = [pytest.mark.slow, needs_postgres]
@@ -112,3 +113,13 @@ def test_a_query_writes_nothing_and_its_error_quotes_no_row(connect, cli, value)
     assert counts_of(done.json)["sales"]["problem"]
     assert (done.status, "only-in-a-row" in done.stdout) == (3, False)
     assert run(address, "SELECT is_called FROM app.numbers") == [(False,)]
+
+
+def test_unusual_types_are_compared_too(connect, cli):
+    connect(UNIQUE)
+    odd = "to_json(id) as j, cast(id as money) as m, cast(id as bit(9)) as b, array[id] as a"
+    edit("sales", "cents from", f"cents, {odd} from")
+    commit_all(Path())
+    edit("sales", "to_json(id)", "to_json(-id)")
+    sales = counts_of(cli("check", "--diff", "--json", "--base", "HEAD").json)["sales"]
+    assert (sales["changed"], sales["unsteady"]) == ({"j": 299}, [])
