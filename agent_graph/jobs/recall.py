@@ -115,7 +115,8 @@ INTENTS: Final = (
         " | who is going to complain | who owns all that | who should I warn | who do I warn"
         " | whose stuff breaks | who owns them | who do I need sign off from"
         " | which teams need to know | who do I cc | names of the people affected"
-        " | people affected",
+        " | people affected | who do I ping | whose blessing | whose sign off"
+        " | who would I need to warn",
     ),
     _of_a_result(
         "dashboards",
@@ -167,7 +168,7 @@ INTENTS: Final = (
         " | the alter statement | script it | sql please | the scripts | the actual statements"
         " | what do I run | write the sql for it | migration sql | what sql do I run"
         " | give me the ddl | the migration files | what would the sql look like | safe rollout"
-        " | rollout plan",
+        " | rollout plan | a way to do it without breaking",
     ),
     _intent(
         "waiting",

@@ -1,7 +1,8 @@
 """A goal as its requests: each with its intent and its own words."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Final
 
 from agent_graph.planner.examples import Examples, Nearness
@@ -57,10 +58,9 @@ class Clause:
 
 def clauses_of(tokens: Sequence[Token], examples: Examples) -> list[Clause]:
     """Return every clause. Those with no intent are background, which may still hold a name."""
-    spans = list(_spans(tokens))
-    clauses = [_read(tokens, start, end, examples) for start, end in spans]
+    clauses = _read_all(tokens, examples)
     if not any(each.is_plain for each in clauses):
-        respelt = [_read(examples.respelt(tokens), start, end, examples) for start, end in spans]
+        respelt = _read_all(examples.respelt(tokens), examples)
         if any(each.is_plain for each in respelt):
             clauses = [replace(each, is_respelt=True) for each in respelt]
     for place, clause in enumerate(clauses):
@@ -89,10 +89,14 @@ def is_request(clause: Sequence[Token]) -> bool:
     return is_asked or (is_order and not words[1].word.endswith("ly"))
 
 
-def _spans(tokens: Sequence[Token]) -> Iterator[tuple[int, int]]:
+def _read_all(tokens: Sequence[Token], examples: Examples) -> list[Clause]:
     """A clause starts with the word that parts it from the one before."""
     starts = [place for place in range(1, len(tokens)) if _is_break(tokens, place)]
-    yield from zip([0, *starts], [*starts, len(tokens)], strict=True)
+    clauses: list[Clause] = []
+    for start, end in pairwise([0, *starts, len(tokens)]):
+        has_subject = any(c.intent and c.intent.has_column and c.intent.only_reads for c in clauses)
+        clauses.append(_read(tokens, start, end, examples, has_subject))
+    return clauses
 
 
 def _is_break(tokens: Sequence[Token], place: int) -> bool:
@@ -102,7 +106,9 @@ def _is_break(tokens: Sequence[Token], place: int) -> bool:
     return word in _BREAKS and tokens[place - 1].word not in (*_BREAKS, "what")
 
 
-def _read(tokens: Sequence[Token], start: int, end: int, examples: Examples) -> Clause:
+def _read(
+    tokens: Sequence[Token], start: int, end: int, examples: Examples, has_subject: bool
+) -> Clause:
     own = tokens[start:end]
     found = examples.near(own)
     # "And X" repeats a request only at the start of a goal, and with little else beside it.
@@ -111,7 +117,7 @@ def _read(tokens: Sequence[Token], start: int, end: int, examples: Examples) -> 
     if _asks_for_a_fact(own):
         found = [each for each in found if not each.intent.is_an_order]
     others = [each for each in found if not each.intent.is_about_a_result]
-    is_as_near = start > 1 and others and set(others[0].places) >= set(found[0].places)
+    is_as_near = has_subject and others and set(others[0].places) >= set(found[0].places)
     if is_as_near or any(token.kind == "name" for token in own):
         found = others or found
     if not found:

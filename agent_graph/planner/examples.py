@@ -84,6 +84,9 @@ class Examples:
                 scores[intent] += rarity * count / (count + 1)
         return scores
 
+    def knows(self, token: Token) -> bool:
+        return token.kind == "word" and sense(token.word) in self._uses
+
     def respelt(self, clause: Sequence[Token]) -> list[Token]:
         """Put right each word that is one slip of the fingers away from an example's."""
         return [self._respelt(token) for token in clause]

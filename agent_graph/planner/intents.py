@@ -50,5 +50,5 @@ AGAIN = Intent(
     "repeat the last request for something else",
     "what about X | how about X | same for X | same thing for X | same with X | do the same for X"
     " | and X | now X | X instead | X too | try X | I meant X | the X one | X as well | in X"
-    " | to X | make it X",
+    " | to X | make it X | same question for X | same q for X",
 )

@@ -206,6 +206,6 @@ def _qualifier(word: str) -> Qualifiers | None:
 def _search_terms(tokens: Sequence[Token]) -> list[str]:
     texts = (t.text for t in tokens if t.is_content and t.kind != "sql" and not _qualifier(t.word))
     names = (split_platform(text)[1] for text in texts if not entity_type(text))
-    # In `a.b.c` the table may be any part but the first, and in `a.b` either.
+    # Any of the last parts may be the table, as in `shop.orders` and `orders.buyer.email`.
     parts = [part.lower() for name in names for part in segments(name)[-3:]]
     return list(dict.fromkeys(form for part in parts for form in (part, singular(part))))

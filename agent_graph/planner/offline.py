@@ -100,7 +100,9 @@ class OfflinePlanner:
             return agreeing[:1]
         if score >= _LIKELY and (said.own or said.previous or best.tables == "none"):
             reading.needs_confirming = True
-            return [replace(said.clause, near=Nearness(best, score, ()))]
+            known = (at for at in said.places if self.examples.knows(said.all_tokens[at]))
+            wording = tuple(at for at in known if not said.mentions.is_named(at))
+            return [replace(said.clause, near=Nearness(best, score, wording))]
         with suppress(UnclearError):  # A bare name asks for nothing yet, but "it" will mean it.
             if said.own:
                 said.column(said.table())

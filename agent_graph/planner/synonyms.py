@@ -9,7 +9,6 @@ _SYNONYMS: Final = """
     drop remove removal delete deletion kill nuke axe ditch retire sunset decommission scrap
         eliminate purge prune toss trash yank chop discard rm del zap decom erase scrub bin
         droppable removable
-    disappear vanish
     rename relabel retitle rebrand mv
     required mandatory compulsory non-null
     forbid disallow ban
@@ -64,6 +63,7 @@ _SYNONYMS: Final = """
     incident outage
     schema layout structure
     key fk
+    become became
     people folks ppl
     safe safely safest safer
 """

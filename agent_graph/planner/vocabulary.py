@@ -90,7 +90,7 @@ _TYPE_NAME: Final = (
     r"|variant|array|struct|map|geography|geometry"
 )
 _TYPE_SUFFIX: Final = r"(?: with(?:out)?(?: local)? time ?zone| unsigned)?(?:\[\])*"
-TYPE: Final = rf"(?:{_TYPE_NAME})(?![\w.]\w|\w){_PARAMETERS}{_TYPE_SUFFIX}"
+TYPE: Final = rf"(?:{_TYPE_NAME})(?![\w.]\w|\w| of\b){_PARAMETERS}{_TYPE_SUFFIX}"
 
 
 def singular(word: str) -> str:

@@ -98,7 +98,7 @@ INTENTS: Final = (
         " | the description on X should read X | add a comment to X | set docs for X"
         " | put a description on X | set the description for X | set the description on X"
         " | X description should be | fill in the description | X needs a description"
-        " | add description X to X | describe X as",
+        " | add description X to X | describe X as | description for X should say",
         _description,
         has_column=True,
         takes_the_rest=True,

@@ -94,7 +94,7 @@ ABOUT_THE_CATALOG: Final = (
         " | what still needs an owner | without owners | which tables are missing an owner"
         " | which tables have no one responsible | no ownership | not owned by anyone"
         " | belong to nobody | which tables have no owner assigned | unowned tables"
-        " | list of unowned",
+        " | list of unowned | nobody on the hook",
     ),
     _by_words(
         "popular",

@@ -33,7 +33,8 @@ INTENTS: Final = (
         " | survive without X | cope without X | manage without X | X have to come out of X"
         " | X has to come out | X no longer had X | no longer have X | drop the X column"
         " | drop the X column from X | drop the X from X | stop carrying X"
-        " | do not want to store X",
+        " | do not want to store X | X comes out of X | stop including X | X vanishes"
+        " | should not be storing X",
         values.read_drop,
     ),
     _intent(
@@ -42,13 +43,13 @@ INTENTS: Final = (
         "can I rename X to X | rename X | X be renamed | X -> X | X should be called X"
         " | call X X instead | call it X | change the name of X | change X to X | switch X to X"
         " | X be named X | new name for X | name it X instead | X becomes X"
-        " | X is being renamed to X | X to be called X | give X the name X | call the X table X"
-        " | if we called X X | X be known as X | alias X as X | standardise X to X"
-        " | standardize X to X | swap the name of X | replace the name X with X"
-        " | X gets a new name | X should really be called X | give X a new name"
-        " | a better name for X | change the X name to X | X is going to be called X"
-        " | X is now called X | use X as the name for X | X as the new name"
-        " | update the column name X to X | turn X into X",
+        " | X is being renamed to X | X to be called X | call the X table X | if we called X X"
+        " | X be known as X | alias X as X | standardise X to X | standardize X to X"
+        " | swap the name of X | replace the name X with X | X gets a new name"
+        " | X should really be called X | give X a new name | a better name for X"
+        " | change the X name to X | X is going to be called X | X is now called X"
+        " | use X as the name for X | X as the new name | update the column name X to X"
+        " | turn X into X",
         values.read_rename,
     ),
     _intent(

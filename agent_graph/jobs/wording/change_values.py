@@ -152,11 +152,11 @@ def read_retype(said: Said) -> dict[str, Any]:
     linked = dict(_after_links(said))
     types = {at: said.all_tokens[at] for at in said.places if said.all_tokens[at].kind == "type"}
     found = {at: token for at, token in linked.items() if at in types}
-    if not found and said.has("make", "making", "made", "use", "type", "modify", "be", "store"):
-        found = dict(list(types.items())[-1:])
+    old = [token for at, token in types.items() if said.all_tokens[at - 1].word in ("from", "of")]
+    if not found:
+        found = dict([(at, token) for at, token in types.items() if token not in old][-1:])
     if not found and said.has("type", "retype", "cast"):  # A type of the user's own.
         found = dict(list(linked.items())[-1:])
-    old = (token for at, token in types.items() if said.all_tokens[at - 1].word in ("from", "of"))
     for token in (*found.values(), *old):
         token.is_used = True
     said.take("length", "size", "precision", "type", "datatype")

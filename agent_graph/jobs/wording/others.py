@@ -28,7 +28,8 @@ INTENTS: Final = (
         " | sql to calculate X | draft a query | create a query | I need sql for X"
         " | I need a query | I need a mart of X | a dbt model for X | a dbt model of X"
         " | a dbt model that X | a model joining X | a dbt model joining X | new model"
-        " | make me a view of X | build me a model | a staging model for X | write a model",
+        " | make me a view of X | build me a model | a staging model for X | write a model"
+        " | build a dbt model",
         {"job": "model"},
         tables="any",
         values=_description,

@@ -257,6 +257,7 @@ INTENTS: Final = (
         " | X changed recently | latest changes to X | who dropped X | who renamed X"
         " | what is different about X | recent schema changes | who modified X last"
         " | did the columns of X change | what happened to the schema of X",
+        restates=("compare",),
     ),
     topic(
         "join",

@@ -88,6 +88,8 @@ def test_a_negation_or_a_question_elsewhere_does_not_hide_the_change(goal):
         ("is it ok to remove a.b", ["drop"]),
         ("legal wants to remove a_b in c_d", ["drop"]),
         ("a.b is always empty, ok to axe?", ["drop"]),
+        ("we should not be storing date of birth, so it comes out of a_b", ["drop"]),
+        ("a_b vs c_d, whats different", ["compare"]),
         ("remove the owner column from a_b", ["drop"]),
         ("has anyone raised an incident for a_b", ["incidents"]),
         ("what is the Popular Items chart built on", ["upstream"]),
