@@ -27,6 +27,7 @@ def files_in(root):
     return {p.relative_to(root) for p in found if p.is_file() and "__pycache__" not in p.parts}
 
 
+@pytest.mark.slow
 def test_the_wheel_has_every_file_and_runs_the_main_job(tmp_path):
     (wheel,) = WheelBuilder(str(ROOT)).build(directory=str(tmp_path), versions=["standard"])
     site = tmp_path / "site"

@@ -171,6 +171,7 @@ def after_an_incident(open_warrant, catalog, tmp_path, cli):
     return check
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("base", "head", "verdict"),
     [

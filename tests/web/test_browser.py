@@ -9,6 +9,8 @@ from tests.support.browser import browser_page
 CUSTOMERS = dataset_urn("postgres", "shop.customers")
 BAD_VALUES = "orders.coupon has bad values"
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def page():

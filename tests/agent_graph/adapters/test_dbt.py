@@ -52,6 +52,7 @@ def add_models(project, **files):
         (project / "models" / ".".join(name.rsplit("_", 1))).write_text(text)
 
 
+@pytest.mark.slow
 @needs_dbt
 def test_hostile_names_and_values_stay_text_and_unit_fixtures_load(project):
     model = "select count(*) as n from {{ ref('returns') }}"
@@ -66,6 +67,7 @@ def test_hostile_names_and_values_stay_text_and_unit_fixtures_load(project):
     assert sorted(project.rglob("*")) == before
 
 
+@pytest.mark.slow
 @needs_dbt
 def test_the_composite_tests_can_fail(project):
     seed = project / "seeds" / "order.csv"
@@ -77,6 +79,7 @@ def test_the_composite_tests_can_fail(project):
     assert "relationships_together" in result.detail
 
 
+@pytest.mark.slow
 @needs_dbt
 def test_a_warning_fails_a_build_that_reads_the_given_database(tmp_path):
     with duckdb.connect(tmp_path / "shop.duckdb") as connection:

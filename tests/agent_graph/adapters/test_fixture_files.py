@@ -201,6 +201,7 @@ def schemas(draw):
 
 
 # Each example writes files, so shrinking a failure would take minutes.
+@pytest.mark.slow
 @settings(max_examples=60, phases=[Phase.generate])
 @given(schema=schemas(), seed=st.integers())
 def test_any_schema_is_proved_or_refused(schema, seed):

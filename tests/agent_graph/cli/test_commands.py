@@ -111,6 +111,7 @@ def test_loaded_files_are_used_only_when_named(cli, catalog):
     assert cli("change", "drop", "orders", "a").status == 2
 
 
+@pytest.mark.slow
 def test_doctor_passes_on_the_demo_and_gives_a_remedy_without_a_catalog(cli):
     healthy = cli("doctor", *DEMO, "--json")
     states = {check["name"]: check["state"] for check in healthy.json["checks"]}

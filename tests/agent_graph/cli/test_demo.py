@@ -98,6 +98,7 @@ def assert_serves(run):
             server.terminate()
 
 
+@pytest.mark.slow
 def test_without_git_the_gate_is_shown_as_not_run(cli, monkeypatch):
     monkeypatch.setenv("PATH", "")
     done = cli("demo")

@@ -81,6 +81,7 @@ def test_when_a_library_swallows_it_and_waits_on(cli):
     assert resumed(cli, "swallowed", *DROP)["verdict"] == "blocked"
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not has_dbt(), reason="dbt is not installed")
 def test_during_a_dbt_proof(cli):
     report = resumed(cli, "dbt", "change", "drop", "raw_customers", "phone", *DEMO, "--out", "m")

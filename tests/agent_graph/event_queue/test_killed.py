@@ -90,6 +90,7 @@ def assert_each_handled_once(warrant, runs, cut_off):
     return events
 
 
+@pytest.mark.slow
 @e.needs_postgres
 def test_three_workers_on_postgres_lose_nothing_when_one_is_killed(
     stack, settings, start, open_warrant, tmp_path
@@ -115,6 +116,7 @@ def test_three_workers_on_postgres_lose_nothing_when_one_is_killed(
     assert workers[1].exitcode == 0
 
 
+@pytest.mark.slow
 def test_a_server_on_sqlite_loses_nothing_when_it_is_killed_and_restarted(
     settings, start, open_warrant
 ):

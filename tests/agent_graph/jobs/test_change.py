@@ -29,6 +29,7 @@ def not_passed(report):
     return {check.name: check.state for check in report.checks if check.state != "pass"}
 
 
+@pytest.mark.slow
 @needs_dbt
 @needs_shared
 def test_real_dbt_builds_the_showcase_rename(open_warrant):
@@ -81,6 +82,7 @@ def test_nothing_is_built_for_a_name_that_is_taken(open_warrant):
     assert (report.verdict, report.artifacts, Path("out").exists()) == ("blocked", (), False)
 
 
+@pytest.mark.slow
 @needs_dbt
 def test_hostile_text_stays_text_in_real_dbt(open_warrant, catalog):
     trap = "{{ exceptions.raise_compiler_error('ran') }}"
@@ -142,6 +144,7 @@ def apply_patches(folder):
         subprocess.run(["git", "apply", patch], cwd=folder, check=True, capture_output=True)
 
 
+@pytest.mark.slow
 def test_patches_edit_the_users_own_files(cli, no_dbt, project):
     arguments = ("rename", STG_ORDERS, "order_amount", "gross", "--catalog", "demo", "--json")
     report = cli("change", *arguments, "--out", "out", "--project-dir", project).json
@@ -156,6 +159,7 @@ def test_patches_edit_the_users_own_files(cli, no_dbt, project):
     }
 
 
+@pytest.mark.slow
 def test_a_drop_takes_the_column_out_of_the_model_and_its_yaml(open_warrant, no_dbt, project):
     request = change(STG_ORDERS, "order_amount", out="out", inputs={"project_dir": str(project)})
     report = open_warrant("demo").run(request)
@@ -166,6 +170,7 @@ def test_a_drop_takes_the_column_out_of_the_model_and_its_yaml(open_warrant, no_
     assert yaml.safe_load(files["sql/schema.yml"])["models"][0]["columns"] == [{"name": "status"}]
 
 
+@pytest.mark.slow
 def test_a_replay_needs_neither_dbt_nor_the_project(open_warrant, monkeypatch, project):
     monkeypatch.setattr(change_package, "dbt_build", lambda _: DbtResult("pass", "recorded"))
     inputs = {"project_dir": str(project)}

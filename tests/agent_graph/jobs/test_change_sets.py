@@ -107,6 +107,7 @@ def test_a_pass_names_what_was_not_looked_at(script):
     assert "triggers" in script("ALTER TABLE orders DROP spare")["blind_spots"]
 
 
+@pytest.mark.slow
 def test_a_set_is_packaged_approved_verified_and_replayed(open_warrant, shop):
     changes = [{"operation": "drop", "dataset": "orders", "column": c} for c in ("spare", "unused")]
     warrant = open_warrant(shop)

@@ -112,6 +112,7 @@ def test_settings_expansion_and_refusals(open_warrant, shop, monkeypatch):
     assert not Path("fixtures").exists()
 
 
+@pytest.mark.slow
 @needs_shared
 def test_the_showcase_gives_linked_tables_that_dbt_builds(open_warrant):
     goal = "Generate fixtures for the snowflake order_items table"

@@ -18,6 +18,7 @@ SEARCH = """{ searchAcrossEntities(input: {types: [DATASET], query: "*", count: 
     searchResults { entity { urn } } } }"""
 
 
+@pytest.mark.slow
 @needs_shared
 @pytest.mark.parametrize(
     ("source", "proved", "refused"),

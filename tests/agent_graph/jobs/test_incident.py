@@ -142,6 +142,7 @@ def dbt(project, *arguments):
     )
 
 
+@pytest.mark.slow
 def test_real_dbt_results_are_contained_and_real_dbt_obeys_the_selector_and_the_test(
     cli, catalog, tmp_path
 ):

@@ -163,6 +163,7 @@ def test_with_no_model_and_no_draft_it_says_so(open_warrant, ollama):
     assert "--sql" in report.message
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not (REAL_HOST and REAL_MODEL), reason="no Ollama: use .ci/ollama")
 def test_a_real_models_draft_is_judged_like_anyone_elses(open_warrant, monkeypatch):
     monkeypatch.setattr(model, "MOST_DRAFTS", 1)

@@ -42,6 +42,7 @@ def holds(found, wanted):
     return found == wanted
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("path", "sink"),
     [

@@ -9,6 +9,7 @@ import sys
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+import pytest
 from anyio.from_thread import start_blocking_portal
 from mcp import ClientSession, StdioServerParameters, stdio_client
 
@@ -37,6 +38,7 @@ def catalog_writes(home):
         return journal.execute("SELECT * FROM writes").fetchall()
 
 
+@pytest.mark.slow
 def test_a_client_calls_every_tool_and_the_catalog_is_unchanged(cli, tmp_path, caplog):
     def user(*arguments):
         return cli(*arguments, "--catalog", "demo", "--json").json

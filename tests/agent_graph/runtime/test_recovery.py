@@ -70,6 +70,7 @@ def break_call(patch, nth, *, after_it_took_effect):
     return broken
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("share", range(SHARES))
 @pytest.mark.parametrize("reply_is_lost", [False, True], ids=["call fails", "reply is lost"])
 def test_each_outside_call_in_turn(home_for, raises_incident, monkeypatch, reply_is_lost, share):
@@ -89,6 +90,7 @@ def test_each_outside_call_in_turn(home_for, raises_incident, monkeypatch, reply
     assert nth >= (10 if reply_is_lost else 50)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("node", NODES)
 def test_the_process_dies_after_each_node(home_for, node):
     settings = home_for("killed")

@@ -288,6 +288,7 @@ def test_what_main_gained_after_the_branch_left_it_is_not_a_change(shop, warrant
     assert check(warrant, shop / "models", None).results == ()
 
 
+@pytest.mark.slow
 def test_real_dbt_renders_a_consumer_that_uses_a_macro(shop, warrant):
     edit(("stg_rates", "cents", "cents as minor"), ("rates", "'cents'", "'minor'"))
     write_texts(shop, {"models/asks.sql": "{% do run_query('from elsewhere') %} select 1 as a"})
