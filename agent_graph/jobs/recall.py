@@ -154,7 +154,7 @@ INTENTS: Final = (
         " | something I can paste | write that up | can you draft it | put together a message"
         " | a message for them | word an email | something to send to the owners"
         " | turn that into a slack post | ping them | write the email | draft something"
-        " | a message I can send | write to the owners | write them a message",
+        " | a message I can send | write to the owners | write them a message | write the message",
     ),
     _of_a_result(
         "files",
@@ -168,7 +168,7 @@ INTENTS: Final = (
         " | the alter statement | script it | sql please | the scripts | the actual statements"
         " | what do I run | write the sql for it | migration sql | what sql do I run"
         " | give me the ddl | the migration files | what would the sql look like | safe rollout"
-        " | rollout plan | a way to do it without breaking",
+        " | rollout plan | a way to do it without breaking | backwards compatible",
     ),
     _intent(
         "waiting",

@@ -48,7 +48,8 @@ def choose(
     reading, choice.planner = Reading(), "rules"
 
     def in_words(steps: Sequence[Json]) -> str:
-        return listed([describe(step) for step in steps], 5)
+        parts = (s | {"changes": [c]} if c else s for s in steps for c in s.get("changes", [None]))
+        return listed([describe(part) or planner.description_of(part) for part in parts], 8)
 
     try:
         planner.read(goal, names, previous, reading)

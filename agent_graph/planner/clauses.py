@@ -185,7 +185,8 @@ def _drop_restatements(tokens: Sequence[Token], clauses: Sequence[Clause]) -> No
         if not (jobs and clause.near):
             continue
         first = _first_word(tokens[clause.start : clause.end])
-        if clause.near.is_vague or jobs.intersection(clause.near.intent.restates):
+        is_background = clause.near.is_vague and first not in ("list", "show")
+        if is_background or jobs.intersection(clause.near.intent.restates):
             clause.near, clause.is_restatement = None, True
         elif clause.near.is_loose and first not in QUESTION_WORDS:
             clause.near = None

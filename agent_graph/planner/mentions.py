@@ -143,7 +143,7 @@ class Mentions:
     def _rank(self, mention: Mention, tables: Sequence[Mention]) -> tuple[int, int, int]:
         """The longest name wins. A word that names both is the column of another table named."""
         others = [table for each in tables if each.start != mention.start for table in each.tables]
-        is_anothers = any(table in others for table in mention.tables)
+        is_anothers = "." not in mention.text and any(table in others for table in mention.tables)
         is_column = is_anothers and not self.is_placed(mention.start, mention.end)
         order = 0 if is_column else 2
         return mention.start - mention.end, 1 if mention.is_table else order, mention.start

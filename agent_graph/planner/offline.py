@@ -13,6 +13,7 @@ from agent_graph.planner.intents import AGAIN, Intent
 from agent_graph.planner.names import Names
 from agent_graph.planner.said import Said
 from agent_graph.planner.tokens import Token, tidied, tokens_of
+from guards.core.names import leaf
 from guards.core.words import listed
 
 LOST: Final = "wording"
@@ -50,6 +51,10 @@ class OfflinePlanner:
         fitting = [each for each in self.intents if each.step and each.step.items() <= step.items()]
         return max(fitting, key=lambda intent: len(intent.step), default=None)
 
+    def description_of(self, step: Json) -> str:
+        intent = self.intent_of(step)
+        return intent.description if intent else "give the model's own answer"
+
     def read(self, goal: str, names: Names, previous: Json, reading: Reading) -> None:
         """Fill the reading in, or raise UnclearError. What was found until then stays in it."""
         text = tidied(goal)
@@ -77,6 +82,9 @@ class OfflinePlanner:
             reading.doubts += said.doubts
             if not intent.only_reads and (reading.is_guess or said.doubts):
                 reading.needs_confirming = True
+        if unplaced := _unplaced(tokens, clauses, reading.steps):
+            reading.doubts.append(f"I could not place {listed(unplaced)}.")
+            reading.needs_confirming = True
         reading.left = [_typed(text, tokens, each) for each in clauses if _is_left(tokens, each)]
 
     def _requests(self, clauses: Sequence[Clause], previous: Json) -> list[tuple[Clause, Intent]]:
@@ -96,7 +104,9 @@ class OfflinePlanner:
         ranked = likeliest(said, self.examples)
         best, score = ranked[0]
         reading.is_guess = True
-        if agreeing := [each for each in clauses if each.intent is best]:
+        near_best = [intent for intent, _ in ranked[:3]]
+        whole = (c for c in clauses if c.near and not c.near.is_loose and c.intent in near_best)
+        if agreeing := [c for c in clauses if c.intent is best] or list(whole):
             return agreeing[:1]
         if score >= _LIKELY and (said.own or said.previous or best.tables == "none"):
             reading.needs_confirming = True
@@ -150,6 +160,14 @@ def merged_steps(steps: Sequence[Json]) -> list[Json]:
             new = [each for each in step["changes"] if each not in earlier["changes"]]
             earlier["changes"] = [*earlier["changes"], *new]
     return list(merged.values())
+
+
+def _unplaced(tokens: Sequence[Token], clauses: Sequence[Clause], steps: list[Json]) -> list[str]:
+    """A name beside a change may be a second change, and a verdict on half would mislead."""
+    unread = (each for each in clauses if not (each.near or each.is_negated))
+    names = (t.text for each in unread for t in tokens[each.start : each.end] if t.kind == "name")
+    is_change, planned = any("changes" in step for step in steps), str(steps).lower()
+    return [f"`{name}`" for name in names if is_change and leaf(name).lower() not in planned]
 
 
 def _is_left(tokens: Sequence[Token], clause: Clause) -> bool:

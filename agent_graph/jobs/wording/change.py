@@ -34,7 +34,7 @@ INTENTS: Final = (
         " | X has to come out | X no longer had X | no longer have X | drop the X column"
         " | drop the X column from X | drop the X from X | stop carrying X"
         " | do not want to store X | X comes out of X | stop including X | X vanishes"
-        " | should not be storing X",
+        " | should not be storing X | X get cut | stop selecting X",
         values.read_drop,
     ),
     _intent(

@@ -72,7 +72,7 @@ _CONTAIN: Final = Intent(
     " | what can keep running | block downstream of X | what has to stop | stop the bleeding"
     " | stop X spreading | stop it spreading | lock down everything | contain the damage"
     " | hold everything downstream | fence off X | freeze downstream of X | fence X off"
-    " | stop downstream",
+    " | stop downstream | flag everything downstream",
     {"job": "incident"},
     has_column=True,
     values=_values,

@@ -202,9 +202,9 @@ INTENTS: Final = (
         "computed",
         "show how a column is computed",
         "how is X calculated | how is X derived | how do we calculate X | formula for X"
-        " | logic behind X | what is the logic for X | calculation of X | X logic"
-        " | how is X worked out | how do we get X | how is X made | how is X defined in X"
-        " | sql behind X | what is the calculation behind X | what expression produces X"
+        " | logic behind X | what is the logic for X | calculation of X | how is X worked out"
+        " | how do we get X | how is X made | how is X defined in X | sql behind X"
+        " | what is the calculation behind X | what expression produces X"
         " | what transformation is applied to X | what is the logic behind X"
         " | how do you arrive at X | where is X calculated | where does X get calculated"
         " | what is the sql for X | how is X put together | how is X figured out"

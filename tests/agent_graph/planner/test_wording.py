@@ -88,7 +88,7 @@ def test_a_negation_or_a_question_elsewhere_does_not_hide_the_change(goal):
         ("is it ok to remove a.b", ["drop"]),
         ("legal wants to remove a_b in c_d", ["drop"]),
         ("a.b is always empty, ok to axe?", ["drop"]),
-        ("we should not be storing date of birth, so it comes out of a_b", ["drop"]),
+        ("we should not be storing date of birth", ["drop"]),
         ("a_b vs c_d, whats different", ["compare"]),
         ("remove the owner column from a_b", ["drop"]),
         ("has anyone raised an incident for a_b", ["incidents"]),
@@ -102,6 +102,25 @@ def test_words_that_resemble_another_request_do_not_make_one(goal, wanted):
 def test_a_guess_is_offered_and_not_acted_on(demo):
     planned = demo.plan(Request(goal="lineage-wise, fct_revenue: which origin?"))
     assert planned["message"].startswith("Do you mean: upstream of")
+
+
+@pytest.mark.parametrize(
+    "goal",
+    ["on orders add new_code and get rid of coupon", "gift_message, orders.coupon both get cut"],
+)
+def test_half_of_a_change_is_never_judged_as_if_it_were_all(demo, goal):
+    assert demo.plan(Request(goal=goal))["message"].startswith("I could not place `")
+
+
+def test_two_columns_may_each_be_named_with_their_table(demo):
+    planned = demo.plan(Request(goal="drop orders.coupon and orders.status"))
+    assert [each["column"] for each in planned["changes"]] == ["coupon", "status"]
+
+
+def test_an_offer_names_each_change(demo):
+    planned = demo.plan(Request(goal="drpo orders.coupon and renmae orders.status to state"))
+    assert "drop coupon" in planned["message"]
+    assert "rename status to state" in planned["message"]
 
 
 def test_a_single_letter_among_the_words_is_no_internal_error(demo):

@@ -1,0 +1,62 @@
+# Written by a model that had not seen the planner, and model-labelled. docs/planner.md gives their
+# score before any tuning on them. conversations.py explains the labels.
+- {goal: "Quick one before I open the PR: is sales_rep_id safe to take out of dbt orders?", label: "drop orders.sales_rep_id"}
+- {goal: "we want town_city to just be city on snowflake addresses", label: "rename addresses.town_city city"}
+- {goal: "moving to uuids, so customer_id in postgres customers goes from int to uuid. how bad", label: "retype customers.customer_id uuid"}
+- {goal: "delte catalog_url from products", label: "drop products.catalog_url"}
+- {goal: "app team is retiring the product_information table in postgres. does that hurt us", label: "drop product_information"}
+- {goal: "any harm tacking a nullable tracking_number onto snowflake order_items", label: "add order_items.tracking_number"}
+- {goal: "every customer must have an email going forward, so set cust_email not null on postgres customers", label: "require customers.cust_email"}
+- {goal: "cleanup ticket DATA-412: weight_class, warranty_period both get cut from snowflake products. what breaks", label: "drop products.weight_class + drop products.warranty_period"}
+- {goal: "use shipping_cost as the name for cost_of_delivery in snowflake orders", label: "rename orders.cost_of_delivery shipping_cost"}
+- {goal: "dbt order_items.dispatch_date as a timestamp, yay or nay", label: "retype order_items.dispatch_date timestamp"}
+- {goal: "would anyone miss the credit limit field on snowflake customers if it vanished tomorrow", label: "drop customers.credit_limit"}
+- {goal: "alter table order_entry.promotions rename column promotion_name to campaign_name", label: "rename promotions.promotion_name campaign_name"}
+- {goal: "i want to give order_status a better name in snowflake orders", label: "ask"}
+- {goal: "Marco asked if we can store gift_wrap as a boolean rather than Y/N text. it's the postgres order_items table", label: "retype order_items.gift_wrap boolean"}
+- {goal: "stop selecting stock_status in the dbt order_details model - which dashboards would notice?", label: "drop order_details.stock_status | drop order_details.stock_status + dashboards"}
+- {goal: "on snowflake orders add currency_code and get rid of payment_method_code", label: "add orders.currency_code + drop orders.payment_method_code"}
+- {goal: "as_of_date becomes snapshot_date in snowflake order_history, check that for me", label: "rename order_history.as_of_date snapshot_date"}
+- {goal: "disallow nulls for category_id on products (snowflake)", label: "require products.category_id"}
+- {goal: "wh_geo_location in s3 warehouses is dead weight imo, ok to bin it?", label: "drop warehouses.wh_geo_location"}
+- {goal: "drop the fax number from snowflake customers", label: "ask"}
+- {goal: "how did you come to that", follows: "change unit_price to integer in snowflake order_items", label: "why"}
+- {goal: "who's going to yell at me", follows: "drop order_total from snowflake orders", label: "owners"}
+- {goal: "any of those BI dashboards?", follows: "rename product_name to title in snowflake products", label: "dashboards"}
+- {goal: "draft a heads up, keep it friendly", follows: "rename quantity to qty in snowflake order_items", label: "message"}
+- {goal: "ugh ok. where do i start", follows: "drop customer_class from snowflake customers", label: "next"}
+- {goal: "generate the backwards compatible version then", follows: "rename warehouse_name to site_name in snowflake warehouses", label: "files"}
+- {goal: "sorry i meant the postgres one", follows: "drop dob from snowflake customers", label: "drop customers.dob"}
+- {goal: "actually make it bigint", follows: "change order_id to varchar in snowflake orders", label: "retype orders.order_id bigint"}
+- {goal: "does it have anything sensitive in it", follows: "what is snowflake order_details for", label: "pii order_details"}
+- {goal: "and regions?", follows: "who owns snowflake countries", label: "owner regions"}
+- {goal: "fix is deployed and values look right again, release it", follows: "unit_price is null in snowflake order_items, contain it", label: "recovery order_items"}
+- {goal: "who needs to know? and write the note for them too", follows: "drop promotion_id from snowflake orders", label: "owners + message"}
+- {goal: "Who maintains the datahub_order_entries dashboard?", label: "owner ?"}
+- {goal: "trace snowflake order_history back to source for me", label: "upstream order_history"}
+- {goal: "who consumes customers.cust_email in snowflake", label: "downstream customers.cust_email"}
+- {goal: "fields in dbt inventories?", label: "columns inventories"}
+- {goal: "what does one row in order_history represent", label: "meaning order_history"}
+- {goal: "line_total on order_details - how do we get that number, is it before or after discount", label: "computed order_details.line_total"}
+- {goal: "how do people usually query snowflake order_details, got any examples", label: "queries order_details"}
+- {goal: "anything open incident-wise on snowflake orders", label: "incidents orders"}
+- {goal: "how does data get from postgres customers all the way to the looker order_details explore", label: "path customers"}
+- {goal: "looking for something that tells me whether an item was sent back", label: "find"}
+- {goal: "whats in the Marketing domain", label: "list"}
+- {goal: "top used tables?", label: "popular"}
+- {goal: "never used you before, what sort of stuff can i ask", label: "help"}
+- {goal: "what do we mean by SOC2 Auditable in the glossary", label: "term"}
+- {goal: "seed data for dbt customers please, no real ppl obviously", label: "fixtures customers"}
+- {goal: "I'm unit testing the returns logic and could use a handful of realistic order_items records", label: "fixtures order_items"}
+- {goal: "P1: vendor feed put list_price in cents instead of dollars in snowflake products. flag everything downstream", label: "incident products.list_price"}
+- {goal: "confirmed dupes in order_id on dbt orders, lock it down", label: "incident orders.order_id"}
+- {goal: "revenue in snowflake order_details looks way low vs last tuesday, no idea why", label: "investigation order_details"}
+- {goal: "got paged, dbt order_history run failed overnight. what happened", label: "investigation order_history"}
+- {goal: "snowflake inventories is repaired, give the all clear", label: "recovery inventories"}
+- {goal: "could you scaffold a dbt model for repeat purchase rate by customer class", label: "model"}
+- {goal: "mark snowflake order_details as Authoritative Source", label: "tag order_details"}
+- {goal: "document restock_level on dbt inventories: \"stock count at which we reorder\"", label: "describe inventories.restock_level"}
+- {goal: "mark order_details_replica deprecated so ppl stop using it, dont delete it", label: "deprecate order_details_replica"}
+- {goal: "make Julia Novak the owner of snowflake addresses and tag it PII_Data", label: "set_owner addresses + tag addresses"}
+- {goal: "list the columns on snowflake promotions + what depends on it", label: "columns promotions + downstream promotions"}
+- {goal: "fix the table", label: "ask"}
