@@ -178,7 +178,7 @@ INTENTS: Final = (
         " | what do I need to approve | my queue | waiting on me | waiting for me"
         " | what do I have to approve | my approvals | open approvals | what is pending"
         " | need my sign off | anything to review | what needs my attention | what is in my inbox"
-        " | blocked on me | what is on my plate | what needs me | my todo list"
+        " | blocked on me | what is on my plate | what needs me | my to-do list"
         " | am I holding anything up | awaiting me | awaiting my approval | approvals outstanding"
         " | approvals for me | anything I need to sign off | anything for me | stuck on me"
         " | waiting for approval",
