@@ -49,5 +49,12 @@ def runs_matching(wanted: RunFilter, user: str, *, is_approver: bool) -> Any:
     return found
 
 
+def last_containment() -> Any:
+    """The id of the latest run that judged an incident and did not ignore it."""
+    judged = col(Run.outcome).in_(("pass", "review", "block"))
+    found = select(Run.id).where(Run.job == "incident", judged, Run.verdict != "ignored")
+    return found.order_by(col(Run.started).desc()).limit(1)
+
+
 def _has(column: Any, text: str) -> ColumnElement[bool]:
     return func.lower(column).contains(text.lower().replace("\0", ""), autoescape=True)

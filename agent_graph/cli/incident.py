@@ -57,7 +57,9 @@ def contain(
 @command(options.JUDGING)
 def recover(
     front: Front,
-    run_id: options.RunId,
+    run_id: Annotated[
+        str, typer.Argument(metavar="RUN", help="A containment's id, or `last` for the latest.")
+    ],
     bad: Annotated[str, typer.Option(metavar="FILE", help="The rows as they are: CSV or Parquet.")],
     repair: Annotated[
         list[str],

@@ -102,6 +102,7 @@ class Connection:
         if url is None:
             raise InputError(
                 "no catalog is configured: pass `--catalog demo` (or a metadata file or folder), "
+                "set WARRANT_CATALOG=target/ after `dbt docs generate`, "
                 "set DATAHUB_GMS_URL, or run `datahub init` to write ~/.datahubenv",
                 code="no_catalog",
             )

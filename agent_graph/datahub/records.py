@@ -11,6 +11,7 @@ from agent_graph.datahub.long_documents import whole_text
 from agent_graph.datahub.paging import PAGE_SIZE
 from guards.core.errors import UnavailableError
 from guards.core.urns import entity_type
+from guards.records.holds.hold import hold_id, recorded_failures
 from guards.records.warrants.document import record_in
 from guards.records.warrants.record import (
     DOCUMENT_PREFIX,
@@ -72,7 +73,7 @@ def _documents_on(gms: Gms, assets: Sequence[str]) -> list[str]:
 
 
 def protections(gms: Gms, urns: Iterable[str]) -> list[tuple[str, str]]:
-    """Return each table's certificates of past incidents, without those that were withdrawn.
+    """Return each table's latest certificate of each past incident, unless it was withdrawn.
 
     An ingestion may overwrite the property, and the index of documents lags, so both are read.
     """
@@ -83,12 +84,23 @@ def protections(gms: Gms, urns: Iterable[str]) -> list[tuple[str, str]]:
         for value in properties_of(entity).get(PROTECTIONS, ())
         if re.fullmatch(ID_PATTERN, str(value))
     }
-    found |= {
-        (issued.record.request["datasets"][0], issued.record.id)
-        for issued, _ in records_on(gms, tables)
-        if issued.record.kind == "certificate"
-    }
-    return sorted(each for each in found if read_document(gms, withdrawal_urn(each[1])) is None)
+    certificates = [
+        each for each, _ in records_on(gms, tables) if each.record.kind == "certificate"
+    ]
+    found |= {(each.record.request["datasets"][0], each.record.id) for each in certificates}
+    standing = [
+        each for each in sorted(found) if read_document(gms, withdrawal_urn(each[1])) is None
+    ]
+    ids = {record_id for _, record_id in standing}
+    replaced = _replaced([each for each in certificates if each.record.id in ids])
+    return [(table, record_id) for table, record_id in standing if record_id not in replaced]
+
+
+def _replaced(certificates: Sequence[Issued]) -> set[str]:
+    """Return the ids of those that a later certificate of the same failures stands in for."""
+    in_order = sorted(certificates, key=lambda each: (each.issued_at, each.record.id))
+    latest = {hold_id(recorded_failures(each.record)): each.record.id for each in in_order}
+    return {each.record.id for each in certificates} - set(latest.values())
 
 
 def filtered_urns(

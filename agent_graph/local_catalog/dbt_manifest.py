@@ -25,6 +25,7 @@ from guards.dbt.manifest import project_of
 from guards.dbt.nodes import READER_KINDS, TABLE_KINDS, Node, nodes_of
 from guards.dbt.project import DbtTest, Model
 from guards.jobs.check.matching import DOCUMENTED_ONLY
+from guards.jobs.incident.dbt_results import DbtRun
 from guards.sql.column_types import dialect_of, parse_type
 
 Aspects = dict[str, Any]
@@ -40,9 +41,11 @@ _LOGICAL_TYPES: Final = {
 }
 
 
-def manifest_proposals(manifest: Node, described: Node) -> Iterator[AspectProposal]:
-    """`described` is catalog.json, or empty."""
-    for urn, aspects in _Manifest(manifest, described).entities():
+def manifest_proposals(
+    manifest: Node, described: Node, runs: Mapping[str, DbtRun]
+) -> Iterator[AspectProposal]:
+    """`described` is catalog.json, or empty. `runs` are those of the tests, by id."""
+    for urn, aspects in _Manifest(manifest, described).entities(runs):
         for name, value in aspects.items():
             yield propose(urn, name, "UPSERT", value, {})
 
@@ -57,7 +60,7 @@ class _Manifest:
         self._models = {id: m for id, m in project_of(manifest).items() if id in self._nodes}
         self._urns = {id: dataset_urn("dbt", m.stored_as.lower()) for id, m in self._models.items()}
 
-    def entities(self) -> Iterator[tuple[str, Aspects]]:
+    def entities(self, runs: Mapping[str, DbtRun]) -> Iterator[tuple[str, Aspects]]:
         # A source may declare a table that a model or a seed builds, and that one knows more.
         tables: dict[str, Model] = {}
         for model in sorted(self._models.values(), key=lambda model: model.kind != "source"):
@@ -67,7 +70,10 @@ class _Manifest:
             yield from self._table(tables[urn], self._nodes[model.id])
             for test in model.tests:
                 key = f"{test.id}.{model.id}" if test.sql else test.id
-                yield f"urn:li:assertion:{key}", {"assertionInfo": _assertion(urn, test)}
+                assertion = f"urn:li:assertion:{key}"
+                yield assertion, {"assertionInfo": _assertion(urn, test)}
+                if run := runs.get(test.id):
+                    yield assertion, {"assertionRunEvent": _run_event(assertion, urn, run)}
         assets = reader_assets(tables)
         for id, node in nodes_of(self._manifest, *READER_KINDS).items():
             if asset := assets.get(reader_urn(id)):
@@ -198,3 +204,14 @@ def _assertion(urn: str, test: DbtTest) -> Aspects:
         "logic": test.sql,
     }
     return {"type": "DATASET", "datasetAssertion": check, "customProperties": {DBT_ID: test.id}}
+
+
+def _run_event(assertion: str, table: str, run: DbtRun) -> Aspects:
+    return {
+        "timestampMillis": int(run.ended.timestamp() * 1000),
+        "runId": run.ended.isoformat(),
+        "assertionUrn": assertion,
+        "asserteeUrn": table,
+        "status": "COMPLETE",
+        "result": {"type": run.result},
+    }

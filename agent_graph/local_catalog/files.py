@@ -15,6 +15,7 @@ from agent_graph.local_catalog.dbt_manifest import manifest_proposals
 from agent_graph.local_catalog.proposals import AspectProposal, parse_record
 from guards.core.errors import InputError
 from guards.dbt.manifest import is_manifest
+from guards.jobs.incident.dbt_results import DbtRun, latest_runs
 
 MAX_FILE_BYTES = 256 * 2**20
 MAX_FOLDER_BYTES = 2**30
@@ -46,11 +47,10 @@ def list_files(path: Path) -> list[MetadataFile]:
     """Return the file, or a data pack's files in its order, or a folder's in name order."""
     try:
         if not path.is_dir():
-            return [_with_dbt_catalog(_describe(path))]
-        manifest = path / "manifest.json"
-        if manifest.exists() and _platform_of(_describe(manifest)) is not None:
+            return [_stamped(path)]
+        if dbt_folder(path):
             # The files beside it are dbt's other artifacts.
-            return [_with_dbt_catalog(_describe(manifest))]
+            return [_stamped(path / "manifest.json")]
         index = path / "index.json"
         paths = (
             _pack_files(index) if index.exists() else sorted(path.glob("[!.]*.[jJ][sS][oO][nN]"))
@@ -93,13 +93,20 @@ def _records_in(content: bytes) -> Any:
         return orjson.loads(content)
 
 
-def _with_dbt_catalog(file: MetadataFile) -> MetadataFile:
-    """A dbt manifest is read with the catalog.json beside it, so it changes when that does."""
-    beside = file.path.with_name("catalog.json")
-    if not beside.is_file():
-        return file
-    status = beside.stat()
-    return file._replace(stamp=(*file.stamp, status.st_ino, status.st_ctime_ns))
+def dbt_folder(path: Path) -> Path | None:
+    """Return the folder of dbt's artifacts, if the path is one or is its manifest.json."""
+    manifest = path / "manifest.json" if path.is_dir() else path
+    is_named = manifest.name == "manifest.json" and manifest.exists()
+    return manifest.parent if is_named and _platform_of(_stamped(manifest)) is not None else None
+
+
+def _stamped(path: Path) -> MetadataFile:
+    """A dbt manifest is read with two files beside it, so it changes when they do."""
+    file = _describe(path)
+    beside = (path.with_name(name) for name in ("catalog.json", "run_results.json"))
+    statuses = [each.stat() for each in beside if each.is_file()]
+    stamps = (number for status in statuses for number in (status.st_ino, status.st_ctime_ns))
+    return file._replace(stamp=(*file.stamp, *stamps))
 
 
 def manifest_platform(sources: Sequence[str]) -> str | None:
@@ -127,11 +134,21 @@ def _spelt(proposal: AspectProposal) -> AspectProposal:
 def _dbt_proposals(path: Path, manifest: Any) -> Sequence[AspectProposal]:
     beside = path.with_name("catalog.json")
     described = _decode(_describe(beside)) if beside.is_file() else {}
+    runs = _dbt_runs(path.with_name("run_results.json"))
     try:
-        return tuple(manifest_proposals(manifest, described))
+        return tuple(manifest_proposals(manifest, described, runs))
     except (LookupError, TypeError, AttributeError, InputError):
         raise InputError(
             f"`{path}` or its catalog.json is not as dbt writes it: run `dbt docs generate` again"
+        ) from None
+
+
+def _dbt_runs(path: Path) -> dict[str, DbtRun]:
+    try:
+        return latest_runs(_decode(_describe(path))) if path.is_file() else {}
+    except (LookupError, TypeError, AttributeError, ValueError, InputError):
+        raise InputError(
+            f"`{path}` cannot be read as dbt's results: run `dbt build` again, or delete it"
         ) from None
 
 

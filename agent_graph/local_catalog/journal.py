@@ -1,10 +1,11 @@
 """The writes made to one catalog, in order, in a SQLite file that many processes may share."""
 
+import heapq
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import orjson
 
@@ -41,8 +42,9 @@ class Entry(NamedTuple):
 class Journal:
     """One connection, for one thread at a time."""
 
-    def __init__(self, home: Path, catalog_name: str) -> None:
-        self.path = home / "catalogs" / f"{digest(catalog_name)[:16]}.sqlite"
+    def __init__(self, home: Path, catalog_name: str, *, former_name: str | None = None) -> None:
+        """Writes that an earlier release kept under `former_name` are moved here."""
+        self.path = _path_of(home, catalog_name)
         with self._explained():
             self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             self._db = sqlite3.connect(
@@ -50,6 +52,8 @@ class Journal:
             )
         try:
             self._prepare()
+            if former_name and (former := _path_of(home, former_name)).exists():
+                self._take_over(former)
         except BaseException:
             self.close()
             raise
@@ -64,14 +68,7 @@ class Journal:
                 " WHERE sequence > ? ORDER BY sequence",
                 (sequence,),
             )
-            return [
-                Entry(
-                    number,
-                    AspectProposal(urn, aspect, change, orjson.loads(value), observed),
-                    version,
-                )
-                for number, urn, aspect, change, value, observed, version in rows
-            ]
+            return [_entry(row) for row in rows]
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -103,6 +100,20 @@ class Journal:
                 for statement in _SCHEMA:
                     self._db.execute(statement)
 
+    def _take_over(self, former: Path) -> None:
+        """One transaction covers both files, so no write is lost or moved twice."""
+        with self._explained():
+            self._db.execute("ATTACH DATABASE ? AS former", (str(former),))
+            with self.transaction():
+                if moved := self._db.execute("SELECT * FROM former.writes ORDER BY 1").fetchall():
+                    own = self.since(0)
+                    self._db.execute("DELETE FROM main.writes")
+                    self._db.execute("DELETE FROM former.writes")
+                    # Each keeps its order, and where both wrote an aspect the later write holds.
+                    for entry in heapq.merge(own, map(_entry, moved), key=_observed):
+                        self.append(entry.proposal, entry.version)
+            self._db.execute("DETACH DATABASE former")
+
     @contextmanager
     def _explained(self) -> Iterator[None]:
         try:
@@ -112,3 +123,17 @@ class Journal:
                 f"cannot use the catalog's writes in `{self.path}` ({str(error).lower()}):"
                 " move the file away, or set WARRANT_HOME to a folder you can write to"
             ) from None
+
+
+def _path_of(home: Path, catalog_name: str) -> Path:
+    return home / "catalogs" / f"{digest(catalog_name)[:16]}.sqlite"
+
+
+def _entry(row: tuple[Any, ...]) -> Entry:
+    number, urn, aspect, change, value, observed, version = row
+    proposal = AspectProposal(urn, aspect, change, orjson.loads(value), observed)
+    return Entry(number, proposal, version)
+
+
+def _observed(entry: Entry) -> int:
+    return entry.proposal.observed

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from agent_graph.local_catalog.catalog import RUN_EVENT, LocalCatalog
-from agent_graph.local_catalog.files import MetadataFile, list_files, locate
+from agent_graph.local_catalog.files import MetadataFile, dbt_folder, list_files, locate
 from agent_graph.local_catalog.indexing import apply_record, index_of
 from agent_graph.local_catalog.journal import Journal
 from agent_graph.local_catalog.patches import as_patch
@@ -34,9 +34,7 @@ class Store:
         self._lock = threading.RLock()
         self._home = home
         self._load(self._list_files())
-        # The built-in names keep their writes when Warrant is installed somewhere else.
-        is_built_in = sources[0] in ("demo", "local")
-        self._journal = Journal(home, sources[0] if is_built_in else str(self._paths[0].resolve()))
+        self._journal = _journal_of(sources[0], home)
 
     def close(self) -> None:
         with self._lock:
@@ -117,6 +115,16 @@ class Store:
         for entry in self._journal.since(self._sequence):
             self._catalog.apply(entry.proposal, entry.version)
             self._sequence = entry.sequence
+
+
+def _journal_of(source: str, home: Path) -> Journal:
+    # The built-in names keep their writes when Warrant is installed somewhere else.
+    if source in ("demo", "local"):
+        return Journal(home, source)
+    path = Path(source).resolve()
+    if folder := dbt_folder(path):
+        return Journal(home, str(folder), former_name=str(folder / "manifest.json"))
+    return Journal(home, str(path))
 
 
 def _differs(before: LocalCatalog, after: LocalCatalog, proposal: AspectProposal) -> bool:

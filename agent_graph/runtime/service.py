@@ -111,12 +111,15 @@ class Warrant:
             return self._records.with_repairs(holds_on(dataset, context))
 
     def recover(self, run_id: str, rule: str | None = None, **inputs: Any) -> Report:
-        """Judge repairs of a run's incident, on that run's catalog.
+        """Judge repairs of a run's incident, on that run's catalog. `last` is the last incident.
 
         `inputs` are the paths `bad`, `repairs` and `trusted`, and the columns of the `key`.
         """
+        from agent_graph.audit.run_search import last_containment
         from agent_graph.jobs.recovery_request import recovery_request
 
+        if run_id == "last":
+            run_id = next(iter(self._engine.ledger.rows(last_containment())), run_id)
         stored = self.stored(run_id)
         request = recovery_request(stored.state, stored.evidence, rule, inputs)
         return self._engine.begin(request, self._engine.settings_of(stored.run))

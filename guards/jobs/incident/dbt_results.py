@@ -4,7 +4,8 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Mapping
-from typing import Any, Final
+from datetime import datetime
+from typing import Any, Final, NamedTuple
 
 from guards.core.errors import InputError
 from guards.core.snapshot import Assertion
@@ -15,13 +16,20 @@ from guards.jobs.incident.event import Event, Signal, State
 Json = Mapping[str, Any]
 
 _STATES: Final[Mapping[str, State]] = {"fail": "failed", "warn": "warned", "error": "unknown"}
+_RESULTS: Final = {None: "SUCCESS", "failed": "FAILURE", "warned": "FAILURE", "unknown": "ERROR"}
+_TESTING_COMMANDS: Final = ("build", "test", "retry")
 _OPERATORS: Final = {"not_null": "NOT_NULL", "accepted_values": "IN"}
 _COLUMN: Final = re.compile(r"""\w+|"([^"]+)"|`([^`]+)`""")
 
 
+class DbtRun(NamedTuple):
+    result: str
+    """As DataHub words an assertion's."""
+    ended: datetime
+
+
 def read_dbt_results(results: Json, manifest: Json) -> Event:
-    command = (results.get("args") or {}).get("which")
-    if str(command).strip().lower() not in ("build", "test", "retry"):
+    if (command := _command(results)) not in _TESTING_COMMANDS:
         raise InputError(
             f"run_results.json comes from `dbt {command}`, which runs no test: "
             "use the file that `dbt build` or `dbt test` wrote"
@@ -30,8 +38,7 @@ def read_dbt_results(results: Json, manifest: Json) -> Event:
     for model in sorted(project_of(manifest).values(), key=lambda model: model.kind != "source"):
         for test in model.tests:
             tested[test.id].append((model, test))
-    tests = [each for each in results["results"] if each["unique_id"].startswith("test.")]
-    is_fusion = not str(results["metadata"].get("dbt_version", "1.")).startswith(("0.", "1."))
+    tests, is_fusion = _tests(results), _is_fusion(results)
     signals: list[Signal] = []
     for result in tests:
         id, state = result["unique_id"], _state(result, is_fusion=is_fusion)
@@ -48,6 +55,30 @@ def read_dbt_results(results: Json, manifest: Json) -> Event:
     return Event(
         format=1, id=results["metadata"].get("invocation_id") or "", failures=tuple(signals)
     )
+
+
+def latest_runs(results: Json) -> dict[str, DbtRun]:
+    """Return, by id, each test that ran. `dbt docs generate` lists tests too, and runs none."""
+    runs = {}
+    for result in _tests(results) if _command(results) in _TESTING_COMMANDS else ():
+        state = _state(result, is_fusion=_is_fusion(results))
+        if state or result["status"].lower() == "pass":
+            ends = (each.get("completed_at") for each in result.get("timing") or ())
+            ended = max(filter(None, ends), default=None) or results["metadata"]["generated_at"]
+            runs[result["unique_id"]] = DbtRun(_RESULTS[state], datetime.fromisoformat(ended))
+    return runs
+
+
+def _command(results: Json) -> str:
+    return str((results.get("args") or {}).get("which")).strip().lower()
+
+
+def _tests(results: Json) -> list[Json]:
+    return [each for each in results["results"] if each["unique_id"].startswith("test.")]
+
+
+def _is_fusion(results: Json) -> bool:
+    return not str(results["metadata"].get("dbt_version", "1.")).startswith(("0.", "1."))
 
 
 def _state(result: Json, *, is_fusion: bool) -> State | None:

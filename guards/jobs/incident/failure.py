@@ -1,6 +1,7 @@
 """A signal, made exact against the catalog: which table, which columns, which rule."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from difflib import get_close_matches
 from typing import Any
 
@@ -9,7 +10,7 @@ from pydantic import TypeAdapter
 from guards.builders.fixtures import duckdb_type
 from guards.core.case import Case
 from guards.core.errors import InputError
-from guards.core.failure import Failure
+from guards.core.failure import Failure, describe_failure
 from guards.core.field_paths import matching_names
 from guards.core.policy import IncidentPolicy
 from guards.core.snapshot import Snapshot
@@ -17,6 +18,7 @@ from guards.core.urns import name_of
 from guards.impact.tables import top_level_names
 from guards.jobs.incident.event import Signal, State
 from guards.jobs.incident.rule import RowRule, parse_rule, rule_of, tested_columns
+from guards.records.writeback.marks import INCIDENT_PREFIX
 from guards.sql.column_types import dialect_of
 
 
@@ -37,12 +39,13 @@ def column_names(snapshot: Snapshot, urn: str) -> list[str]:
 
 def column_types(snapshot: Snapshot, urn: str) -> dict[str, str]:
     """Return the DuckDB type of each top-level column. The warehouse's own schema comes first."""
-    members = sorted(
-        snapshot.with_siblings(urn), key=lambda m: not (m.columns and dialect_of(m.platform))
-    )
-    names = top_level_names(members[0])
-    columns = (column for column in members[0].columns if column.name in names)
-    return {column.name: duckdb_type(column.native_type, members[0].platform) for column in columns}
+    members = sorted(snapshot.with_siblings(urn), key=lambda m: not dialect_of(m.platform))
+    described = next((member for member in members if member.columns), members[0])
+    # dbt spells a type as its warehouse does.
+    platform = described.platform if dialect_of(described.platform) else members[0].platform
+    names = top_level_names(described)
+    columns = (column for column in described.columns if column.name in names)
+    return {column.name: duckdb_type(column.native_type, platform) for column in columns}
 
 
 def signals_of(case: Case) -> list[Signal]:
@@ -66,9 +69,24 @@ def failures_in(
     found: dict[tuple[str, str], Failure] = {}
     for signal in signals:
         if signal.dataset and state_of(signal, policy) == "failed":
-            failure = _failure(signal, signal.dataset, snapshot, policy)
-            found.setdefault((failure.dataset, failure.key), failure)
+            failure = _as_held(_failure(signal, signal.dataset, snapshot, policy), snapshot)
+            members = snapshot.with_siblings(failure.dataset)
+            found.setdefault((min(member.urn for member in members), failure.key), failure)
     return list(found.values())
+
+
+def _as_held(failure: Failure, snapshot: Snapshot) -> Failure:
+    """Siblings are one table, so a failure that is held on one of them joins that hold."""
+    for member in snapshot.with_siblings(failure.dataset):
+        there = replace(failure, dataset=member.urn)
+        own = (each for each in member.incidents if each.urn.startswith(INCIDENT_PREFIX))
+        if incident_title(there).lower() in (each.title.lower() for each in own):
+            return there
+    return failure
+
+
+def incident_title(failure: Failure) -> str:
+    return describe_failure(failure)[:200]
 
 
 def unknown_columns(case: Case) -> Iterator[str]:

@@ -9,7 +9,7 @@ from guards.core.case import AssetImpact, Case, Judgement
 from guards.core.failure import Failure, describe_failure
 from guards.core.words import listed
 from guards.jobs.incident.actions import MAY_RUN
-from guards.jobs.incident.failure import failures_of
+from guards.jobs.incident.failure import failures_of, incident_title
 from guards.records.holds.hold import hold_id
 from guards.records.holds.message import announcement
 from guards.records.writeback.marks import QUARANTINE
@@ -62,7 +62,7 @@ def _incident(failure: Failure, judgement: Judgement) -> NewIncident:
         asset=failure.dataset,
         key=failure.key,
         type="FIELD" if failure.columns else "OPERATIONAL",
-        title=describe_failure(failure)[:200],
+        title=incident_title(failure),
         description=judgement.message,
     )
 

@@ -7,12 +7,13 @@ from pydantic import TypeAdapter
 
 from guards.core.canonical import digest
 from guards.core.case import Case, Judgement
-from guards.core.failure import Failure, describe_failure
+from guards.core.failure import describe_failure
 from guards.core.verdict import Finding, Outcome, decide
 from guards.core.words import listed
 from guards.jobs.incident.actions import contain
 from guards.jobs.incident.failure import column_types
 from guards.jobs.prevention.replay import Replay, Replays, ReplayScope
+from guards.records.holds.hold import recorded_failures
 from guards.records.warrants.record import Record, document_urn
 from guards.records.writeback.plan import Proposal
 
@@ -29,10 +30,6 @@ _NEXT_STEPS: Final[Mapping[Outcome, str]] = {
 }
 
 
-def failures_in(certificate: Record) -> list[Failure]:
-    return TypeAdapter(list[Failure]).validate_python(certificate.details["failures"])
-
-
 def judge_prevention(case: Case) -> Judgement:
     certificate = Record.model_validate(case.facts["certificate"])
     proposed = ReplayScope.model_validate(case.facts["proposed"])
@@ -45,7 +42,7 @@ def judge_prevention(case: Case) -> Judgement:
     )
     findings += (finding for run in replays.runs for finding in _findings(run, dataset))
     verdict = decide(findings, LABELS)
-    past = listed([describe_failure(failure) for failure in failures_in(certificate)], 1)
+    past = listed([describe_failure(failure) for failure in recorded_failures(certificate)], 1)
     guards = sorted(
         {test for run in replays.runs for each in run.head.caught.values() for test in each}
     )
@@ -116,7 +113,7 @@ def _changed_context(case: Case, certificate: Record, proposed: ReplayScope) -> 
     if case.snapshot.assets[dataset].presence != "live":
         yield "the table is no longer in the catalog"
         return
-    failures, then = failures_in(certificate), certificate.details["columns"]
+    failures, then = recorded_failures(certificate), certificate.details["columns"]
     now = column_types(case.snapshot, dataset)
     if moved := sorted({c for f in failures for c in f.columns if now.get(c) != then.get(c)}):
         yield f"{listed(moved)} was removed or retyped since the repair"

@@ -1,5 +1,6 @@
 """The recovery verdict, and whether the hold may be lifted."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Final
@@ -7,9 +8,11 @@ from typing import Final
 from pydantic import TypeAdapter
 
 from guards.core.case import Case, Judgement, ReportTable
-from guards.core.snapshot import Asset
+from guards.core.failure import Failure
+from guards.core.snapshot import Assertion
 from guards.core.verdict import Check, Finding, Outcome, decide
 from guards.core.words import counted, listed
+from guards.dbt.assets import FROM_MANIFEST
 from guards.jobs.incident.counts import bad_row_counts
 from guards.jobs.recovery.containment import Containment
 from guards.jobs.recovery.invariants import invariants, unjudged_rows
@@ -63,7 +66,9 @@ def judge_recovery(case: Case) -> Judgement:
         next_step = "Repeat this command with a --rule that tells a good row from a bad one."
     elif waiting:
         message = f"{chosen.name} is a real repair, but the hold stays: {listed(waiting)}."
-        next_step = "Apply the repair, run the assertions again, then repeat this command."
+        is_dbt = FROM_MANIFEST in case.snapshot.assets[case.plan.datasets[0]].properties
+        rerun = "`dbt build`" if is_dbt else "the assertions again"
+        next_step = f"Apply the repair, run {rerun}, then repeat this command."
     else:
         message = (
             f"{chosen.name} is a real repair of {counted(chosen.measures.failing, 'bad key')}."
@@ -108,29 +113,28 @@ def _still_broken(case: Case) -> Iterator[str]:
 
 
 def unhealthy_assertions(case: Case) -> list[str]:
-    """One passing check must not hide another that failed, broke or never ran."""
-    members = case.snapshot.with_siblings(case.plan.datasets[0])
-    found = [
-        f"the assertion {each.name or each.urn} last reported {each.result or 'nothing'}"
-        for member in members
-        for each in member.assertions
-        if each.result != "SUCCESS"
-    ]
-    if case.policy.incident.rerun_assertions:
-        found += _not_run_since(members, containment_of(case))
+    """One passing check of the failure must not hide another that failed, broke or never ran."""
+    members, containment = case.snapshot.with_siblings(case.plan.datasets[0]), containment_of(case)
+    found = []
+    for each in (each for member in members for each in member.assertions):
+        name, reads_failure = each.name or each.urn, _reads_failure(each, containment.failures)
+        is_old = each.result_at == containment.last_runs.get(each.urn)
+        # One that lists no column is about the whole table, so it may bear on the failure.
+        if each.result != "SUCCESS" and (reads_failure or not each.columns):
+            found.append(f"the assertion {name} last reported {each.result or 'nothing'}")
+        # A success from before the incident says nothing about the repaired values.
+        elif reads_failure and is_old and case.policy.incident.rerun_assertions:
+            found.append(f"the assertion {name} has not run since the incident")
     urns = {member.urn for member in members}
     return found + [gap.message for gap in case.snapshot.gaps if gap.subject in urns]
 
 
-def _not_run_since(members: Sequence[Asset], containment: Containment) -> Iterator[str]:
-    """A success from before the incident says nothing about the repaired values."""
-    failed = {name.lower() for failure in containment.failures for name in failure.columns}
-    suspects_all = not all(failure.columns for failure in containment.failures)
-    for each in (each for member in members for each in member.assertions):
-        is_relevant = suspects_all or not failed.isdisjoint(name.lower() for name in each.columns)
-        is_old = each.result_at == containment.last_runs.get(each.urn)
-        if is_relevant and is_old and each.result == "SUCCESS":
-            yield f"the assertion {each.name or each.urn} has not run since the incident"
+def _reads_failure(assertion: Assertion, failures: Sequence[Failure]) -> bool:
+    if not all(failure.columns for failure in failures):
+        return True
+    text = " ".join([*assertion.columns, assertion.logic, *assertion.parameters.values()])
+    failed = (re.escape(name) for failure in failures for name in failure.columns)
+    return any(re.search(rf"(?<!\w){name}(?!\w)", text, re.IGNORECASE) for name in failed)
 
 
 def _faults(

@@ -6,15 +6,18 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal
 
+from pydantic import TypeAdapter
+
 from guards.core.canonical import digest
 from guards.core.failure import Failure, describe_failure
 from guards.core.snapshot import Gap
 from guards.core.words import listed
-from guards.records.warrants.record import Issued
+from guards.records.warrants.record import Issued, Record
 from guards.records.writeback.marks import HOLD, QUARANTINE, TAG_PREFIX
 
 Tagging = tuple[str, str]
 """An asset, and the URN of a tag on it."""
+_FAILURES = TypeAdapter(list[Failure])
 _QUARANTINED = re.compile(r"([\d,]+) to quarantine")
 
 
@@ -118,8 +121,7 @@ class Contained:
 
     @property
     def failures(self) -> tuple[Failure, ...]:
-        stated = self.details["failures"]
-        return tuple(Failure(**each | {"columns": tuple(each["columns"])}) for each in stated)
+        return tuple(recorded_failures(self.issued.record))
 
     @property
     def quarantined(self) -> set[str]:
@@ -135,6 +137,11 @@ class Contained:
             return int(self.details["quarantined"])
         said = _QUARANTINED.search(self.text)
         return int(said[1].replace(",", "")) if said else 0
+
+
+def recorded_failures(record: Record) -> list[Failure]:
+    """Of a containment or a certificate."""
+    return _FAILURES.validate_python(record.details["failures"])
 
 
 def hold_id(failures: Iterable[Failure]) -> str:
