@@ -234,13 +234,18 @@ def test_rows_that_do_not_fit_get_a_message_that_names_the_cause(recover, bad, c
 
 
 @pytest.mark.parametrize(
-    ("second", "released"),
-    [(["FAILURE", "SUCCESS"], True), (["SUCCESS", "ERROR"], False), ([], False)],
+    ("column", "second", "released"),
+    [
+        ("id", ["FAILURE", "SUCCESS"], True),
+        ("id", [], True),
+        ("amount", ["SUCCESS", "ERROR"], False),
+        ("amount", [], False),
+    ],
 )
-def test_the_release_waits_for_every_assertion(recover, second, released):
+def test_the_release_waits_for_every_assertion_of_the_failure(recover, column, second, released):
     checks = (
         m.assertion("urn:li:assertion:rows", ORDERS, results=["SUCCESS"]),
-        m.assertion("urn:li:assertion:nulls", ORDERS, "id", results=second),
+        m.assertion("urn:li:assertion:nulls", ORDERS, column, results=second),
     )
     report = recover(RESTORE, more=checks, approve=True)
     kinds = {write.kind for write in report.writes}
