@@ -101,9 +101,10 @@ class Connection:
         url = self._url or settings.gms_url
         if url is None:
             raise InputError(
-                "no catalog is configured: pass `--catalog demo` (or a metadata file or folder), "
-                "set WARRANT_CATALOG=target/ after `dbt docs generate`, "
-                "set DATAHUB_GMS_URL, or run `datahub init` to write ~/.datahubenv",
+                "no catalog is configured: set WARRANT_CATALOG=target/ after `dbt docs generate`, "
+                "pass `--catalog FILE` for the file that a DataHub connector wrote, or try "
+                "`--catalog demo`. For a DataHub, set DATAHUB_GMS_URL, or run `datahub init` to "
+                "write ~/.datahubenv",
                 code="no_catalog",
             )
         return url.rstrip("/")

@@ -64,10 +64,11 @@ def test_a_set_clock_ages_the_evidence_and_is_declared(cli, monkeypatch):
     assert "WARRANT_NOW" in done.stdout
 
 
-def test_with_no_catalog_the_error_names_the_three_ways(cli):
+def test_with_no_catalog_the_error_names_each_way(cli):
     done = cli("run", "can I drop orders.coupon?")
     assert (done.status, done.stdout, done.stderr.count("\n")) == (2, "", 1)
-    assert all(way in done.stderr for way in ("--catalog", "DATAHUB_GMS_URL", ".datahubenv"))
+    ways = ("target/", "connector", "--catalog demo", "DATAHUB_GMS_URL", ".datahubenv")
+    assert all(way in done.stderr for way in ways)
 
 
 def test_an_internal_error_never_exits_zero(cli, monkeypatch):
