@@ -2,16 +2,20 @@
 
 import posixpath
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from pathlib import Path
+from hashlib import sha256
+from pathlib import Path, PurePosixPath
 from typing import Any, Final, NamedTuple
 
 import orjson
+from pydantic import ValidationError
 
 from agent_graph.adapters.git import Repository, TreeEntry
 from agent_graph.adapters.inputs import read_text
 from agent_graph.adapters.lease_files import find_leases, relative
 from guards.core.errors import InputError
+from guards.core.manifest import MANIFEST_NAME, Manifest
 from guards.dbt.files import PACKAGE_LISTS, PROJECT_FILE, SETTINGS_FILES, folders_of, read_projects
 from guards.dbt.manifest import is_manifest, project_of
 from guards.dbt.naming import edited_naming_files
@@ -95,6 +99,10 @@ def from_git(folder: Path, workdir: Path, ref: str | None, past: str | None = No
         {p: q for p, q in names.items() if p.startswith(own) or p in SETTINGS_FILES}
     )
     old, new = texts({p: names[p] for p in changed if p.endswith(".sql") and not p.startswith(own)})
+    folders_above = {parent for path in new for parent in PurePosixPath(names[path]).parents}
+    lists = (str(each / MANIFEST_NAME) for each in folders_above)
+    _, manifests = texts({posixpath.relpath(f"/{path}", f"/{prefix}"): path for path in lists})
+    generated = _generated(manifests, new, prefix)
     base, head = map(_with_source_places, read_projects(before, after))
     shared = (*SETTINGS_FILES, *(start for each in folders for start in each["macro"]))
     suspects: frozenset[str] = frozenset()
@@ -109,7 +117,7 @@ def from_git(folder: Path, workdir: Path, ref: str | None, past: str | None = No
         base=base,
         head=aligned(head, base),
         prefix=prefix,
-        scripts={path: (old.get(path, ""), text) for path, text in new.items()},
+        scripts={p: (old.get(p, ""), text) for p, text in new.items() if p not in generated},
         suspects=tuple(sorted(suspects)),
         configures_tests=PROJECT_FILE in changed and configures_tests(after.get(PROJECT_FILE, "")),
         leases=tuple(relative(workdir, path) for path in leases),
@@ -119,6 +127,17 @@ def from_git(folder: Path, workdir: Path, ref: str | None, past: str | None = No
         is_past=bool(past),
     )
     return Checkout(facts, folder, before, after)
+
+
+def _generated(manifests: Texts, scripts: Texts, prefix: str) -> set[str]:
+    """Return the scripts that are as Warrant wrote them. An edited or added one is the user's."""
+    hashes = {}
+    for path, text in manifests.items():
+        with suppress(ValidationError):
+            for file in Manifest.model_validate_json(text).files:
+                place = posixpath.join(f"/{prefix}", posixpath.dirname(path), file.path)
+                hashes[posixpath.relpath(place, f"/{prefix}")] = file.sha256
+    return {p for p, text in scripts.items() if hashes.get(p) == sha256(text.encode()).hexdigest()}
 
 
 def _with_source_places(project: Project) -> Project:

@@ -15,7 +15,12 @@ from guards.sql.scripts import ScriptStatement, statements_of
 _UNDO_FILE: Final = re.compile(r"(?:^|[/._-])(?:down|undo|rollback)\.sql$|(?:^|/)U\d[\d._]*__")
 _UNDO_PART: Final = re.compile(r"^--\s*(?:\+goose\s+|\+?migrate[: ]\s*)down\b", re.I | re.M)
 # Such a file is a model or a test of another dbt project in the repository.
-_OF_DBT: Final = re.compile(r"^\s*\{\{-?\s*config\s*\(", re.M)
+_OF_DBT: Final = re.compile(r"^\s*\{\{-?\s*config\s*\(|\{\{-?\s*(?:ref|source)\s*\(", re.M)
+# Defining a macro runs nothing, but a statement beside the definition may be a migration's.
+_DEFINITION: Final = re.compile(
+    r"\{%-?\s*(macro|test|snapshot|materialization)\s.*?(?:\{%-?\s*end\1\s*-?%\})|^\s*\{#.*?#\}",
+    re.S | re.M,
+)
 _UNKNOWN: Final = StoredTable("")
 
 Scripts = Mapping[str, tuple[str, str]]
@@ -62,9 +67,15 @@ def read_migrations(
 def _added(scripts: Scripts) -> Iterator[tuple[str, list[ScriptStatement]]]:
     for path, texts in sorted(scripts.items()):
         if not (_UNDO_FILE.search(path) or _OF_DBT.search(texts[1])):
-            before, after = (statements_of(_UNDO_PART.split(text)[0]) for text in texts)
+            before, after = (statements_of(_what_runs(text)) for text in texts)
             known = {statement.text for statement in before}
             yield path, [each for each in after if each.text not in known or each.kind == "create"]
+
+
+def _what_runs(text: str) -> str:
+    """The lines keep their numbers."""
+    forward = _UNDO_PART.split(text)[0]
+    return _DEFINITION.sub(lambda found: "\n" * found[0].count("\n"), forward)
 
 
 def _model_of(table: str, project: Project) -> Model:
