@@ -18,6 +18,7 @@ from agent_graph.views.report import Report
 from agent_graph.views.terminal import COLOURS, print_trimmed
 from agent_graph.views.text import grid, indented, one_line
 from guards.core.words import listed
+from guards.jobs.check.data.evidence import BETWEEN_NOTES, CHANGED_VALUES
 
 _MOST_REASONS: Final = 6
 
@@ -56,9 +57,15 @@ def print_history(report: Report, console: Console) -> None:
 def _print_tables(report: Report, console: Console) -> None:
     for table in report.tables:
         header = [one_line(cell, "dim") for cell in table.header]
-        rows = [[one_line(cell, COLOURS.get(cell, "")) for cell in row] for row in table.rows]
+        rows = [list(map(_cell, table.header, row)) for row in table.rows]
         console.print(Text(), one_line(table.title, "bold"), sep="\n", soft_wrap=True)
-        print_trimmed(grid([header, *rows], kept_whole=2), console)
+        print_trimmed(grid(rows, kept_whole=2, header=header), console)
+
+
+def _cell(heading: str, cell: str) -> Text:
+    if heading == CHANGED_VALUES:
+        return Text("\n").join(map(one_line, cell.split(BETWEEN_NOTES)))
+    return one_line(cell, COLOURS.get(cell, ""))
 
 
 def _headline(report: Report, title: str) -> Text:

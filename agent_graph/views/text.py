@@ -4,16 +4,18 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from itertools import islice
+from itertools import islice, zip_longest
 
+from rich.cells import cell_len
 from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
 from rich.padding import Padding
-from rich.table import Table
+from rich.table import Column, Table
 from rich.text import Text
 
 Section = tuple[str, RenderableType]
 """A title and what stands under it."""
 
+_GAP = "  "
 # Control characters, and the marks that reverse the direction of what follows.
 _UNPRINTABLE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -30,15 +32,11 @@ def local_time(moment: str, form: str = "%Y-%m-%d %H:%M") -> Text:
     return Text(datetime.fromisoformat(moment).astimezone().strftime(form), style="dim")
 
 
-def grid(rows: Iterable[Iterable[Text]], *, kept_whole: int = 0) -> RenderableType:
+def grid(
+    rows: Iterable[Iterable[Text]], *, kept_whole: int = 0, header: Sequence[Text] = ()
+) -> RenderableType:
     """Indented columns with no borders. The first `kept_whole` columns never wrap."""
-    table = Table.grid(padding=(0, 2))
-    for row in rows:
-        table.add_row(*row)
-    for index, column in enumerate(table.columns):
-        column.overflow = "fold"
-        column.no_wrap = index < kept_whole
-    return indented(table)
+    return indented(_Grid([list(row) for row in rows], kept_whole, header))
 
 
 def indented(renderable: RenderableType, by: int = 2) -> RenderableType:
@@ -48,26 +46,48 @@ def indented(renderable: RenderableType, by: int = 2) -> RenderableType:
 def shortened(
     rows: Sequence[Sequence[Text]], most: int | None, header: Sequence[Text] = ()
 ) -> RenderableType:
-    body = _Headed(header, rows[:most]) if header else grid(rows[:most])
-    return Group(body, *more(len(rows), most))
+    return Group(grid(rows[:most], header=header), *more(len(rows), most))
 
 
 @dataclass(frozen=True)
-class _Headed:
-    """Rows under a header or, where columns would break a word, each cell on a line of its own."""
+class _Grid:
+    """Columns that wrap between words. Where they cannot, the cells follow one another."""
 
-    header: Sequence[Text]
     rows: Sequence[Sequence[Text]]
+    kept_whole: int
+    header: Sequence[Text]
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        columns = grid([self.header, *self.rows])
-        lines = console.render_lines(columns, options, pad=False)
-        shown = {word for line in lines for word in "".join(s.text for s in line).split()}
-        if all(shown.issuperset(cell.plain.split()) for row in self.rows for cell in row):
-            yield columns
-            return
-        cells = (each for row in self.rows for each in ((), *zip(self.header, row, strict=False)))
-        yield grid(islice(cells, 1, None), kept_whole=1)
+        rows = [self.header, *self.rows] if self.header else self.rows
+        if widths := _widths(rows, self.kept_whole, options.max_width):
+            table = Table.grid(*(Column(width=width) for width in widths), padding=(0, len(_GAP)))
+            for row in rows:
+                table.add_row(*row)
+            yield table
+        elif self.header:
+            cells = (c for row in self.rows for c in ((), *zip(self.header, row, strict=False)))
+            yield _Grid(list(islice(cells, 1, None)), 1, ())
+        else:
+            yield from (Text(_GAP).join(filter(None, row)) for row in rows)
+
+
+def _widths(rows: Sequence[Sequence[Text]], kept_whole: int, room: int) -> list[int]:
+    """Each column holds its longest word, and the narrowest grow first. Empty if none would fit."""
+    columns = [[cell.plain for cell in column] for column in zip_longest(*rows, fillvalue=Text())]
+    wanted = [_widest(line for cell in column for line in cell.split("\n")) for column in columns]
+    widths = [_widest(word for cell in column for word in cell.split()) for column in columns]
+    widths[:kept_whole] = wanted[:kept_whole]
+    spare = room - sum(widths) - len(_GAP) * (len(widths) - 1)
+    if spare < 0:
+        return []
+    for _ in range(min(spare, sum(wanted) - sum(widths))):
+        wrapping = (index for index, width in enumerate(widths) if width < wanted[index])
+        widths[min(wrapping, key=widths.__getitem__)] += 1
+    return widths
+
+
+def _widest(texts: Iterable[str]) -> int:
+    return max(map(cell_len, texts), default=0)
 
 
 def more(count: int, most: int | None) -> list[RenderableType]:

@@ -10,7 +10,9 @@ from guards.dbt.project import Project, descendants
 from guards.jobs.check.data.counts import DataDiff, ModelCounts
 from guards.jobs.check.diff import Diff
 
-_HEADER: Final = ("model", "rows", "key", "added", "removed", "changed values")
+CHANGED_VALUES: Final = "changed values"
+BETWEEN_NOTES: Final = "; "
+_HEADER: Final = ("model", "rows", "key", "added", "removed", CHANGED_VALUES)
 
 
 def settled_by(data: DataDiff) -> dict[str, str]:
@@ -53,7 +55,13 @@ def _cells(counts: ModelCounts, data: DataDiff) -> tuple[str, ...]:
         return f"{counts.rows_after:,}", "", "", "", "a new model"
     rows = f"{counts.rows_before:,} → {counts.rows_after:,}"
     key = ", ".join(counts.key) or "whole row"
-    return rows, key, f"{counts.added:,}", f"{counts.removed:,}", "; ".join(_notes(counts, data))
+    return (
+        rows,
+        key,
+        f"{counts.added:,}",
+        f"{counts.removed:,}",
+        BETWEEN_NOTES.join(_notes(counts, data)),
+    )
 
 
 def _notes(counts: ModelCounts, data: DataDiff) -> Iterator[str]:
