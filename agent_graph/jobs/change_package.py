@@ -39,6 +39,7 @@ from guards.dbt.files import ProjectFiles
 from guards.jobs.change.change import resolve_changes
 from guards.jobs.change.proof.checks import IN_WAREHOUSE, prove_package
 from guards.jobs.change.proof.sabotage import SABOTAGE
+from guards.jobs.change.wording import PACKAGE_TABLES
 from guards.jobs.check.matching import Match
 from guards.probes.sandbox import identifier
 from guards.sql.dialects import dialect_of
@@ -68,7 +69,7 @@ def observe_package(
         return {}  # The same fault stops a guard, which blocks and says why.
     reader.read_health(joined)
     further = {u: asset for u, asset in reader.assets.items() if asset != snapshot.assets.get(u)}
-    facts = {"tables": _ASSETS.dump_python(further, mode="json", exclude_defaults=True)}
+    facts = {PACKAGE_TABLES: _ASSETS.dump_python(further, mode="json", exclude_defaults=True)}
     if folder:
         names = sorted({name for each in migrations for name in names_in_project(each)})
         path = context.workdir / Path(folder).expanduser()
@@ -216,7 +217,7 @@ def _checks(draft: PackageDraft, context: Context) -> list[Check]:
 
 
 def drafts_in(case: Case) -> list[PackageDraft]:
-    further = _ASSETS.validate_python(case.facts.get("tables", {}))
+    further = _ASSETS.validate_python(case.facts.get(PACKAGE_TABLES, {}))
     assets = dict(sorted({**case.snapshot.assets, **further}.items()))
     project = ProjectFiles(**case.facts["project"]) if "project" in case.facts else None
     drafts = drafts_of(resolve_changes(case), replace(case.snapshot, assets=assets), project)

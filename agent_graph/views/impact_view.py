@@ -1,7 +1,7 @@
 """The blast radius for a terminal: the few assets to edit first, then the many behind them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Final
 
@@ -22,7 +22,10 @@ _OWNER_ROWS: Final = 8
 
 
 def impact_sections(
-    impact: Sequence[AssetImpact], most: int | None, name: Namer = describe_urn
+    impact: Sequence[AssetImpact],
+    most: int | None,
+    name: Namer = describe_urn,
+    following: Collection[str] = (),
 ) -> Iterator[Section]:
     """Each count is of the entries under it, where a pair of siblings is one."""
     holders = Counter(entry.name for entry in impact)
@@ -32,7 +35,7 @@ def impact_sections(
     if any(entry.action for entry in impact):
         yield from _by_action(consumers, names, most)
     else:
-        yield from _by_exposure(consumers, names, most)
+        yield from _by_exposure(consumers, names, most, set(following))
     if twins := [[one_line(names[entry.urn])] for entry in impact if entry.via == "sibling"]:
         yield f"The same table on other platforms ({len(twins):,})", shortened(twins, most)
 
@@ -43,18 +46,24 @@ def _named(entry: AssetImpact, names: Mapping[str, str], *, full: bool) -> Asset
 
 
 def _by_exposure(
-    consumers: Sequence[AssetImpact], names: Mapping[str, str], most: int | None
+    consumers: Sequence[AssetImpact],
+    names: Mapping[str, str],
+    most: int | None,
+    following: set[str],
 ) -> Iterator[Section]:
     groups: defaultdict[str, list[AssetImpact]] = defaultdict(list)
     for entry in consumers:
         is_direct = (entry.exposure, entry.via) == ("exposed", "direct")
-        groups["direct" if is_direct else entry.exposure].append(entry)
+        group = "direct" if is_direct else entry.exposure
+        groups["following" if entry.urn in following else group].append(entry)
     if entries := groups["direct"]:
         title = f"Edit first: these read it directly ({len(entries):,})"
         yield title, _in_full(entries, names, most)
     if entries := groups["exposed"]:
         body = _by_owner(entries) if most else _in_full(entries, names, most)
         yield f"Exposed behind them ({len(entries):,})", body
+    if entries := groups["following"]:
+        yield f"Follow the rename, with no edit ({len(entries):,})", _in_full(entries, names, most)
     if entries := groups["unknown"]:
         body = _by_reason(entries, most) if most else _in_full(entries, names, most)
         yield f"Could not be established ({len(entries):,})", body

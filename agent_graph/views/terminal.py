@@ -140,7 +140,8 @@ def _candidates(report: Report) -> Iterator[RenderableType]:
 def _sections(report: Report, most: int | None) -> Iterator[Section]:
     if report.findings:
         yield "Why", grid(_finding_rows(report, most), kept_whole=3)
-    yield from impact_sections(report.impact, most, _namer(report))
+    following = report.details.get("following", ())
+    yield from impact_sections(report.impact, most, _namer(report), following)
     for table in report.tables:
         header = [one_line(cell, "dim") for cell in table.header] if any(table.header) else []
         rows = [[one_line(cell) for cell in row] for row in table.rows]

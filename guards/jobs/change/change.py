@@ -143,12 +143,17 @@ class ResolvedChange:
         return True
 
     @cached_property
+    def views_follow(self) -> bool:
+        """Only PostgreSQL's views read it. They follow a rename, and keep their own names."""
+        direct = {entry.urn for entry in self.impact.consumers("exposed") if entry.via == "direct"}
+        return self.operation == "rename" and bool(direct) and direct <= self.live_views.keys()
+
+    @cached_property
     def broken(self) -> list[AssetImpact]:
         """The readers that can fail. A model's new cast converts each value, and loses no row."""
         exposed = self.impact.consumers("exposed") if self.is_breaking else []
-        direct = {entry.urn for entry in exposed if entry.via == "direct"}
-        if self.operation == "rename" and direct and direct <= self.live_views.keys():
-            return []  # PostgreSQL's views follow a rename, and keep their own names for it.
+        if self.views_follow:
+            return []
         if not (self.head and self.operation == "retype"):
             return exposed
         if may_be_used_alike(self.stored_column.native_type, self.to, self.dialect):

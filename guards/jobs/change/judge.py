@@ -12,7 +12,7 @@ from guards.jobs.change.change import ResolvedChange, resolve_changes
 from guards.jobs.change.database.counts import count_checks
 from guards.jobs.change.database.facts import disagreements
 from guards.jobs.change.head import at_head, with_pull_request
-from guards.jobs.change.radius import label_of, radius_of
+from guards.jobs.change.radius import following_readers, label_of, radius_of
 from guards.jobs.change.rules import rules_for
 from guards.jobs.change.step import ChangeStep
 
@@ -56,6 +56,9 @@ def _judged(case: Case) -> Judgement:
         ReportTable("Changes, in order", _CHANGE_HEADER, _change_rows(changes, found)),
         ReportTable("In the lineage, but not counted", (), absent),
     )
+    details = {"absent": list(radius.absent)}
+    if following := following_readers(changes):
+        details["following"] = following
     return Judgement(
         verdict=verdict,
         message=wording.summary(changes, radius, verdict),
@@ -66,7 +69,7 @@ def _judged(case: Case) -> Judgement:
         gaps=case.snapshot.gaps,
         checks=tuple(count_checks(changes)),
         tables=tuple(table for table in tables if table.rows),
-        details={"absent": list(radius.absent)},
+        details=details,
     )
 
 

@@ -14,7 +14,7 @@ from guards.sql.reads import read_sql
 from guards.sql.relations import KnownTable
 
 # DataHub's connectors also record each view's definition as a query.
-_OF_A_VIEW: Final = "urn:li:query:view_"
+OF_A_VIEW: Final = "urn:li:query:view_"
 
 
 def broken_queries(change: ResolvedChange) -> list[Query]:
@@ -22,7 +22,7 @@ def broken_queries(change: ResolvedChange) -> list[Query]:
         return []
     queries = sorted({query for member in change.members for query in member.queries})
     if change.operation == "rename" and change.live_views:
-        queries = [query for query in queries if not query.urn.startswith(_OF_A_VIEW)]
+        queries = [query for query in queries if not query.urn.startswith(OF_A_VIEW)]
     return [query for query in queries if change.is_of_table or uses_column(query, change)]
 
 

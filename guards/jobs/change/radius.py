@@ -28,6 +28,14 @@ def radius_of(changes: Sequence[ResolvedChange]) -> Impact:
     return Impact(tuple(sorted(entries, key=lambda entry: len(entry.path))), tuple(sorted(absent)))
 
 
+def following_readers(changes: Sequence[ResolvedChange]) -> list[str]:
+    """Return the readers that a rename reaches through views alone, and no other change does."""
+    reached: defaultdict[bool, set[str]] = defaultdict(set)
+    for change in (each for each in changes if each.is_breaking):
+        reached[change.views_follow].update(e.urn for e in change.impact.consumers("exposed"))
+    return sorted(reached[True] - reached[False])
+
+
 def label_of(change: ResolvedChange, changes: Sequence[ResolvedChange]) -> str:
     """The table is named only where the set has several."""
     if all(other.table is change.table for other in changes):

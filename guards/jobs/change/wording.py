@@ -10,14 +10,16 @@ from guards.impact import Impact
 from guards.jobs.change.change import ResolvedChange
 from guards.jobs.change.queries import is_safe_at_once
 
+PACKAGE_TABLES: Final = "tables"
+"""The fact that a run has only if it was given `--out`."""
 _REMEDIES: Final = {
     "guard-failed": "Report the failed guard. Nothing is allowed until it runs.",
     "name-taken": "Choose a name that is not taken.",
     "open-incident": "Resolve the open incident, then ask again.",
     "rows-in-the-way": "Mend the rows that stand in the way, then ask again.",
     "breaking-lineage": "",
-    "database-refuses": "Make the change in stages, which --out DIR builds.",
-    "named-in-database": "Edit the triggers and functions first. --out DIR builds the stages.",
+    "database-refuses": "Make the change in stages. {package} them.",
+    "named-in-database": "Edit the triggers and functions first. {package} the stages.",
     "named-in-dbt": "Update each dbt setting and test that names it, in the same commit.",
     "retype-under-view": "In one transaction, drop the views, retype, and create them again.",
     "changed-logic": "Check the new values with the owners of what they reach.",
@@ -60,6 +62,8 @@ def summary(changes: Sequence[ResolvedChange], radius: Impact, verdict: Verdict)
         if any(finding.rule == "retype-under-view" for finding in verdict.findings):
             return f"{types} holds every value of {subjects}, but views depend on it. {reach}"
         return f"{types} holds every value of {subjects}, so no reader breaks. {reach}"
+    if all(each.views_follow for each in changes):
+        return f"Views follow a rename, so they need no edit. {reach}"
     if cut_short or not radius.consumers("clear") or tally(radius, ("exposed", "unknown")):
         return reach
     return f"No downstream asset reads {subjects}. {reach}"
@@ -77,9 +81,8 @@ def next_step(changes: Sequence[ResolvedChange], verdict: Verdict) -> str:
     if verdict.outcome == "pass" and changes[0].is_made:
         return ""
     if verdict.outcome == "pass" and len(changes) == 1 and _only_views_read(changes[0]):
-        return (
-            "Rename it in one statement, unless an application uses it. --out DIR builds both ways."
-        )
+        both = f"{_package(changes)} both ways."
+        return f"Rename it in one statement, unless an application uses it. {both}"
     if verdict.outcome == "pass":
         return f"Ask {ask} about what was not looked at, then go ahead."
     deciding = {finding.rule for finding in verdict.findings if finding.severity == verdict.outcome}
@@ -87,8 +90,12 @@ def next_step(changes: Sequence[ResolvedChange], verdict: Verdict) -> str:
         return f"Update its readers in this pull request, or leave {changes[0].subject} as it was."
     for rule, remedy in _REMEDIES.items():
         if rule in deciding:
-            return remedy or _staged(changes)
+            return remedy.format(package=_package(changes)) or _staged(changes)
     return f"Have {ask} review the findings before you go ahead."
+
+
+def _package(changes: Sequence[ResolvedChange]) -> str:
+    return "The folder holds" if PACKAGE_TABLES in changes[0].case.facts else "--out DIR builds"
 
 
 def _only_views_read(change: ResolvedChange) -> bool:
@@ -122,7 +129,7 @@ def _staged(changes: Sequence[ResolvedChange]) -> str:
     readers = f"the {len(direct):,} direct readers" if len(direct) != 1 else "the direct reader"
     if len(read) != 1:
         subjects = listed(list(dict.fromkeys(each.subject for each in read)))
-        return f"Move {readers} off {subjects} first. --out DIR builds the stages."
+        return f"Move {readers} off {subjects} first. {_package(changes)} the stages."
     [change] = read
     is_table_rename = change.is_of_table and change.operation == "rename"
     template = _STAGED_TABLE_RENAME if is_table_rename else _STAGED[change.operation]

@@ -82,6 +82,24 @@ class TestPostgres:
         report = warrant.run(change(urn, "name", "rename", "called"))
         assert ("one statement" in report.next_step) is is_safe
 
+    def test_views_that_follow_a_rename_are_not_to_be_edited(
+        self, library, catalog, cli, monkeypatch, tmp_path
+    ):
+        monkeypatch.setenv("WARRANT_WAREHOUSE_URL", library)
+        monkeypatch.setattr("agent_graph.jobs.change_package.prove_files", lambda *_: ())
+        seen = query(
+            "urn:li:query:view_1", "select name from authors", [urn_in(library, "authors")]
+        )
+        rename = ("change", "rename", "authors", "name", "called")
+        rename += ("--catalog", str(catalog(ingested(library), seen)))
+        assert "--out DIR" in cli(*rename).stdout
+        shown = cli(*rename, "--out", str(tmp_path / "out")).stdout
+        assert "Follow the rename, with no edit" in shown
+        assert [words for words in ("Edit first", "--out DIR") if words in shown] == []
+        brief = (tmp_path / "out" / "brief.md").read_text()
+        assert "### Needs no edit" in brief
+        assert [words for words in ("behind an edit", "not rewritten") if words in brief] == []
+
     def test_rows_are_counted_and_no_value_is_kept(self, ask, cli):
         counts = {
             ("retype", "books", "code", "int"): ("fail", "2 values would be lost"),

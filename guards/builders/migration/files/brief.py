@@ -10,9 +10,11 @@ from guards.core.case import AssetImpact
 from guards.core.markdown import as_code, as_link, in_markdown
 from guards.core.snapshot import Asset
 from guards.core.words import counted, listed
+from guards.jobs.change.queries import OF_A_VIEW
 
 _NO_OWNER: Final = "No owner in the catalog"
 _EDIT, _CHECK, _BEHIND = "Edit", "Check", "Stands behind an edit"
+_NO_EDIT: Final = "Needs no edit"
 
 
 def brief(draft: PackageDraft) -> str:
@@ -28,7 +30,9 @@ def brief(draft: PackageDraft) -> str:
         if entry.exposure != "clear" or consumers:
             heading, task = _task(draft, entry, consumers)
             if entry.urn in following:
-                heading, task = _BEHIND, "the contract stage takes this view along."
+                heading, task = _NO_EDIT, "the scripts take this view along."
+            elif heading == _BEHIND and migration.change.views_follow:
+                heading, task = _NO_EDIT, "it reads a view that keeps its columns."
             for owner in entry.owners or (_NO_OWNER,):
                 by_owner[owner][heading].append(f"- {_named(draft, entry.urn)}: {task}")
     lines = [f"# Who is affected: {headline(draft)}", "", *_opening(draft)]
@@ -37,7 +41,7 @@ def brief(draft: PackageDraft) -> str:
         "In the dbt project, but not in the catalog": [
             f"- {as_code(each.title)}: {_edit(each)}" for each in edits.get("", ())
         ],
-        "Saved and observed queries": list(_queries(draft)),
+        "Saved and observed queries": list(_queries(draft, has_views=bool(following))),
         "What could not be established": [
             f"- {as_code(gap.subject)}: {in_markdown(gap.message)}"
             for gap in migration.snapshot.gaps
@@ -66,7 +70,7 @@ def _owner_sections(by_owner: Mapping[str, Mapping[str, list[str]]]) -> Iterator
     sharing: defaultdict[tuple[str, ...], list[str]] = defaultdict(list)
     for owner in sorted(by_owner, key=lambda o: (o == _NO_OWNER, _EDIT not in by_owner[o], o)):
         tasks = by_owner[owner]
-        headings = (heading for heading in (_EDIT, _CHECK, _BEHIND) if heading in tasks)
+        headings = (heading for heading in (_EDIT, _CHECK, _BEHIND, _NO_EDIT) if heading in tasks)
         body = tuple(line for h in headings for line in ("", f"### {h}", "", *tasks[h]))
         sharing[body].append(in_markdown(owner))
     for body, owners in sharing.items():
@@ -123,9 +127,12 @@ def _edit(consumer: Consumer) -> str:
     return text
 
 
-def _queries(draft: PackageDraft) -> Iterator[str]:
+def _queries(draft: PackageDraft, *, has_views: bool) -> Iterator[str]:
+    """A view that is listed under its owner is not listed again as its own definition."""
     migration = draft.migration
     for query in sorted({query for member in migration.members for query in member.queries}):
+        if has_views and query.urn.startswith(OF_A_VIEW):
+            continue
         if migration.old.lower() in query.sql.lower():
             name = as_code(query.name or query.urn)
             yield f"- {name} names the {_subject(draft)}, and is not rewritten."
