@@ -113,14 +113,15 @@ def _still_broken(case: Case) -> Iterator[str]:
 
 
 def unhealthy_assertions(case: Case) -> list[str]:
-    """One passing check of the failure must not hide another that failed, broke or never ran."""
+    """One passing check must not hide another that failed or broke, on whatever column."""
     members, containment = case.snapshot.with_siblings(case.plan.datasets[0]), containment_of(case)
     found = []
     for each in (each for member in members for each in member.assertions):
         name, reads_failure = each.name or each.urn, _reads_failure(each, containment.failures)
         is_old = each.result_at == containment.last_runs.get(each.urn)
         # One that lists no column is about the whole table, so it may bear on the failure.
-        if each.result != "SUCCESS" and (reads_failure or not each.columns):
+        must_have_run = reads_failure or not each.columns
+        if each.result != "SUCCESS" and (each.result or must_have_run):
             found.append(f"the assertion {name} last reported {each.result or 'nothing'}")
         # A success from before the incident says nothing about the repaired values.
         elif reads_failure and is_old and case.policy.incident.rerun_assertions:

@@ -160,7 +160,7 @@ def test_the_next_step_follows_from_what_is_missing(measures, remedy):
         ({"assertions": [assertion("FAILURE")]}, 1),
         ({"assertions": [assertion("FAILURE", BEFORE)]}, 1),
         ({"assertions": [assertion("ERROR")]}, 1),
-        ({"assertions": [assertion("ERROR", column="id")]}, 0),
+        ({"assertions": [assertion("ERROR", column="id")]}, 1),
         ({"assertions": [assertion("", None, column="amount_due")]}, 0),
         ({"assertions": [assertion("FAILURE", column="id")], "failures": (EVERY_COLUMN,)}, 1),
         ({"assertions": [replace(assertion("FAILURE"), columns=())]}, 1),
