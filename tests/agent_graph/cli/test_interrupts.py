@@ -41,7 +41,8 @@ def interrupt(moment, *arguments):
 def resumed(cli, moment, *arguments):
     status, printed = interrupt(moment, *arguments)
     if moment == "write" and printed.endswith("interrupted: repeat the command to finish it\n"):
-        return cli(*arguments, "--json").json
+        assert cli(*arguments).status == 0
+        return cli("show", arguments[1], "--json").json
     line = re.fullmatch(r"error: .*interrupted: continue with `warrant (resume \w+)`\n", printed)
     assert (status, bool(line)) == (2, True), printed
     return cli(*line[1].split(), "--json").json

@@ -237,12 +237,13 @@ def test_rows_that_do_not_fit_get_a_message_that_names_the_cause(recover, bad, c
     ("column", "second", "released"),
     [
         ("id", ["FAILURE", "SUCCESS"], True),
+        ("id", ["SUCCESS", "ERROR"], False),
         ("id", [], True),
         ("amount", ["SUCCESS", "ERROR"], False),
         ("amount", [], False),
     ],
 )
-def test_the_release_waits_for_every_assertion_of_the_failure(recover, column, second, released):
+def test_the_release_waits_for_failed_assertions_and_its_own(recover, column, second, released):
     checks = (
         m.assertion("urn:li:assertion:rows", ORDERS, results=["SUCCESS"]),
         m.assertion("urn:li:assertion:nulls", ORDERS, column, results=second),
