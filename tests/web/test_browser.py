@@ -65,6 +65,7 @@ def test_a_goal_is_typed_clarified_read_approved_and_written(page, site):
     assert "Warrant-Migration-Approved" in in_catalog()
     assert site.warrant.show("last").approval.by == "second"
 
+    page.get_by_text("One by one").click()
     with page.expect_download() as download:
         page.locator("#downloads").get_by_role("link", name="1_expand/").click()
     assert "contact_email" in download.value.path().read_text()
