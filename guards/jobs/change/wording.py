@@ -30,7 +30,7 @@ _REMEDIES: Final = {
     ),
     "rows-not-counted": "Run the count yourself, or raise WARRANT_TIMEOUT and ask again.",
     "lost-with-column": "Replace each index or constraint that the other columns still need.",
-    "foreign-key": "Drop or move each foreign key that refers to it first.",
+    "foreign-key": "Drop each foreign key that refers to it, or change its column to match.",
     "required-column": "Fill the nulls, and check that every writer gives a value.",
 }
 """In order of urgency. A change with readers has its own, from `_staged`."""
