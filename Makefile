@@ -5,7 +5,7 @@ INSTALLER = $(BIN)/python -m pip install --compile
 INSTALL = $(INSTALLER) --quiet --constraint constraints.txt --editable
 PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal --quiet
 
-.PHONY: demo test test-slow lint benchmarks traces
+.PHONY: demo test test-slow lint benchmarks traces wording
 
 demo: .venv/.installed
 	@$(BIN)/warrant demo
@@ -28,6 +28,9 @@ benchmarks: .venv/.installed-dev
 
 traces: .venv/.installed-dev
 	$(BIN)/python -m tests.record_traces
+
+wording: .venv/.installed-dev
+	$(BIN)/python -m tests.learn_wording
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

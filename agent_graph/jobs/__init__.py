@@ -33,7 +33,7 @@ JOBS: Final = {
     "withdrawal": None,
 }
 """Each job, with the module that holds its `INTENTS` if a goal can ask for it. That is the job's
-own, unless the job is slow to import. With an equal score, the earlier intent wins."""
+own, unless the job is slow to import."""
 
 
 @cache

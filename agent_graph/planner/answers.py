@@ -9,7 +9,7 @@ from agent_graph.planner.offline import LOST
 from agent_graph.planner.spelling import columns_containing, fitting_columns, stems
 from agent_graph.planner.tables import label_of
 from agent_graph.planner.tokens import tidied, tokens_of
-from agent_graph.planner.vocabulary import PLATFORM_ALIASES
+from agent_graph.planner.vocabulary import COLUMN_NOUNS, PLATFORM_ALIASES, TABLE_NOUNS
 from guards.core.errors import InputError
 from guards.core.names import leaf
 from guards.core.urns import entity_type, key_parts
@@ -22,6 +22,7 @@ _UNSURE: Final = (
     r"(?:i(?:'m| am)? )?(?:not sure|(?:don't|do not) know|no idea|dunno|idk)|whatever|\?*"
 )
 _CANCEL: Final = r"cancel|never ?mind|forget it|stop|quit|abort"
+_AROUND_A_NAME: Final = {*TABLE_NOUNS, *COLUMN_NOUNS, "mean", "meant", "schema", "thanks"}
 OF_THE_GOAL: Final = ("goal", LOST, "confirm")
 _ORDINALS: Final = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth")
 
@@ -64,8 +65,8 @@ def _value(answer: str, plain: str, question: Question) -> str | None:
         return None
     if candidates and (place := _position(plain, len(candidates))) is not None:
         return candidates[place] if 0 <= place < len(candidates) else None
-    tokens = tokens_of(tidied(answer))
-    words = [token.text for token in tokens if token.is_content] or [answer]
+    tokens = [token for token in tokens_of(tidied(answer)) if not token.is_grammar]
+    words = [token.text for token in tokens if token.word not in _AROUND_A_NAME] or [answer]
     if question.about == "text":
         return answer
     if question.about.startswith("to"):

@@ -1,54 +1,70 @@
 """What a job declares so that it can be asked for in plain words."""
 
+import re
+from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Final, Literal
+
+from agent_graph.planner.vocabulary import stem
 
 if TYPE_CHECKING:
     from agent_graph.planner.said import Said
 
+EXAMPLES: Final = Path(__file__).parents[1] / "jobs/wording/examples"
+
 
 @dataclass(frozen=True, eq=False)
 class Intent:
-    """One thing that can be asked. The model's schema, the examples and the help come from it."""
+    """One thing that can be asked. The model's schema, the planner and the help come from it."""
 
     name: str
-    description: str
+    description: str = ""
     """It completes "I can …"."""
-    examples: str
-    """With `|` between them. `X` stands for a name, `TYPE` for a type, `N` for a number and `SQL`
-    for a query. The first is shown to people. A clause is read as its nearest example's intent."""
     step: Mapping[str, Any] = field(default_factory=dict)
     """The step's fixed fields, `job` among them. With none, the goal is declined."""
     tables: Literal["none", "one", "any", "several"] = "one"
     """`any` may be none at all, and `several` is at least one."""
     has_column: bool = False
     values: Callable[["Said"], Mapping[str, Any]] | None = None
-    """Reads the step's other fields. It runs first, and marks the words that it takes."""
+    """Reads the step's other fields. It runs first, and takes the words that it uses."""
     model_fields: tuple[str, ...] = ()
     """The text fields that a model may fill in, beside the tables and the column."""
     only_reads: bool = False
     """It gives no verdict and no write, so any asset will do, and so will a likely spelling."""
     restates: tuple[str, ...] = ()
-    """Beside a request for one of these jobs or intents it asks nothing more: "what breaks if…"."""
+    """Beside a request for one of these jobs or intents it asks nothing more: "what breaks?"."""
     is_about_a_result: bool = False
-    """It takes no name, so a clause that has one asks for something else."""
-    is_an_order: bool = False
-    """A question about what is so never asks for it: "what is documented?"."""
     takes_the_rest: bool = False
     """The clauses after it describe it, and ask for nothing themselves."""
-    as_question: str | None = None
-    """Its examples state a fact. Put as a question, one is the intent of this name instead."""
 
     @property
     def job(self) -> str:
         return str(self.step.get("job", ""))
 
+    def is_like(self, other: "Intent") -> bool:
+        """Two intents that give the same step are no rivals."""
+        return self is other or bool(self.step and self.step == other.step)
 
-AGAIN = Intent(
-    "again",
-    "repeat the last request for something else",
-    "what about X | how about X | same for X | same thing for X | same with X | do the same for X"
-    " | and X | now X | X instead | X too | try X | I meant X | the X one | X as well | in X"
-    " | to X | make it X | same question for X | same q for X",
-)
+    def asks_with(self, word: str, least: int = 2) -> bool:
+        """Whether so many of its examples have the word."""
+        return self._uses[stem(word)] >= least
+
+    @cached_property
+    def _uses(self) -> Counter[str]:
+        return Counter(stem(word) for each in self.examples for word in re.findall("[a-z]+", each))
+
+    @property
+    def examples(self) -> list[str]:
+        """The first is shown to people."""
+        return (EXAMPLES / f"{self.name}.txt").read_text("utf-8").splitlines()
+
+
+AGAIN: Final = Intent("again")
+"""The last request, about something else or with another value."""
+BACKGROUND: Final = Intent("background")
+REFUSAL: Final = Intent("refusal", "That says what is not so, or not to do.")
+OFF_TOPIC: Final = Intent("off_topic")
+NO_REQUEST: Final = (BACKGROUND, REFUSAL, OFF_TOPIC)

@@ -10,9 +10,8 @@ from dataclasses import dataclass
 from math import log
 from typing import Final
 
-from agent_graph.planner.synonyms import stem
 from agent_graph.planner.tables import LogicalTable
-from agent_graph.planner.vocabulary import GRAMMAR
+from agent_graph.planner.vocabulary import GRAMMAR, stem
 from guards.core.words import words_of
 
 Similarities = Callable[[str, list[str]], list[float] | None]
@@ -35,6 +34,11 @@ class Meaning:
         least = max(least, _OF_THE_BEST * max(scores, default=0))
         ranked = sorted(zip(scores, texts, strict=True), key=lambda pair: -pair[0])
         return [key for score, key in ranked[:most] if score >= least]
+
+
+def table_text(table: LogicalTable) -> str:
+    about = [*dict.fromkeys(member.description for member in table.members), *table.columns]
+    return f"{' '.join(words_of(table.members[0].name))}: {' '.join(about)}"[:300]
 
 
 def column_texts(table: LogicalTable) -> dict[str, str]:

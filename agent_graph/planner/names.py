@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Final
 
 from agent_graph.datahub.discovery import ASSETS, DATASETS, Discovery, Hit
 from agent_graph.planner.draft import UnclearError
-from agent_graph.planner.meaning import Meaning, column_texts
+from agent_graph.planner.meaning import Meaning, column_texts, table_text
 from agent_graph.planner.spelling import (
     MAX_NEAR_MATCHES,
     TableNames,
@@ -46,6 +47,11 @@ class Names:
         self.answers = answers or {}
         self.meaning = meaning or Meaning()
         self._earlier = earlier
+
+    @cached_property
+    def earlier(self) -> list[LogicalTable]:
+        tables = logical_tables(self._earlier, self.discovery)
+        return [table.led_by(self._earlier) for table in tables]
 
     def table(self, name: str, column: str = "", *, any_asset: bool = False) -> LogicalTable:
         """For a name given letter for letter. Those that have the column are offered first."""
@@ -116,7 +122,7 @@ class Names:
         is_exact: bool = False,
     ) -> LogicalTable:
         """Ask what a name that fits no table was meant to be, or return what was answered."""
-        near = self.near(name, any_asset=any_asset)
+        near = self.near(name, any_asset=any_asset) or ([] if is_exact else self._alike(name))
         near = qualifiers.narrow(near) or near
         missing = "is not in the catalog" if entity_type(name) else "matches no table that I found"
         if is_exact and not near:
@@ -201,6 +207,14 @@ class Names:
         return tuple(
             hit for word in words[:12] for hit in self.discovery.search([word], kinds).hits
         )
+
+    def _alike(self, name: str) -> list[LogicalTable]:
+        """By meaning: among the tables that search finds for the words, or lists first."""
+        hits = [hit for terms in ([name], ()) for hit in self.discovery.search(terms, pages=1).hits]
+        tables = logical_tables(list(dict.fromkeys(hit.urn for hit in hits)), self.discovery)
+        texts = {table.urn: table_text(table) for table in tables}
+        nearest = self.meaning.nearest(name, texts, MAX_NEAR_MATCHES)
+        return [table for urn in nearest for table in tables if table.urn == urn]
 
     def _answered(self, name: str, message: str, tables: Sequence[LogicalTable]) -> LogicalTable:
         """An answer that names no table leaves the question as it was."""

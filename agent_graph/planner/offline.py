@@ -1,49 +1,52 @@
-"""The offline planner: each clause's nearest example, with its slots filled from the catalog."""
+"""The offline planner: each clause's nearest examples, with slots filled from the catalog."""
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
-from typing import Any, Final
+from dataclasses import dataclass, field
+from typing import Final
 
-from agent_graph.planner.clauses import Clause, clauses_of, is_request
+from agent_graph.planner.asked import Asked, asked_in
 from agent_graph.planner.draft import Json, UnclearError
-from agent_graph.planner.examples import Examples, Nearness
-from agent_graph.planner.guess import is_disputed, likeliest
-from agent_graph.planner.intents import AGAIN, Intent
+from agent_graph.planner.guess import WORTH_OFFERING, by_meaning, respelt
+from agent_graph.planner.intents import AGAIN, NO_REQUEST, OFF_TOPIC, Intent
+from agent_graph.planner.mentions import with_names
 from agent_graph.planner.names import Names
 from agent_graph.planner.said import Said
+from agent_graph.planner.slots import join_slots, mark_slots
+from agent_graph.planner.steps import merged_steps, steps_for
+from agent_graph.planner.subjects import subjects_of
 from agent_graph.planner.tokens import Token, tidied, tokens_of
-from guards.core.names import leaf
 from guards.core.words import listed
 
 LOST: Final = "wording"
 """What the question is about when no example is near."""
-_LIKELY: Final = 3.5
-"""The score from which a guess is worth offering."""
-_ANY: Final = Intent("any", "", "", only_reads=True)
+SURE, LIKELY = 0.85, 0.5
 _MOST_REQUESTS: Final = 8
+_ANY: Final = Intent("any", has_column=True, only_reads=True)
 
 
 @dataclass(slots=True)
 class Reading:
     steps: list[Json] = field(default_factory=list)
+    sureness: float = 0
+    """That the steps are of the kinds asked for."""
     doubts: list[str] = field(default_factory=list)
-    needs_confirming: bool = False
+    doubts_matter: bool = False
+    """A verdict or a write would rest on them, or they may be half of what was asked."""
     left: list[str] = field(default_factory=list)
-    """The requests that were not understood, as they were typed."""
+    """What may have been a request and was not understood, as it was typed."""
     subject: Json = field(default_factory=dict)
-    is_guess: bool = False
 
 
 class OfflinePlanner:
     def __init__(self, intents: Sequence[Intent]) -> None:
         self.intents = intents
-        self.examples = Examples([*intents, AGAIN])
 
     def intents_in(self, goal: str) -> list[Intent]:
         """By the wording alone."""
-        clauses = clauses_of(tokens_of(tidied(goal)), self.examples)
-        return [each.intent for each in clauses if each.intent]
+        asked = asked_in(tokens_of(tidied(goal)), self.intents, follows=True)
+        intents = (each.intent for each in asked.requests if asked.sureness > LIKELY)
+        return [each for each in intents if each not in (AGAIN, *NO_REQUEST)]
 
     def intent_of(self, step: Json) -> Intent | None:
         operations = [change["operation"] for change in step.get("changes", ())]
@@ -51,130 +54,72 @@ class OfflinePlanner:
         fitting = [each for each in self.intents if each.step and each.step.items() <= step.items()]
         return max(fitting, key=lambda intent: len(intent.step), default=None)
 
-    def description_of(self, step: Json) -> str:
-        intent = self.intent_of(step)
-        return intent.description if intent else "give the model's own answer"
-
     def read(self, goal: str, names: Names, previous: Json, reading: Reading) -> None:
         """Fill the reading in, or raise UnclearError. What was found until then stays in it."""
-        text = tidied(goal)
-        tokens = tokens_of(text)
-        clauses = clauses_of(tokens, self.examples)
-        repeats = previous and any(each.intent is AGAIN for each in clauses)
-        if not (repeats or any(each.is_plain for each in clauses)):
-            whole = Said(text, tokens_of(text), Clause(0, len(tokens)), _ANY, names, previous)
-            clauses = self._guessed(whole, clauses, reading)
-        requests = self._requests(clauses, previous)
-        for clause, _ in requests:
-            for place in clause.near.places if clause.near else ():
-                tokens[place].is_used = not tokens[place].is_grammar
-        for clause, intent in requests:
+        text, last = tidied(goal), self.intent_of(previous) or OFF_TOPIC
+        tokens = with_names(tokens_of(text), names)
+        asked = self._asked(tokens, names, bool(previous), reading)
+        intents = {each: last if each.intent is AGAIN else each.intent for each in asked.requests}
+        if OFF_TOPIC in intents.values() or asked.sureness < WORTH_OFFERING:
+            raise _lost(asked, Said(text, tokens, tokens, _ANY, names, {}), reading)
+        for clause, intent in intents.items():
             if not intent.step:
                 raise UnclearError("goal", f"{intent.description} What should I do instead?")
-            said = Said(text, tokens, clause, intent, names, previous)
+            mark_slots(clause.tokens, intent)
+        join_slots(tokens)
+        for clause, intent in intents.items():
+            own = [token for token in clause.tokens if token in tokens]
+            said = Said(text, tokens, own, intent, names, previous, clause.intent is AGAIN)
             try:
-                reading.steps = merged_steps([*reading.steps, _step_of(said)])
+                reading.steps = merged_steps([*reading.steps, *steps_for(said)])
             finally:
                 reading.subject = said.subject or reading.subject
-            if is_disputed(said, self.examples):
-                reading.is_guess = reading.needs_confirming = True
-            reading.is_guess |= clause.is_respelt
             reading.doubts += said.doubts
-            if not intent.only_reads and (reading.is_guess or said.doubts):
-                reading.needs_confirming = True
-        if unplaced := _unplaced(tokens, clauses, reading.steps):
-            reading.doubts.append(f"I could not place {listed(unplaced)}.")
-            reading.needs_confirming = True
-        reading.left = [_typed(text, tokens, each) for each in clauses if _is_left(tokens, each)]
+            reading.doubts_matter |= bool(reading.doubts) and not intent.only_reads
+        _note_the_rest(text, tokens, asked, reading)
 
-    def _requests(self, clauses: Sequence[Clause], previous: Json) -> list[tuple[Clause, Intent]]:
-        again = self.intent_of(previous)
-        pairs = ((each, again if each.intent is AGAIN else each.intent) for each in clauses)
-        requests = [(clause, intent) for clause, intent in pairs if intent]
-        if not requests and any(clause.is_negated for clause in clauses):
-            raise UnclearError("goal", "That says what is not so, or not to do. What should I do?")
-        if not requests:
-            raise _lost(self.intents)
-        if len(requests) > _MOST_REQUESTS:
+    def _asked(self, tokens: list[Token], names: Names, follows: bool, reading: Reading) -> Asked:
+        asked = asked_in(tokens, self.intents, follows=follows)
+        if asked.sureness < SURE:
+            asked, reading.doubts = respelt(tokens, self.intents, follows)
+        if asked.sureness < SURE and len(asked.requests) == 1:
+            asked = by_meaning(asked, names.meaning)
+        if len(asked.requests) > _MOST_REQUESTS:
             raise UnclearError("goal", "That asks for many things. Which come first?")
-        return requests
-
-    def _guessed(self, said: Said, clauses: list[Clause], reading: Reading) -> list[Clause]:
-        """A guess is offered first, unless an example that nearly fits says the same."""
-        ranked = likeliest(said, self.examples)
-        best, score = ranked[0]
-        reading.is_guess = True
-        near_best = [intent for intent, _ in ranked[:3]]
-        whole = (c for c in clauses if c.near and not c.near.is_loose and c.intent in near_best)
-        if agreeing := [c for c in clauses if c.intent is best] or list(whole):
-            return agreeing[:1]
-        if score >= _LIKELY and (said.own or said.previous or best.tables == "none"):
-            reading.needs_confirming = True
-            known = (at for at in said.places if self.examples.knows(said.all_tokens[at]))
-            wording = tuple(at for at in known if not said.mentions.is_named(at))
-            return [replace(said.clause, near=Nearness(best, score, wording))]
-        with suppress(UnclearError):  # A bare name asks for nothing yet, but "it" will mean it.
-            if said.own:
-                said.column(said.table())
-                reading.subject = said.subject
-        raise _lost([intent for intent, _ in ranked])
+        reading.sureness = asked.sureness
+        return asked
 
 
-def _lost(nearest: Sequence[Intent]) -> UnclearError:
-    things = [f'{each.description} ("{example_of(each)}")' for each in nearest[:3]]
+def _lost(asked: Asked, said: Said, reading: Reading) -> UnclearError:
+    with suppress(UnclearError):  # A bare name asks for nothing yet, but "it" will mean it.
+        if any(token.tables for token in said.tokens):
+            reading.subject = subjects_of(said)[0].fields
+    things = [f'{each.description} ("{each.examples[0]}")' for each in asked.whole.likeliest(3)]
     return UnclearError(LOST, f"I could not tell what to do. I can {listed(things)}.")
 
 
-def example_of(intent: Intent) -> str:
-    return intent.examples.partition("|")[0].strip()
+def _note_the_rest(text: str, tokens: Sequence[Token], asked: Asked, reading: Reading) -> None:
+    """What no step has may be half of what was asked, and a verdict on half would mislead."""
+    for clause in (each for each in asked.left if not any(t.is_used for t in each.tokens)):
+        first, last = clause.tokens[0], clause.tokens[-1]
+        reading.left.append(text[first.start : last.start + len(last.text)].rstrip("?"))
+    changes = [each for step in reading.steps for each in step.get("changes", ())]
+    if len({(c["dataset"], c["column"], c["operation"]) for c in changes}) < len(changes):
+        reading.doubts_matter = True
+    planned = {str(each.get(key)).lower() for each in changes for key in ("column", "to")}
+    unused = (t for t in tokens if not t.is_used and t.role != "wording")
+    strays = [t for t in unused if t.text.lower() not in planned and _is_stray(t, asked, changes)]
+    if strays:
+        reading.doubts.append(f"I could not place {listed([f'`{t.text}`' for t in strays])}.")
+        reading.doubts_matter = True
 
 
-def _step_of(said: Said) -> Json:
-    intent = said.intent
-    step: dict[str, Any] = dict(intent.step)
-    if said.repeats:
-        step |= {
-            k: v for k, v in said.previous.items() if k not in ("datasets", "column", "changes")
-        }
-    step |= intent.values(said) if intent.values else {}
-    if intent.tables == "none" or "datasets" in step:
-        return step
-    if intent.tables == "one":
-        tables = said.copies() if intent.only_reads else [said.table()]
-    else:
-        tables = said.tables(required=intent.tables == "several")
-    step["datasets"] = [table.urn for table in tables]
-    if intent.has_column and tables and (column := said.column(tables[0])):
-        step["column"] = column
-    return step
-
-
-def merged_steps(steps: Sequence[Json]) -> list[Json]:
-    """Changes make one set. The same request in other words is no second step."""
-    merged: dict[str, Json] = {}
-    for step in steps:
-        keys = ("job",) if "changes" in step else ("job", "topic", "about", "datasets", "action")
-        earlier = merged.setdefault(repr([step.get(key) for key in keys]), dict(step))
-        earlier |= step | earlier
-        if "changes" in step:
-            new = [each for each in step["changes"] if each not in earlier["changes"]]
-            earlier["changes"] = [*earlier["changes"], *new]
-    return list(merged.values())
-
-
-def _unplaced(tokens: Sequence[Token], clauses: Sequence[Clause], steps: list[Json]) -> list[str]:
-    """A name beside a change may be a second change, and a verdict on half would mislead."""
-    unread = (each for each in clauses if not (each.near or each.is_negated))
-    names = (t.text for each in unread for t in tokens[each.start : each.end] if t.kind == "name")
-    is_change, planned = any("changes" in step for step in steps), str(steps).lower()
-    return [f"`{name}`" for name in names if is_change and leaf(name).lower() not in planned]
-
-
-def _is_left(tokens: Sequence[Token], clause: Clause) -> bool:
-    is_read = clause.near or clause.is_negated or clause.is_restatement
-    return not is_read and is_request(tokens[clause.start : clause.end])
-
-
-def _typed(text: str, tokens: Sequence[Token], clause: Clause) -> str:
-    end = tokens[clause.end].start if clause.end < len(tokens) else len(text)
-    return text[tokens[clause.start].start : end].strip(" ,.;?!").removeprefix("and ")
+def _is_stray(token: Token, asked: Asked, changes: Sequence[Json]) -> bool:
+    request = next((each for each in asked.requests if token in each.tokens), None)
+    aside = next((each for each in asked.asides if token in each.tokens), None)
+    if changes:
+        is_a_name = token.shape in ("name", "column") and not token.word
+        return bool((request or aside) and is_a_name) or bool(request and token.role == "column")
+    if request:
+        return bool(token.table) and not token.word and request.intent.tables == "one"
+    return bool(token.table and aside and aside.is_added)

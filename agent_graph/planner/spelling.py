@@ -45,6 +45,15 @@ class TableNames:
         """Singular or plural, and however the words are joined."""
         return [] if "." in name else sorted(set(self._stemmed.get(stems(name), [])))
 
+    def parted(self, text: str) -> tuple[str, str]:
+        """`shop.orders.buyer.email` is a table and a nested column."""
+        dots = [place for place, letter in enumerate(text) if letter == "."]
+        for fits in () if self.exact(text) else (self.exact, self.loose):
+            for dot in reversed(dots):
+                if fits(text[:dot]):
+                    return text[:dot], text[dot + 1 :]
+        return text, ""
+
     def near(self, name: str) -> list[str]:
         scored = [
             (-score, hit.urn)
@@ -77,7 +86,7 @@ def likeness(typed: str, known: str) -> float:
         return 0.0
     ratio = OSA.normalized_similarity("_".join(first), "_".join(second))
     part = set(first) <= set(second) or set(second) <= set(first)
-    return ratio if ratio >= _NEAR or part else 0.0
+    return ratio if ratio >= _NEAR or part or _abbreviates(first, second) else 0.0
 
 
 def fitting_columns(
@@ -92,7 +101,8 @@ def fitting_columns(
         return found
     if literal and " " not in name:
         prefix, _, rest = name.partition(".")
-        return matching_names(rest, columns) if prefix.lower() == table.lower() else []
+        is_alias = len(prefix) <= 2  # As an engine's error quotes it.
+        return matching_names(rest, columns) if is_alias or prefix.lower() == table.lower() else []
     typed, prefix_words = stems(name), stems(table)
     tests = (
         lambda column: words_of(column) == words_of(name),
@@ -123,7 +133,9 @@ def _is_short_for(short: str, word: str) -> bool:
     """`cust` is the start of `customer`, and `mgr` is some consonants of `manager`."""
     letters = iter(word)
     is_contracted = not set(short) & set("aeiou") and all(each in letters for each in short)
-    is_like = word.startswith(short) or (is_contracted and short[:1] == word[:1])
+    is_like = (word[:-1].startswith(short) and len(word) > len(short) + 1) or (
+        is_contracted and short[:1] == word[:1]
+    )
     return short == word or (len(short) >= 3 and is_like)
 
 

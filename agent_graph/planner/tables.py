@@ -44,6 +44,13 @@ class Qualifiers:
     def __str__(self) -> str:
         return " ".join((*self.environments, *self.platforms, *self.namespaces))
 
+    def __add__(self, other: "Qualifiers") -> "Qualifiers":
+        return Qualifiers(
+            self.platforms + other.platforms,
+            self.environments + other.environments,
+            self.namespaces + other.namespaces,
+        )
+
     def allow(self, urn: str) -> bool:
         environment = key_parts(urn)[-1]
         return (

@@ -1,6 +1,9 @@
 """The English that surrounds names in a goal. Nothing here belongs to any one catalog."""
 
+from functools import lru_cache
 from typing import Final
+
+import snowballstemmer
 
 
 def word_set(text: str) -> frozenset[str]:
@@ -9,10 +12,6 @@ def word_set(text: str) -> frozenset[str]:
 
 PRONOUNS: Final = word_set("it its this that them they those these")
 PLACES: Final = word_set("in from within inside of on for off against under using")
-NEGATIONS: Final = word_set("not n't never cannot avoid without stop longer")
-AUXILIARIES: Final = word_set(
-    "is are was were do does did has have can could may should would will"
-)
 QUESTION_WORDS: Final = word_set("what which who whom whose where when why how")
 TABLE_NOUNS: Final = word_set("table tables dataset datasets view model topic explore seed tbl")
 COLUMN_NOUNS: Final = word_set("column columns col cols field fields attribute")
@@ -24,40 +23,14 @@ ASSET_NOUNS: Final = {
     "task": ("dataJob",),
     "model": ("dataset", "mlModel"),
 }
-GRAMMAR: Final = (
-    PRONOUNS
-    | PLACES
-    | AUXILIARIES
-    | QUESTION_WORDS
-    | word_set("""
-    the a an our my your their 's 'm 'd 'll 're 've i we me us you he she there here any some all
-    be been being am had get got gets might shall must let to into as at by with about and or but
-    so then if since because whether please pls just also really still now already one
+GRAMMAR: Final = word_set("""
+    it its this that them they those these in from within inside of on for off against under using
+    is are was were do does did has have can could may should would will what which who whom whose
+    where when why how the a an our my your their 's 'd 'll 've i we me us you he she him her
+    his there here any some all be been being am had get got gets might shall must let to into as at
+    by with about and or but so then if since because whether please pls just also really still now
+    already one
     """)
-)
-"""Words that count for little in an example."""
-FILLERS: Final = (
-    GRAMMAR
-    | NEGATIONS
-    | TABLE_NOUNS
-    | COLUMN_NOUNS
-    | word_set("""
-    someone somebody anyone anybody anything something everything nothing everyone ones each every
-    both whole entire same done doing having no than too plus onto out up over away ahead go going
-    gonna want wants wanna wanted need needs needed like try trying plan planning thinking think
-    considering wondering know sure see look tell show give list find check help make plz kindly
-    thanks thank thx hi hey hello nah hmm ugh ok okay yes well only
-    actually today tonight tomorrow currently
-    right instead rather again anymore more ever even simply finally completely entirely altogether
-    permanently asap safe safely fine alright possible allowed able good idea risky risk dangerous
-    harm hurt happen happens break breaks breaking affect affects affected impact impacted effect
-    consequences blast radius problem problems trouble issue issues else other exactly directly
-    called named old existing current unused catalog datahub data version copy quick question
-    curious ask asking remind explain sort stuff thing things lately mean means sorry actual
-    environment env instance platform schema database db next week sprint quarter month soon
-    """)
-)
-"""Words that are never a name unless a table or a column has exactly that one."""
 PLATFORM_ALIASES: Final = {
     "pg": "postgres",
     "postgresql": "postgres",
@@ -91,6 +64,9 @@ _TYPE_NAME: Final = (
 )
 _TYPE_SUFFIX: Final = r"(?: with(?:out)?(?: local)? time ?zone| unsigned)?(?:\[\])*"
 TYPE: Final = rf"(?:{_TYPE_NAME})(?![\w.]\w|\w| of\b){_PARAMETERS}{_TYPE_SUFFIX}"
+TYPES_IN_ENGLISH: Final = word_set(
+    "date number time text real long double money map struct character string interval geography"
+)
 
 
 def singular(word: str) -> str:
@@ -100,3 +76,8 @@ def singular(word: str) -> str:
     if word.endswith(("sses", "uses", "xes", "ches", "shes")) and not word.endswith("ouses"):
         return word[:-2]
     return word[:-1] if word.endswith("s") and not word.endswith(("ss", "us")) else word
+
+
+@lru_cache(maxsize=20_000)
+def stem(word: str) -> str:
+    return str(snowballstemmer.EnglishStemmer().stemWord(word))

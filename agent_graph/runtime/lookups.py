@@ -7,6 +7,7 @@ import orjson
 
 from agent_graph.datahub.discovery import ASSETS, Discovery
 from agent_graph.planner.draft import UnclearError
+from agent_graph.planner.mentions import search_terms
 from agent_graph.planner.names import Names
 from agent_graph.planner.spelling import stems
 from agent_graph.planner.tables import label_of, logical_tables
@@ -37,9 +38,9 @@ TOOLS: Final = {
 
 
 def likely_tables(request: Request, names: Names) -> dict[str, str]:
-    words = [token.text for token in tokens_of(tidied(request.goal or "")) if token.is_content]
+    words = search_terms(tokens_of(tidied(request.goal or "")))
     typed = {each for word in words for each in stems(word)}
-    hits = names.hits([part for word in words for part in word.split(".")], any_asset=False)
+    hits = names.hits(words, any_asset=False)
     urns = sorted((hit.urn for hit in hits), key=lambda urn: not typed >= set(stems(leaf(urn))))
     earlier = request.previous.datasets if request.previous else ()
     tables = logical_tables([*earlier, *urns[: 2 * _MOST_TABLES]], names.discovery)

@@ -4,7 +4,6 @@ from agent_graph.adapters.inputs import validated
 from agent_graph.jobs import offline_planner
 from agent_graph.planner.answers import OF_THE_GOAL, is_short_answer
 from agent_graph.planner.draft import PlanDraft, Question
-from agent_graph.planner.intents import AGAIN
 from agent_graph.runtime.request import Request
 from agent_graph.runtime.state import RunState, StepState
 
@@ -16,8 +15,7 @@ def new_goal(answer: str, state: RunState) -> Request | None:
     question = draft.asking or Question(about="table", message="")
     if is_short_answer(answer, question):
         return None
-    intents = [each for each in offline_planner().intents_in(answer) if each is not AGAIN]
-    if not (intents or question.about in OF_THE_GOAL):
+    if not (question.about in OF_THE_GOAL or offline_planner().intents_in(answer)):
         return None
     kept = {k: v for k, v in state["request"].items() if k not in ("goal", "plan")}
     subject = {"previous": {"job": "question", **draft.subject}} if draft.subject else {}

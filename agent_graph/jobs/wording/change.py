@@ -1,107 +1,167 @@
-"""How people ask for a change."""
+"""The changes that can be asked for, and the columns, new names and types in such a request."""
 
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any, Final
 
-from agent_graph.jobs.wording import change_values as values
+from agent_graph.planner.draft import Json, UnclearError
 from agent_graph.planner.intents import Intent
+from agent_graph.planner.said import Said
+from agent_graph.planner.subjects import subjects_of
+from agent_graph.planner.tokens import Token
+from agent_graph.planner.vocabulary import COLUMN_NOUNS, TABLE_NOUNS, TYPES_IN_ENGLISH, word_set
+from agent_graph.planner.wording import learnt_wording
+from guards.core.names import leaf
+
+_BEFORE_A_NAME: Final = word_set("to as into -> called named becomes become be it and add column")
+_BEFORE_AN_OLD_TYPE: Final = word_set("from of off than not")
+_SPELT, _ELSEWHERE, _UNLIKELY = 100, -130, -100
+"""In weight: for being spelt as a name, for standing in another clause, and the least to count."""
 
 
-def _intent(name: str, description: str, examples: str, read: Any, operation: str = "") -> Intent:
+def _changes(operation: str, targets: Sequence[Token], said: Said) -> Json:
+    """`targets` holds the new names or types. Each goes with the subject before it."""
+    if said.has("except", "excluding", "besides", "all", "every") and said.has("columns", "fields"):
+        raise UnclearError("goal", "I cannot work out a list of columns. Which ones do you mean?")
+    changes = []
+    for subject in subjects_of(said, needs_column=True):
+        [table], column = subject.tables, subject.column
+        name = leaf(table.urn)
+        if column is None and (operation not in ("drop", "rename") or _is_about_a_part(said)):
+            answer = said.asked("column", f"Which column of `{name}`?", table.columns)
+            column = said.names.column(table, answer)
+        elif column is None and _may_be_about_a_part(said):
+            said.doubts.append("That may be about the table or about a column.")
+        to = _after(subject.start, targets)
+        if operation in ("rename", "retype"):
+            to = (to or _target_asked(operation, column or name, said)).removeprefix(f"{name}.")
+        changes.append({"operation": operation, "dataset": table.urn, "column": column, "to": to})
+    said.doubts += [f"I could not place `{each.text}`." for each in _qualifying_words(said)]
+    return {"changes": changes}
+
+
+def _after(start: int, targets: Sequence[Token]) -> str | None:
+    following = [each for each in targets if each.start > start] or targets[-1:]
+    return following[0].text if following else None
+
+
+def _is_about_a_part(said: Said) -> bool:
+    """In "drop that thing from orders", the table is not what goes."""
+    named = said.tables_in(said.tokens)
+    is_inside = any(said.link_of(token) in ("from", "in", "on") for token in named)
+    is_owner = any(said.beside(token, 1).word == "'s" for token in named)
+    is_taken_out = said.has("out", "off") and said.has("of")
+    return is_inside or is_owner or is_taken_out or said.has(*COLUMN_NOUNS)
+
+
+def _may_be_about_a_part(said: Said) -> bool:
+    """In "orders has a thing that nobody fills in, so drop it", the table is only nearby."""
+    is_nearby = bool(said.tables_in(said.all_tokens)) and not said.tables_in(said.tokens)
+    return is_nearby and not said.has(*TABLE_NOUNS)
+
+
+def _qualifying_words(said: Said) -> Iterator[Token]:
+    """A billing email may not be `email`, and the legacy orders may not be `orders`."""
+    wording, intent = learnt_wording(), said.intent
+    for name in (each for each in said.tokens if each.is_used and each.tables and each.word):
+        word = said.beside(name, -1)
+        is_rare = word.shape == "word" and not word.is_used and not wording.is_common(word, 40)
+        is_the_verb = wording.speaks_for(word, intent.name) and said.beside(word, -1).word != "the"
+        if is_rare and not is_the_verb:
+            yield word
+
+
+def _target_asked(operation: str, subject: str, said: Said) -> str:
+    earlier = said.previous
+    is_same = operation == "retype" or (earlier.get("column") or "").lower() == subject.lower()
+    if said.repeats and earlier.get("to") and is_same:
+        return str(earlier["to"])
+    wanted = "name" if operation == "rename" else "type"
+    return said.asked(f"to {subject}", f"What should the new {wanted} of `{subject}` be?")
+
+
+def _new_names(said: Said, *, several: bool) -> list[Token]:
+    """Several words do not say how a name is spelt, so it is then asked for."""
+    spelt = [token for token in said.all_tokens if token.shape == "name" and not token.is_used]
+    own = (t for t in said.tokens if t.role == "value" or (t.is_unknown and t.role != "column"))
+    possible = [*spelt, *(token for token in own if token.word and " " not in token.text)]
+    linked = [token for token in spelt if said.beside(token, -1).word in ("to", "as", "->")]
+    found = [t for t in said.all_tokens if t in linked or (t.role == "value" and t in possible)]
+
+    def rank(token: Token) -> float:
+        place = 0 if token in said.tokens else _ELSEWHERE
+        return token.as_value + place + (_SPELT if token in spelt else 0)
+
+    if not several or len(found) < 2:
+        found = [token for token in sorted(possible, key=rank)[-1:] if rank(token) > _UNLIKELY]
+    for token in (each for each in found if each.word):
+        before, after = said.beside(token, -1), said.beside(token, 1)
+        is_linked = before.word in _BEFORE_A_NAME or before.tables or after.word in COLUMN_NOUNS
+        is_whole = not after.is_unknown or after.word in (*COLUMN_NOUNS, "instead")
+        if not (token.role == "value" and is_linked and is_whole):
+            said.doubts.append(f"I took `{token.text}` for the new name.")
+    said.take(found)
+    return found
+
+
+def _types(said: Said) -> list[Token]:
+    for tokens in (said.tokens, said.elsewhere):
+        types = [token for token in tokens if token.role == "type"]
+        new = [t for t in types if said.beside(t, 1).word not in ("to", "->", "into")]
+        if found := [t for t in new if said.beside(t, -1).word not in _BEFORE_AN_OLD_TYPE]:
+            said.take(types)
+            return [token for token in found if token.word not in TYPES_IN_ENGLISH] or found
+    return []
+
+
+def _rename(said: Said) -> Json:
+    named = [token for token in said.tokens if token.column and token.role != "value"]
+    new = _new_names(said, several=len(named) > 1)
+    if said.has("change", "switch", "set") and not said.has("name") and any(t.word for t in new):
+        said.doubts.append("That may be about a name or about a value.")
+    return _changes("rename", new, said)
+
+
+def _retype(said: Said) -> Json:
+    return _changes("retype", _types(said), said)
+
+
+def _add(said: Said) -> Json:
+    is_required = said.has("required", "mandatory") or (said.has("not", "non") and said.has("null"))
+    new = [token for token in said.tokens if token.table and token.column]
+    new, types = new or _new_names(said, several=True), _types(said)
+    table, changes = subjects_of(said)[0].tables[0], []
+    for token in new or [Token(said.asked("to", "What is the new column called?"), "name")]:
+        change: Json = {
+            "dataset": table.urn,
+            "column": (token.table and token.column) or token.text,
+        }
+        changes.append(change | {"operation": "add", "to": _after(token.start, types)})
+        changes += [change | {"operation": "require"}] if is_required else []
+    return {"changes": changes}
+
+
+def _split(said: Said) -> Json:
+    parts = _new_names(said, several=True)
+    dropped = _changes("drop", (), said)["changes"]
+    added = {"operation": "add", "dataset": dropped[0]["dataset"]}
+    return {"changes": [*dropped, *(added | {"column": each.text} for each in parts)]}
+
+
+def _intent(name: str, description: str, read: Any, operation: str = "") -> Intent:
     step = {"job": "change", "operation": operation or name}
-    return Intent(name, description, examples, step, "none", True, read, model_fields=("to",))
+    return Intent(name, description, step, "none", name != "add", read, model_fields=("to",))
 
 
 INTENTS: Final = (
-    _intent(
-        "drop",
-        "judge dropping columns or a table",
-        "can I drop X | drop X | X be dropped | X is dropped | get rid of X | take X out"
-        " | take X off X | rip X out | rip out X | strip X | cut X from X | pull X out"
-        " | do away with X | do without X | live without X | happens without X | X goes away"
-        " | X went away | want X gone | X is gone | X disappears | X needs to go | can X go"
-        " | ok to lose X | if we lose X | tear down X | stop collecting X | stop storing X"
-        " | stop populating X | stop sending X | phase out X | clean up X | goodbye to X"
-        " | X is safe to drop | wipe out X | stop tracking X | cut it | take away X"
-        " | want X out of X | no longer need X | X be taken off X | if X was not there"
-        " | if X did not have X | X is going away | bye to X | stop exporting X | leave X out of X"
-        " | get shot of X | trim X from X | will not have X | will not send X | dump the X table"
-        " | would we miss X | be rid of X | X has to go | take X away | throw away X"
-        " | exclude X from X | done with X | X is on the chopping block | X is history"
-        " | get X out of X | stop having X | X can go | take out X | chuck X | cut X"
-        " | lose the X column | X out of X for good | X loses its X | X go away"
-        " | survive without X | cope without X | manage without X | X have to come out of X"
-        " | X has to come out | X no longer had X | no longer have X | drop the X column"
-        " | drop the X column from X | drop the X from X | stop carrying X"
-        " | do not want to store X | X comes out of X | stop including X | X vanishes"
-        " | should not be storing X | X get cut | stop selecting X",
-        values.read_drop,
-    ),
-    _intent(
-        "rename",
-        "judge renaming columns or a table",
-        "can I rename X to X | rename X | X be renamed | X -> X | X should be called X"
-        " | call X X instead | call it X | change the name of X | change X to X | switch X to X"
-        " | X be named X | new name for X | name it X instead | X becomes X"
-        " | X is being renamed to X | X to be called X | call the X table X | if we called X X"
-        " | X be known as X | alias X as X | standardise X to X | standardize X to X"
-        " | swap the name of X | replace the name X with X | X gets a new name"
-        " | X should really be called X | give X a new name | a better name for X"
-        " | change the X name to X | X is going to be called X | X is now called X"
-        " | use X as the name for X | X as the new name | update the column name X to X"
-        " | turn X into X",
-        values.read_rename,
-    ),
-    _intent(
-        "retype",
-        "judge a new type for a column",
-        "can I change X to TYPE | retype X | cast X | convert X to TYPE | widen X"
-        " | change the type of X | change the datatype of X | change X type | make X TYPE"
-        " | X needs to be TYPE | X should be TYPE | X becomes TYPE | X were TYPE"
-        " | convert X into TYPE | modify X TYPE | move X to TYPE | store X as TYPE | X -> TYPE"
-        " | from TYPE to TYPE | go to TYPE | type change X | X to TYPE | if X was a TYPE"
-        " | can X be TYPE | X as TYPE | X needs TYPE | give X the type TYPE | TYPE to TYPE"
-        " | X ought to be TYPE | X is TYPE instead of TYPE | X has to be TYPE"
-        " | more precision on X | make X longer",
-        values.read_retype,
-    ),
-    _intent(
-        "add",
-        "judge adding a column",
-        "add a column X to X | add X column to X | add X column | new column X"
-        " | new column called X | add X TYPE to X | add a nullable X | add a NOT NULL column X"
-        " | add X to X | add a column called X | create a column X | extend X with a column"
-        " | add a X column on X | put a X column in X | put a X column on X"
-        " | include a X column in X | an extra column X | X gains a X column | give X a X column"
-        " | X is getting a new field | add a X TYPE on X | a new X column on X"
-        " | X needs a new X column | need a X column | need a X field | X will get a X column"
-        " | add a X TYPE onto X | X as an extra column | X as a new column | add X onto X"
-        " | add a X column to X | add a flag X to X",
-        values.read_add,
-    ),
-    _intent(
-        "require",
-        "judge making a column required",
-        "make X NOT NULL | set X not null | make X required | make X non null | X be not null"
-        " | not null constraint on X | a not null on X | enforce not null on X | forbid nulls in X"
-        " | X to not null | X should be required | X should never be null | X must not be null"
-        " | require X | stop allowing nulls in X | X is always filled | no more nulls in X"
-        " | force X to always have a value | X must always be populated"
-        " | X must always have a value | X can not be null | X can never be null"
-        " | X can not be empty | stop accepting nulls for X | X has to be mandatory"
-        " | X should not be nullable | X should not allow nulls | reject nulls in X"
-        " | X no longer nullable | X is becoming required | ban nulls from X | X must be filled in"
-        " | X is never null | nulls should not be allowed | X is always present",
-        partial(values.read_changes, "require", {}),
-    ),
-    _intent("split", "judge splitting a column", "split X into X", values.read_split, "drop"),
+    _intent("drop", "judge dropping columns or a table", partial(_changes, "drop", ())),
+    _intent("rename", "judge renaming columns or a table", _rename),
+    _intent("retype", "judge a new type for a column", _retype),
+    _intent("add", "judge adding a column", _add),
+    _intent("require", "judge making a column required", partial(_changes, "require", ())),
+    _intent("split", "judge splitting a column", _split, "drop"),
     Intent(
         "other_change",
         "I judge changes to columns and tables, and not to rows, indexes, defaults or labels.",
-        "delete the rows | delete the data in X | remove duplicates | remove the nulls"
-        " | drop the index | add an index | drop the constraint | drop the default | add a default"
-        " | remove the tag | drop the partition | truncate X | insert into X | update X set"
-        " | mask X | hash X | encrypt X | merge X into X | wipe X | remove the owner"
-        " | remove the description | X dropped in X | add rows",
     ),
 )

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict
 
 from agent_graph.planner.model.ollama import Ollama
 from agent_graph.planner.model.prompts import EXPLAINING, within_budget
-from agent_graph.planner.vocabulary import FILLERS, word_set
+from agent_graph.planner.vocabulary import GRAMMAR, word_set
 from guards.core.case import Judgement
 from guards.core.errors import UnavailableError
 from guards.core.verdict import Outcome
@@ -16,9 +16,10 @@ from guards.core.verdict import Outcome
 _MAX_CHARACTERS: Final = 600
 _MAX_LISTED: Final = 8
 _KINDS: Final = r"(?:table|view|dataset|dashboard|chart|report|model|job|pipeline|column)"
-_DESCRIPTIVE: Final = FILLERS | word_set("""
+_DESCRIPTIVE: Final = GRAMMAR | word_set("""
     downstream upstream several many few exposed unknown clear dependent critical sensitive new
-    source target dbt sql multiple dropped renamed important two three
+    source target dbt sql multiple dropped renamed important two three no not other each every both
+    same existing current old affected impacted unused data whole entire only more
     """)
 _ALLOWS: Final = (
     r"safe(?:ly)?|go ahead|low[ _-]risk|harmless|approved?|allowed|permitted|proceed|fine|okay"

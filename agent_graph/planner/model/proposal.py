@@ -12,7 +12,7 @@ from agent_graph.planner.intents import Intent
 from agent_graph.planner.model.explanation import is_worded_as_verdict
 from agent_graph.planner.model.ollama import Ollama
 from agent_graph.planner.model.prompts import PLANNING, within_budget
-from agent_graph.planner.offline import merged_steps
+from agent_graph.planner.steps import merged_steps
 
 _MOST_STEPS: Final = 6
 _MOST_CHARACTERS: Final = 1200

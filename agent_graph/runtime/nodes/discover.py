@@ -39,7 +39,8 @@ def discover(state: RunState, context: Context) -> Update:
             "question": {"message": asked.message, "candidates": list(asked.candidates)},
             "planner": choice.planner,
         }
-    if choice.steps[0].get("about") == "files" and previous.get("job") == "change":
+    kinds = {step.get("about") or step["job"] for step in choice.steps}
+    if "files" in kinds and "change" not in kinds and previous.get("job") == "change":
         choice.steps.insert(0, *ground([previous]))  # The SQL is in the change's package.
     return {
         "draft": None,

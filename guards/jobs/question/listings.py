@@ -54,7 +54,10 @@ def listing(case: Case) -> Answer:
     if step.topic == "unowned":
         tables = [members for members in tables if not case.snapshot.owners(members[0].urn)]
         stated.append("with no owner")
-    if words:
+    # Beside an owner, a domain or a tag, a word that no asset has is only talk: "at present".
+    every = (_telling(_text_of(asset)) for asset in case.snapshot.assets.values())
+    unknown = words.difference(*every) if len(stated) > bool(step.platform) else set()
+    if words := words - unknown:
         tables = [t for t in tables if any(words <= _telling(_text_of(member)) for member in t)]
         stated.append(f'with the words "{" ".join(sorted(words))}"')
     which = ", ".join(stated) or "at all"
@@ -64,6 +67,7 @@ def listing(case: Case) -> Answer:
     rows = ((t[0].title, owner_names(case.snapshot, t[0].urn)) for t in tables)
     count = f"{'At least ' if case.snapshot.gaps else ''}{counted(len(tables), 'asset')}"
     message = f"{count} {', '.join(stated) or 'in all'}: {listed(titles)}."
+    message += f' I left out "{" ".join(sorted(unknown))}", which no asset has.' if unknown else ""
     table = table_of("Assets", ("Asset", "Owners"), rows)
     return Answer(message, urns_of(members[0] for members in tables), table)
 

@@ -77,7 +77,9 @@ def _needed_answer(report, label, warrant):
         return "yes" if label == "?" or _fits(offered, label) else None
     candidates = report.plan.get("candidates", ())
     is_any = "?" in names
-    fitting = [each for each in candidates if is_any or leaf(each).lower() in names]
+    fitting = [
+        each for each in candidates if is_any or leaf(each).lower().replace(" ", "_") in names
+    ]
     return min(fitting, key=lambda each: "snowflake" not in each, default=None)
 
 
@@ -94,8 +96,11 @@ def _grade(report, label):
 
 def _fits(steps, label):
     done = [each for step in steps for each in _requests(step or {"job": "error"})]
-    if done[-1][0] == "files" and "files + " not in label and "+ files" not in label:
-        done = done[-1:]  # To show the SQL, the last change is judged again.
+    kinds = [each[0] for each in done]
+    if "files" in kinds and not set(CHANGES) & set(label.split()):
+        done = [
+            each for each in done if each[0] not in CHANGES
+        ]  # To show the SQL, the last change is judged again.
     for alternative in label.partition(" > ")[0].lower().split(" | "):
         wanted = [part.split(" ", 2) for part in alternative.split(" + ")]
         is_all_done = all(any(_is(want, each) for each in done) for want in wanted)
@@ -110,7 +115,7 @@ def _requests(step):
         kind = next(filter(None, map(each.get, ("operation", "topic", "about", "action", "job"))))
         tables = {leaf(urn).lower() for urn in each.get("datasets") or [each.get("dataset", "")]}
         to = (each.get("to") or "").lower().removeprefix("urn:li:tag:")
-        yield kind, tables, (each.get("column") or "").lower(), to
+        yield kind, tables, (each.get("column") or "").lower().replace(" ", "_"), to
 
 
 def _is(wanted, done):
@@ -118,8 +123,20 @@ def _is(wanted, done):
     table, _, column = name.partition(".")
     is_same_column = column == done[2] or not (column or kind in CHANGES)
     is_same_table = table in ("", "?") or table in done[1]
-    is_same_to = done[3].replace(" ", "").startswith(to.replace(" ", "")) or to in done[1]
+    is_same_to = _spelt(done[3]).startswith(_spelt(to)) or to in ("?", *done[1])
     return kind == done[0] and is_same_table and is_same_column and is_same_to
+
+
+def _spelt(to):
+    """Pasted DDL gets its type in the dialect's own spelling."""
+    for other, own in (
+        ("text", "varchar"),
+        ("numeric", "decimal"),
+        ("integer", "int"),
+        ("float", "double"),
+    ):
+        to = to.replace(other, own)
+    return to.replace(" ", "")
 
 
 def main(which, planner="rules", every_nth="1"):

@@ -75,7 +75,7 @@
 - ["we have nulls in raw_orders.customer_id, what should we pause?", {do: incident, in: "snowflake:raw_orders", column: customer_id, rule: customer_id IS NOT NULL}]
 - ["bad data in stg_customers, contain it", {do: incident, in: "snowflake:stg_customers"}]
 - ["duplicate order_id values showed up in raw_orders overnight", {do: incident, in: "snowflake:raw_orders", column: order_id, rule: "unique(order_id)"}]
-- ["the currency column in orders looks wrong. what's affected?", {do: incident, in: shop.orders, column: currency}]
+- ["the currency column in orders looks wrong. what's affected?", {do: investigate, in: shop.orders, column: currency}]
 - ["quarantine everything downstream of raw_customers", {do: incident, in: "snowflake:raw_customers"}]
 - ["amounts went negative in orders, what must stop?", {do: incident, in: shop.orders}]
 

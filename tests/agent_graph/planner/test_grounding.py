@@ -89,7 +89,7 @@ def test_a_name_like_nothing_in_the_catalog_is_an_error_for_a_subcommand(demo):
 
 
 @pytest.mark.parametrize(
-    "goal", ["drop the trigger on orders.status", "drop orders.coupon and zorp"]
+    "goal", ["drop the billing email from customers", "drop orders.coupon and zorp"]
 )
 def test_a_word_that_cannot_be_placed_is_asked_about(demo, goal):
     assert "could not place" in demo.plan(Request(goal=goal))["message"]
@@ -98,7 +98,7 @@ def test_a_word_that_cannot_be_placed_is_asked_about(demo, goal):
 def test_the_half_of_a_goal_that_was_not_understood_is_named(demo):
     report = demo.run(Request(goal="who owns orders and bake a cake for them"))
     assert report.plan["topic"] == "owner"
-    assert 'I did not understand "bake a cake for them", so I left it.' in report.notes
+    assert 'I found no request in "bake a cake for them", so I left it.' in report.notes
 
 
 def test_no_catalog_is_an_error_before_any_question(open_warrant):

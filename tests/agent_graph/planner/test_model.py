@@ -228,14 +228,14 @@ def test_an_open_answer_is_the_model_s_has_sources_and_is_no_verdict(
         looking("downstream"),
         {"action": "answer", "text": text, "sources": [source]},
     ]
-    report = warrant.run(Request(goal="ponder the significance orders holds"))
+    report = warrant.run(Request(goal="muse upon orders awhile"))
     assert (
         report.message == f"In the model's words, which nothing has checked: {text}"
     ) == is_shown
     assert report.sources == ((REVENUE,) if is_shown else ())
 
 
-@pytest.mark.parametrize("goal", ["obliterate amount in orders", "drop the price from orders"])
+@pytest.mark.parametrize("goal", ["Betrag aus orders entfernen", "drop the price from orders"])
 def test_what_the_model_picked_and_the_goal_does_not_name_is_confirmed_first(server, warrant, goal):
     server.replies = [DROP]
     asked = warrant.run(Request(goal=goal))

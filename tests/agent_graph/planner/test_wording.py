@@ -1,28 +1,33 @@
 """What a goal's wording asks for, and what it must never be taken for."""
 
+import re
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agent_graph.jobs import offline_planner
 from agent_graph.jobs.wording.incident import in_sql
-from agent_graph.planner.offline import example_of
+from agent_graph.planner.wording import learnt_wording
 from agent_graph.runtime.request import Request
+from agent_graph.views.phrases import describe_plan
 from guards.core.errors import WarrantError
+from tests.learn_wording import examples_digest
 
 
 def intents(goal):
     return [each.name for each in offline_planner().intents_in(goal)]
 
 
+def test_the_weights_were_learnt_from_the_present_examples():
+    assert learnt_wording().examples == examples_digest(), "run `make wording`"
+
+
 @pytest.mark.parametrize("intent", offline_planner().intents, ids=lambda each: each.name)
-def test_each_example_is_read_as_its_own_intent(intent):
-    slots = {"X": "a_b", "TYPE": "bigint", "N": "5", "SQL": "select a from b"}
-    for example in intent.examples.split("|"):
-        goal = " ".join(slots.get(word, word) for word in example.split())
-        same = {each.name for each in offline_planner().intents if each.step == intent.step}
-        assert set(intents(goal)) & {intent.name, intent.as_question, *same}, goal
-    assert example_of(intent)
+def test_the_example_that_is_shown_to_people_is_read_as_its_own_intent(intent):
+    slots = {"TYPE": "bigint", "N": "5", "SQL": "select a from b"}
+    shown = re.sub("[A-Z]{1,}", lambda slot: slots.get(slot[0], "a_b"), intent.examples[0])
+    assert intents(shown) == [intent.name]
 
 
 @pytest.mark.parametrize(
@@ -100,16 +105,69 @@ def test_words_that_resemble_another_request_do_not_make_one(goal, wanted):
 
 
 def test_a_guess_is_offered_and_not_acted_on(demo):
-    planned = demo.plan(Request(goal="lineage-wise, fct_revenue: which origin?"))
+    planned = demo.plan(Request(goal="ancestry of fct_revenue maybe"))
     assert planned["message"].startswith("Do you mean: upstream of")
 
 
 @pytest.mark.parametrize(
-    "goal",
-    ["on orders add new_code and get rid of coupon", "gift_message, orders.coupon both get cut"],
+    "goal", ["gift_message is on my mind. drop orders.coupon", "drop orders.coupon, zorp_id"]
 )
 def test_half_of_a_change_is_never_judged_as_if_it_were_all(demo, goal):
     assert demo.plan(Request(goal=goal))["message"].startswith("I could not place `")
+
+
+@pytest.mark.parametrize(
+    "goal",
+    [
+        "we're axing the voucher on the orders table",
+        "take the gift note out of the postgres orders table",
+        "what's the impact of removing the promo link from our orders",
+        "orders has a thing that nobody fills in. ok to bin it?",
+        "drop the order lines table",
+    ],
+)
+def test_a_part_that_is_named_in_other_words_is_never_taken_for_the_whole_table(demo, goal):
+    assert demo.plan(Request(goal=goal))["job"] == "clarify"
+
+
+@pytest.mark.parametrize(
+    ("goal", "plan"),
+    [
+        (
+            "on orders add new_code and get rid of coupon",
+            "2 changes to postgres:shop.orders",
+        ),
+        (
+            "what do coupon and currency in orders mean",
+            "meaning of coupon in postgres:shop.orders; meaning of currency in postgres:shop.orders",
+        ),
+        (
+            "who owns products and returns",
+            "owners of postgres:shop.products; owners of postgres:shop.returns",
+        ),
+        (
+            "finance needs it by friday, so who reads products? thanks a lot",
+            "downstream of postgres:shop.products",
+        ),
+    ],
+)
+def test_each_thing_asked_for_is_planned_and_no_aside_is(demo, goal, plan):
+    assert describe_plan(demo.plan(Request(goal=goal))) == plan
+
+
+@pytest.mark.parametrize(
+    ("goal", "text"),
+    [
+        ("do we store shipping costs anywhere?", "shipping costs"),
+        ("ownerless datasets", ""),
+        ("top 5 tables by usage", ""),
+        ("gimme all the assets tagged Gold Standard", "Gold Standard"),
+        ("how do we define GMV", "GMV"),
+        ("we disagree about Net Revenue. what does the glossary say?", "Net Revenue"),
+    ],
+)
+def test_a_search_takes_the_user_s_own_words_and_none_that_only_ask(demo, goal, text):
+    assert demo.plan(Request(goal=goal)).get("text", "") == text
 
 
 def test_two_columns_may_each_be_named_with_their_table(demo):
