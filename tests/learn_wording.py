@@ -23,10 +23,10 @@ def weights_for(rows):
     from sklearn.svm import LinearSVC
 
     seen = Counter(name for features, _ in rows for name in features)
-    vectors = DictVectorizer().fit([{name: 1 for name, count in seen.items() if count >= 3}])
+    vectors = DictVectorizer().fit([{name: 1 for name, count in seen.items() if count >= 5}])
     matrix = vectors.transform(features for features, _ in rows)
     matrix.indices, matrix.indptr = matrix.indices.astype("int32"), matrix.indptr.astype("int32")
-    model = LinearSVC(fit_intercept=False, random_state=0, dual=True, tol=0.05)
+    model = LinearSVC(C=0.7, fit_intercept=False, random_state=0, dual=True, tol=0.05)
     model.fit(matrix, [label for _, label in rows])
     hundredths, weights = (100 * model.coef_.T).round().astype(int).tolist(), {}
     for name, own in zip(vectors.feature_names_, hundredths, strict=True):
@@ -39,7 +39,7 @@ def weights_for(rows):
 def main():
     typist = Typist()
     clauses, known, roles = list(typist.clauses()), typist.stems, []
-    for tokens, intent in clauses[::3]:
+    for tokens, intent in clauses[::4]:
         # Roles are marked twice: before the intent is known, and after.
         features = role_features(tokens, known, intent.name if typist.happens(0.5) else "")
         roles += zip(features, (token.role for token in tokens), strict=True)

@@ -17,7 +17,7 @@ from agent_graph.planner.vocabulary import ENVIRONMENTS, PLATFORMS, TYPES_IN_ENG
 VERDICT = Intent("verdict")
 """An aside that only asks for a change's verdict: "is that safe?"."""
 INTENTS = (*offline_planner().intents, AGAIN, VERDICT, *NO_REQUEST)
-ROUNDS = 3
+ROUNDS = 5
 UNHEARD = "zzz"
 # For each slot: its role, and what may fill it. `?` is a word that no example has, `!` one that
 # some example has, and a word in capitals is a token of that shape.
@@ -79,10 +79,12 @@ class Typist:
         """Yield tokens, each in its true role, with their intent."""
         for _ in range(600):
             yield self._typed(pieces_of(self._one_of(ONLY_NAMES))), BACKGROUND
-        for intent, examples in self._examples.items():
-            short = [each for each in examples if len(each) <= 4]  # They have few words to go by.
-            for example in (examples + short) * ROUNDS:
-                yield from self._forms(example, intent)
+        for intent in INTENTS:
+            for text, example in zip(intent.examples, self._examples[intent], strict=True):
+                self._random.seed(text)  # So that a new example changes no other's forms.
+                is_short = len(example) <= 4 and intent is not BACKGROUND  # It has little to go by.
+                for _ in range(ROUNDS * (3 if is_short else 1)):
+                    yield from self._forms(example, intent)
 
     def happens(self, share):
         return self._random.random() < share

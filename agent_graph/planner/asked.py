@@ -7,6 +7,7 @@ from typing import Final
 
 from agent_graph.planner.clauses import Clause, clause_of, clauses_of
 from agent_graph.planner.intents import AGAIN, BACKGROUND, NO_REQUEST, OFF_TOPIC, REFUSAL, Intent
+from agent_graph.planner.slots import mark_names
 from agent_graph.planner.tokens import Token
 from agent_graph.planner.vocabulary import QUESTION_WORDS, word_set
 from agent_graph.planner.wording import learnt_wording
@@ -32,7 +33,7 @@ class Asked:
 
 def asked_in(tokens: list[Token], intents: Sequence[Intent], *, follows: bool) -> Asked:
     """`follows` says whether the conversation has an earlier request."""
-    learnt_wording().mark_roles(tokens)
+    mark_names(tokens)
     possible = [*intents, *NO_REQUEST, *([AGAIN] if follows else [])]
     clauses = clauses_of(tokens, possible, follows=follows)
     whole = _blended(clause_of(tokens, possible, tokens), clauses)
@@ -75,6 +76,8 @@ def _requests(clauses: Sequence[Clause], whole: Clause) -> list[Clause]:
 
 def _adds_nothing(intent: Intent, clause: Clause, requests: Sequence[Clause]) -> bool:
     """Whether the clause, read as this intent, only restates or describes one of the requests."""
+    if intent in NO_REQUEST:
+        return True
     names_a_table = any(token.table for token in clause.tokens)
     for other in (each for each in requests if each is not clause and each.intent.step):
         if intent is AGAIN:
@@ -83,12 +86,12 @@ def _adds_nothing(intent: Intent, clause: Clause, requests: Sequence[Clause]) ->
             return not clause.is_added or intent.job == "change"
         if {other.intent.job, other.intent.name} & set(intent.restates):
             return not (clause.is_added and (intent.is_about_a_result or names_a_table))
-    return intent in NO_REQUEST
+    return False
 
 
 def _sureness(requests: Sequence[Clause], others: Sequence[Clause], whole: Clause) -> float:
     if all(each.intent.is_like(whole.intent) for each in requests):
-        sureness = whole.sureness
+        sureness = min([whole.sureness, *(each.sureness for each in requests[1:])])
     else:
         is_plain = len(requests) > 1 and all(map(_is_plainly_more, requests[1:]))
         sureness = min(each.sureness for each in requests) * (1 if is_plain else _DOUBTFUL)

@@ -40,8 +40,9 @@ class Clause:
         return min(1, self.chance / (1 - _NO_RIVAL * max(0, 1 - asks)))
 
     def likeliest(self, most: int) -> list[Intent]:
+        """Where the words say little, what has many examples is what is often asked."""
         able = [each for each in self.chances if each.step and each.description]
-        return sorted(able, key=lambda each: -self.chances[each])[:most]
+        return sorted(able, key=lambda each: -self.chances[each] * len(each.examples))[:most]
 
 
 def clauses_of(tokens: list[Token], possible: Sequence[Intent], *, follows: bool) -> list[Clause]:

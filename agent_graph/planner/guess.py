@@ -1,33 +1,16 @@
-"""What is tried when a goal's wording is unsure: its spelling, and then its meaning."""
+"""Where a goal's wording is unsure, its meaning."""
 
-from collections.abc import Sequence
 from math import log
 from statistics import mean
 from typing import Final
 
-from agent_graph.planner.asked import Asked, asked_in
+from agent_graph.planner.asked import Asked
 from agent_graph.planner.clauses import Clause
-from agent_graph.planner.intents import Intent
 from agent_graph.planner.meaning import Meaning
-from agent_graph.planner.tokens import Token
-from agent_graph.planner.wording import learnt_wording
 
 WORTH_OFFERING: Final = 0.2
 _PER_COSINE: Final = 20
 """Puts likeness of meaning on the scale of a chance's logarithm."""
-
-
-def respelt(
-    tokens: list[Token], intents: Sequence[Intent], follows: bool
-) -> tuple[Asked, list[str]]:
-    """Read the goal with its slips of the fingers put right, and say which of them mattered."""
-    wording = learnt_wording()
-    slips = {token: word for token in tokens if (word := wording.nearly(token))}
-    for token, word in slips.items():
-        token.word = word
-    asked = asked_in(tokens, intents, follows=follows)
-    telling = (token for token in slips if wording.speaks_for(token, asked.whole.intent.name))
-    return asked, [f"I took `{token.text}` for `{token.word}`." for token in telling]
 
 
 def by_meaning(asked: Asked, meaning: Meaning) -> Asked:

@@ -56,7 +56,7 @@ class Intent:
     def _uses(self) -> Counter[str]:
         return Counter(stem(word) for each in self.examples for word in re.findall("[a-z]+", each))
 
-    @property
+    @cached_property
     def examples(self) -> list[str]:
         """The first is shown to people."""
         return (EXAMPLES / f"{self.name}.txt").read_text("utf-8").splitlines()

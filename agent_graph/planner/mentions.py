@@ -2,13 +2,21 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import Final
 
 from agent_graph.planner.names import MAX_CANDIDATES, Names
 from agent_graph.planner.spelling import TableNames, fitting_columns, platform_named, split_platform
 from agent_graph.planner.tables import LogicalTable, Qualifiers, in_namespace, logical_tables
 from agent_graph.planner.tokens import Shape, Token
-from agent_graph.planner.vocabulary import ASSET_NOUNS, ENVIRONMENTS, PLACES, PLATFORMS, singular
+from agent_graph.planner.vocabulary import (
+    ASSET_NOUNS,
+    ENVIRONMENTS,
+    PLACES,
+    PLATFORMS,
+    TABLE_NOUNS,
+    singular,
+)
 from agent_graph.planner.wording import learnt_wording
 from guards.core.names import leaf, segments
 from guards.core.urns import entity_type, platform_of, split_field_urn
@@ -22,9 +30,12 @@ Span = tuple[int, int]
 def with_names(tokens: list[Token], names: Names) -> list[Token]:
     """Return the tokens with each name of the catalog as one, however many words it has."""
     _mark_places(tokens, [])
-    index = TableNames(names.hits(search_terms(tokens), any_asset=True))
     spans = list(_spans(tokens))
-    tables = {span: found for span in spans if (found := _table(tokens, span, index, names))}
+    for terms in dict.fromkeys((search_terms(tokens), search_terms(tokens, every_word=True))):
+        index = TableNames(names.hits(terms, any_asset=True))
+        tables = {span: found for span in spans if (found := _table(tokens, span, index, names))}
+        if tables:
+            break
     pool = [table for token in tables.values() for table in token.tables] + names.earlier
     if not tables:  # Search also matches columns, so its results show where one lives.
         urns = [hit.urn for hit in index.hits if entity_type(hit.urn) == "dataset"]
@@ -41,16 +52,20 @@ def with_names(tokens: list[Token], names: Names) -> list[Token]:
     return named
 
 
-def search_terms(tokens: Sequence[Token]) -> list[str]:
-    """A common word is looked for only where it stands as a name would."""
-    wording = learnt_wording()
+def search_terms(tokens: Sequence[Token], *, every_word: bool = False) -> tuple[str, ...]:
+    """A common word finds too much, so at first it counts only where it stands as a name would."""
+    wording, parts = learnt_wording(), []
     wording.mark_roles(tokens)
-    possible = (t for t in tokens if not t.is_grammar and t.shape not in ("sql", "path", "place"))
-    texts = (t.text for t in possible if t.role != "wording" or not wording.is_common(t, 100))
-    names = (split_platform(text)[1] for text in texts if not entity_type(text))
-    # Any of the last parts may be the table, as in `shop.orders` and `orders.buyer.email`.
-    parts = [part.lower() for name in names for part in segments(name)[-3:]]
-    return list(dict.fromkeys(form for part in parts for form in (part, singular(part))))
+    words = [token for token in tokens if token.shape != "mark"]
+    for before, token in pairwise([Token("", "mark"), *words]):
+        is_placed = before.word in PLACES or before.shape == "place" or token is words[-1]
+        is_likely = is_placed or token.role != "wording"
+        is_wanted = every_word or is_likely or not wording.is_common(token, 100)
+        is_barred = token.is_grammar or token.word in TABLE_NOUNS or entity_type(token.text)
+        if is_wanted and not is_barred and token.shape not in ("sql", "path", "place"):
+            # Any of the last parts may be the table, as in `shop.orders` and `orders.buyer.email`.
+            parts += segments(split_platform(token.text)[1].lower())[-3:]
+    return tuple(dict.fromkeys(form for part in parts for form in (part, singular(part))))
 
 
 def _spans(tokens: Sequence[Token]) -> Iterator[Span]:

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Final
 
 from agent_graph.planner.asked import Asked, asked_in
 from agent_graph.planner.draft import Json, UnclearError
-from agent_graph.planner.guess import WORTH_OFFERING, by_meaning, respelt
+from agent_graph.planner.guess import WORTH_OFFERING, by_meaning
 from agent_graph.planner.intents import AGAIN, NO_REQUEST, OFF_TOPIC, Intent
 from agent_graph.planner.mentions import with_names
 from agent_graph.planner.names import Names
@@ -16,13 +16,14 @@ from agent_graph.planner.slots import join_slots, mark_slots
 from agent_graph.planner.steps import merged_steps, steps_for
 from agent_graph.planner.subjects import subjects_of
 from agent_graph.planner.tokens import Token, tidied, tokens_of
+from agent_graph.planner.wording import learnt_wording
 from guards.core.words import listed
 
 LOST: Final = "wording"
 """What the question is about when no example is near."""
 SURE, LIKELY = 0.85, 0.5
 _MOST_REQUESTS: Final = 8
-_ANY: Final = Intent("any", has_column=True, only_reads=True)
+_ANY: Final = replace(AGAIN, has_column=True, only_reads=True)
 
 
 @dataclass(slots=True)
@@ -79,9 +80,17 @@ class OfflinePlanner:
         _note_the_rest(text, tokens, asked, reading)
 
     def _asked(self, tokens: list[Token], names: Names, follows: bool, reading: Reading) -> Asked:
+        wording = learnt_wording()
+        slips = {token: word for token in tokens if (word := wording.nearly(token))}
+        for token, word in slips.items():
+            token.word = word
         asked = asked_in(tokens, self.intents, follows=follows)
-        if asked.sureness < SURE:
-            asked, reading.doubts = respelt(tokens, self.intents, follows)
+        names_asked = [each.intent.name for each in asked.requests]
+        telling = (t for t in slips if any(wording.speaks_for(t, name) for name in names_asked))
+        reading.doubts += [f"I took `{token.text}` for `{token.word}`." for token in telling]
+        known = [wording.knows(token) for token in tokens if token.shape in ("word", "title")]
+        if asked.sureness < SURE and known.count(False) > known.count(True) + 1:
+            return replace(asked, sureness=0)  # It is probably not English.
         if asked.sureness < SURE and len(asked.requests) == 1:
             asked = by_meaning(asked, names.meaning)
         if len(asked.requests) > _MOST_REQUESTS:

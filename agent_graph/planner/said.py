@@ -14,6 +14,7 @@ from agent_graph.planner.vocabulary import PLACES, PRONOUNS, TABLE_NOUNS
 from agent_graph.planner.wording import learnt_wording
 
 _BEFORE_A_TABLE: Final = {"the", "our", "my", "'s", *TABLE_NOUNS}
+_BEFORE_A_LABEL: Final = ("tagged", "marked", "labelled", "labeled", "by", "define")
 
 
 @dataclass
@@ -73,11 +74,13 @@ class Said:
                 return not self.intent.asks_with(token.word, 10) and token.word not in TABLE_NOUNS
             if is_free:
                 return not self.intent.asks_with(token.word, 4)
-            return not learnt_wording().knows(token)
+            return self.beside(token, -1).word in _BEFORE_A_LABEL or not learnt_wording().knows(
+                token
+            )
 
         phrases = []
         for run in runs_of(
-            tokens, lambda t: not (t.is_grammar or t.is_used or t.shape == "number")
+            tokens, lambda t: not (t.is_grammar or t.is_used or t.shape in ("number", "place"))
         ):
             if own := [place for place, token in enumerate(run) if is_own(token)]:
                 phrases.append(run[own[0] : own[-1] + 1])

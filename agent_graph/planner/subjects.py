@@ -9,7 +9,7 @@ from agent_graph.planner.said import Said
 from agent_graph.planner.spelling import columns_containing, is_slip, near_columns
 from agent_graph.planner.tables import LogicalTable
 from agent_graph.planner.tokens import Token
-from agent_graph.planner.vocabulary import PLACES
+from agent_graph.planner.vocabulary import PLACES, PRONOUNS
 from agent_graph.planner.wording import learnt_wording
 from guards.core.names import leaf
 
@@ -122,7 +122,8 @@ def _candidates(said: Said, column: Token | None) -> list[Candidates]:
     def rank(token: Token) -> tuple[bool, ...]:
         has_it = column is not None and any(map(column.fits, token.tables))
         is_before = column is not None and column in said.tokens and token.start < column.start
-        return not said.is_plainly_a_table(token), token not in said.tokens, not has_it, is_before
+        is_plain, is_own = said.is_plainly_a_table(token), token in said.tokens
+        return not is_plain, not is_own, not has_it, is_before, not said.is_placed(token)
 
     listed = [min(named, key=rank)]
     for first, second in pairwise(said.tables_in(said.all_tokens)):
@@ -149,6 +150,10 @@ def _unnamed(said: Said, column: Token | None, unknown: list[Token]) -> Candidat
             return _misspelt(said, token)
     if unknown:
         return _misspelt(said, unknown[0])
+    own_words = [] if column or said.has(*PRONOUNS) else said.phrases(said.tokens, is_free=True)
+    if earlier and own_words:  # They may name another table, so the last one is not assumed.
+        text = " ".join(token.text for token in own_words[-1])
+        return "", [names.which("Which table is this about?", [*names.near(text), *earlier])]
     if earlier and said.qualifiers:  # "The postgres one" is its namesake.
         name = leaf(earlier[0].urn)
         return name, names.narrowed(name, names.fitting(name), said.qualifiers)

@@ -114,5 +114,8 @@ def _token(match: re.Match[str]) -> Token:
     if group in ("mark", "ending"):
         return Token(text, "word" if word[-1].isalpha() else "mark", word, start)
     if group == "word" and not re.search(r"[_./:$]|[a-z][A-Z][a-z]", text):
-        return Token(text, "title" if start and text.istitle() else "word", word, start)
+        opens_a_sentence = match.string[:start].rstrip()[-1:] in ".?!:"
+        return Token(
+            text, "title" if text.istitle() and not opens_a_sentence else "word", word, start
+        )
     return Token(re.sub('[`"]', "", text) if group == "dotted" else text, "name", "", start)

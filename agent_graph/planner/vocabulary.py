@@ -13,7 +13,9 @@ def word_set(text: str) -> frozenset[str]:
 PRONOUNS: Final = word_set("it its this that them they those these")
 PLACES: Final = word_set("in from within inside of on for off against under using")
 QUESTION_WORDS: Final = word_set("what which who whom whose where when why how")
-TABLE_NOUNS: Final = word_set("table tables dataset datasets view model topic explore seed tbl")
+TABLE_NOUNS: Final = word_set(
+    "table tables dataset datasets view model topic explore seed tbl mart snapshot export"
+)
 COLUMN_NOUNS: Final = word_set("column columns col cols field fields attribute")
 ASSET_NOUNS: Final = {
     "dashboard": ("dashboard",),

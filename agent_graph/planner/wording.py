@@ -23,7 +23,7 @@ from agent_graph.planner.tokens import Role, Token
 from agent_graph.planner.vocabulary import TYPE, TYPES_IN_ENGLISH, stem
 
 WEIGHTS: Final = Path(__file__).with_name("weights.json.zst")
-_NAMES: Final = ("NAME", "TABLE", "COLUMN", "ASSET")
+_NAMES: Final = ("NAME", "TITLE", "TABLE", "COLUMN", "ASSET")
 _UNTELLING: Final = ("the", "a", "an", "please", "pls", ",", ".", "!")
 _REACH: Final = 5
 _SHARPNESS: Final = 0.06
@@ -133,7 +133,7 @@ def role_features(tokens: Sequence[Token], known: Container[str], intent: str) -
 
 def _symbol(token: Token, known: Container[str], *, is_slot: bool) -> str:
     """A word's stem or, for what fills a slot, its shape."""
-    is_english = token.shape in ("word", "title", "mark") or not (is_slot or token.shape == "place")
+    is_english = token.shape in ("word", "mark") or not (is_slot or token.shape == "place")
     if not (token.word and is_english):
         return token.shape.upper()
     return stem(token.word) if stem(token.word) in known else "UNKNOWN"

@@ -13,21 +13,20 @@ from agent_graph.planner.vocabulary import TABLE_NOUNS
 
 
 def _value(about: str, question: str, said: Said) -> Json:
-    """It is what the request says beside its own wording. In "from Ann to Bo", it is the last."""
+    """Failing a value, take what is no wording. In "from Ann to Bo", it is the last."""
+
+    def is_value(token: Token) -> bool:
+        is_its_number = token.shape == "number" and said.beside(token, -1).role == "value"
+        return token.role == "value" or is_its_number
 
     def is_free(token: Token) -> bool:
-        is_named = token.tables or token.shape == "place" or token.word in TABLE_NOUNS
-        is_wording = token.is_grammar or is_named or said.intent.asks_with(token.word, 6)
-        return token.role == "value" or not is_wording
+        is_wording = said.intent.asks_with(token.word, 6) and said.beside(token, -1).word != "as"
+        return token.is_unknown and not is_wording and token.word not in TABLE_NOUNS
 
-    def rank(run: list[Token]) -> tuple[bool, bool, int]:
-        is_linked = said.link_of(run[0]) in ("as", "with", "to")
-        return any(token.role == "value" for token in run), is_linked, run[0].start
-
-    runs = [[t] for t in said.tokens if t.shape == "name" and t.role == "value"]
-    runs = runs or list(runs_of(said.tokens, is_free))
-    runs = runs or [[token] for token in said.elsewhere if token.role == "value"][:1]
-    return {"to": said.take(max(runs, key=rank)) if runs else said.asked(about, question)}
+    runs = list(runs_of(said.tokens, is_value)) or list(runs_of(said.tokens, is_free))
+    linked = [run for run in runs if said.link_of(run[0]) in ("as", "with", "to")]
+    found = linked or runs or [[token] for token in said.elsewhere if is_value(token)][:1]
+    return {"to": said.take(found[-1]) if found else said.asked(about, question)}
 
 
 def _text_after(links: str, said: Said) -> str:

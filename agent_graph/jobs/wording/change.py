@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import dropwhile
 from typing import Any, Final
 
 from agent_graph.planner.draft import Json, UnclearError
@@ -83,14 +84,16 @@ def _target_asked(operation: str, subject: str, said: Said) -> str:
 def _new_names(said: Said, *, several: bool) -> list[Token]:
     """Several words do not say how a name is spelt, so it is then asked for."""
     spelt = [token for token in said.all_tokens if token.shape == "name" and not token.is_used]
-    own = (t for t in said.tokens if t.role == "value" or (t.is_unknown and t.role != "column"))
-    possible = [*spelt, *(token for token in own if token.word and " " not in token.text)]
-    linked = [token for token in spelt if said.beside(token, -1).word in ("to", "as", "->")]
-    found = [t for t in said.all_tokens if t in linked or (t.role == "value" and t in possible)]
+    # After a column, even a column's name or an everyday word is the new name.
+    rest = dropwhile(lambda token: not token.column, said.tokens if said.intent.has_column else ())
+    linked = [t for t in rest if said.beside(t, -1).word in ("to", "as", "->") and not t.is_grammar]
+    own = [t for t in said.tokens if t.role == "value" or (t.is_unknown and t.role != "column")]
+    possible = [*spelt, *(t for t in (*own, *linked) if t.word and " " not in t.text)]
+    found = [t for t in said.all_tokens if t in possible and (t.role == "value" or t in linked)]
 
     def rank(token: Token) -> float:
         place = 0 if token in said.tokens else _ELSEWHERE
-        return token.as_value + place + (_SPELT if token in spelt else 0)
+        return token.as_value + place + (_SPELT if token in (*spelt, *linked) else 0)
 
     if not several or len(found) < 2:
         found = [token for token in sorted(possible, key=rank)[-1:] if rank(token) > _UNLIKELY]
@@ -98,7 +101,7 @@ def _new_names(said: Said, *, several: bool) -> list[Token]:
         before, after = said.beside(token, -1), said.beside(token, 1)
         is_linked = before.word in _BEFORE_A_NAME or before.tables or after.word in COLUMN_NOUNS
         is_whole = not after.is_unknown or after.word in (*COLUMN_NOUNS, "instead")
-        if not (token.role == "value" and is_linked and is_whole):
+        if not (is_linked and is_whole and (token.role == "value" or token in linked)):
             said.doubts.append(f"I took `{token.text}` for the new name.")
     said.take(found)
     return found

@@ -55,7 +55,6 @@ def _words(said: Said) -> Json:
     elif not (phrases or values):
         others = [token for token in said.all_tokens if token not in said.tokens]
         phrases = said.phrases(others, is_free=name == "find")
-        phrases = phrases or said.phrases(said.tokens if name == "term" else (), is_free=True)
     text = " ".join(map(said.take, phrases))
     if name in ("find", "term") and not text:
         text = said.asked("text", "Which words should I look for?")

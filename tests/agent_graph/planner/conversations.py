@@ -8,6 +8,7 @@ a topic or a job.
 """
 
 import json
+import re
 import sys
 import tempfile
 from collections import Counter
@@ -61,18 +62,20 @@ def score(warrant, goals):
 
 def _pursue(dialogue, goal, label, warrant):
     report, answers = dialogue.pursue(goal, warrant), []
-    while len(answers) < MOST_ANSWERS and (answer := _needed_answer(report, label, warrant)):
+    while len(answers) < MOST_ANSWERS and (answer := _needed_answer(report, goal, label, warrant)):
         answers.append(answer)
         report = dialogue.pursue(answer, warrant)
     dialogue.waiting = None
     return report, answers
 
 
-def _needed_answer(report, label, warrant):
+def _needed_answer(report, goal, label, warrant):
     """Pick what the label names from what is offered. A person could do no more."""
     if report.outcome != "clarify":
         return None
-    names = set(label.partition(" > ")[0].replace(".", " ").lower().split())
+    wanted = label.partition(" > ")[0]
+    is_bare = wanted in ("model", "lease")  # Their labels name no table, so the goal's words do.
+    names = set(re.findall(r"[\w?]+", goal.lower().rstrip("?") if is_bare else wanted.lower()))
     if offered := warrant.stored(report.run).whole["draft"]["asking"].get("offer"):
         return "yes" if label == "?" or _fits(offered, label) else None
     candidates = report.plan.get("candidates", ())

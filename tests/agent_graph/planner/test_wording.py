@@ -139,7 +139,8 @@ def test_a_part_that_is_named_in_other_words_is_never_taken_for_the_whole_table(
         ),
         (
             "what do coupon and currency in orders mean",
-            "meaning of coupon in postgres:shop.orders; meaning of currency in postgres:shop.orders",
+            "meaning of coupon in postgres:shop.orders; "
+            "meaning of currency in postgres:shop.orders",
         ),
         (
             "who owns products and returns",
