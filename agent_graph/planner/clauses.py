@@ -98,7 +98,8 @@ def _goes_on_a_list(first: Clause, second: Clause) -> bool:
     ):
         return False
     are_requests = all(each.intent.step and each.chance > _PLAIN for each in (first, second))
-    return not are_requests or first.intent is second.intent
+    is_both = any(token.word == "both" for token in first.tokens)
+    return is_both or not are_requests or first.intent is second.intent
 
 
 def _opens_with_a_name(tokens: Sequence[Token]) -> bool:

@@ -16,6 +16,6 @@ def script_in(goal: str) -> str | None:
     """Return the statements, without the words around them."""
     if (found := _DDL.search(goal)) is None:
         return None
-    script = re.split("```| <- ", goal[found.start() :])[0].rstrip(" `?\n")
+    script = re.split(r"```| <- | \((?:this|that|it)\b", goal[found.start() :])[0].rstrip(" `?\n")
     statements, semicolon, rest = script.rpartition(";")
     return statements if semicolon and not _DDL.search(rest) else script

@@ -12,8 +12,10 @@ from agent_graph.planner.tables import LogicalTable, Qualifiers
 from agent_graph.planner.tokens import Token
 from agent_graph.planner.vocabulary import PLACES, PRONOUNS, TABLE_NOUNS
 from agent_graph.planner.wording import learnt_wording
+from guards.core.names import leaf
 
 _BEFORE_A_TABLE: Final = {"the", "our", "my", "'s", *TABLE_NOUNS}
+_AFTER_A_TABLE: Final = {"data", "rows", "records", *TABLE_NOUNS}
 _BEFORE_A_LABEL: Final = ("tagged", "marked", "labelled", "labeled", "by", "define")
 
 
@@ -113,7 +115,16 @@ class Said:
 
     def narrowed(self, table: Token) -> list[LogicalTable]:
         """A platform just before a table is its own. One after it, or before a list, is shared."""
-        table.is_used = True
+        table.is_used, after = True, self.beside(table, 1)
+        if (
+            not table.is_exact
+            and table.word
+            and after.is_unknown
+            and after.word not in _AFTER_A_TABLE
+        ):
+            self.doubts.append(
+                f"I took `{table.text} {after.text}` for `{leaf(table.tables[0].urn)}`."
+            )
         own, before = table.qualifiers, self.beside(table, -1)
         while before.shape == "place" or before.word in (*TABLE_NOUNS, "'s"):
             own, before = own + before.qualifiers, self.beside(before, -1)

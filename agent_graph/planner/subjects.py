@@ -87,6 +87,11 @@ def _columns(said: Said) -> list[Token]:
         missing = [token for token in tokens if token.is_unknown and token.role == "column"]
         if named or (missing and (tokens is said.tokens or not said.intent.only_reads)):
             return named or missing
+        if said.intent.job == "change" and not (is_of_a_table or said.has(*PRONOUNS)):
+            # "The warranty" is this request's own column, whatever the others name.
+            phrases = said.phrases([t for t in said.tokens if t not in own_tables], is_free=True)
+            if own := next((p for p in phrases if said.beside(p[0], -1).word == "the"), None):
+                return [Token(said.take(own), "word", own[0].word, own[0].start, "column")]
     if unknown or said.has("table") or (said.tables_in(said.all_tokens) and not said.repeats):
         return []
     carried = filter(None, said.previous.get("column", "").split(", "))
@@ -126,17 +131,30 @@ def _candidates(said: Said, column: Token | None) -> list[Candidates]:
         return not is_plain, not is_own, not has_it, is_before, not said.is_placed(token)
 
     listed = [min(named, key=rank)]
-    for first, second in pairwise(said.tables_in(said.all_tokens)):
-        if first in listed and _are_listed(said.all_tokens, first, second):
-            listed.append(second)
+    pairs = [
+        p for p in pairwise(said.tables_in(said.all_tokens)) if _are_listed(said.all_tokens, *p)
+    ]
+    if any(listed[0] in pair for pair in pairs):
+        listed = list(dict.fromkeys(token for pair in pairs for token in pair))
     return [(token.table, said.narrowed(token)) for token in listed]
 
 
 def _are_listed(tokens: Sequence[Token], first: Token, second: Token) -> bool:
     between = tokens[tokens.index(first) + 1 : tokens.index(second)]
     words = {token.word for token in between if token.shape != "place"}
-    is_list = not words.isdisjoint(("and", ",")) and words <= {"and", ",", "the", "same", *PLACES}
-    return is_list and not second.column and ("and" in words or second.role == "table")
+    is_list = not words.isdisjoint(("and", ",")) and words <= {
+        "and",
+        ",",
+        "?",
+        "the",
+        "same",
+        *PLACES,
+    }
+    return (
+        is_list
+        and not (first.column or second.column)
+        and ("and" in words or second.role == "table")
+    )
 
 
 def _unnamed(said: Said, column: Token | None, unknown: list[Token]) -> Candidates:

@@ -13,9 +13,10 @@ def word_set(text: str) -> frozenset[str]:
 PRONOUNS: Final = word_set("it its this that them they those these")
 PLACES: Final = word_set("in from within inside of on for off against under using")
 QUESTION_WORDS: Final = word_set("what which who whom whose where when why how")
-TABLE_NOUNS: Final = word_set(
-    "table tables dataset datasets view model topic explore seed tbl mart snapshot export"
-)
+TABLE_NOUNS: Final = word_set("""
+    table tables tbl dataset datasets view model topic explore seed mart snapshot export copy
+    bucket
+    """)
 COLUMN_NOUNS: Final = word_set("column columns col cols field fields attribute")
 ASSET_NOUNS: Final = {
     "dashboard": ("dashboard",),
@@ -31,7 +32,7 @@ GRAMMAR: Final = word_set("""
     where when why how the a an our my your their 's 'd 'll 've i we me us you he she him her
     his there here any some all be been being am had get got gets might shall must let to into as at
     by with about and or but so then if since because whether please pls just also really still now
-    already one
+    too more already one
     """)
 PLATFORM_ALIASES: Final = {
     "pg": "postgres",

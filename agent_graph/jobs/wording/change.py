@@ -14,7 +14,8 @@ from agent_graph.planner.vocabulary import COLUMN_NOUNS, TABLE_NOUNS, TYPES_IN_E
 from agent_graph.planner.wording import learnt_wording
 from guards.core.names import leaf
 
-_BEFORE_A_NAME: Final = word_set("to as into -> called named becomes become be it and add column")
+_LINKS: Final = word_set("to as -> becomes")
+_BEFORE_A_NAME: Final = _LINKS | word_set("into called named become be it and add column")
 _BEFORE_AN_OLD_TYPE: Final = word_set("from of off than not")
 _SPELT, _ELSEWHERE, _UNLIKELY = 100, -130, -100
 """In weight: for being spelt as a name, for standing in another clause, and the least to count."""
@@ -86,7 +87,7 @@ def _new_names(said: Said, *, several: bool) -> list[Token]:
     spelt = [token for token in said.all_tokens if token.shape == "name" and not token.is_used]
     # After a column, even a column's name or an everyday word is the new name.
     rest = dropwhile(lambda token: not token.column, said.tokens if said.intent.has_column else ())
-    linked = [t for t in rest if said.beside(t, -1).word in ("to", "as", "->") and not t.is_grammar]
+    linked = [t for t in rest if said.beside(t, -1).word in _LINKS and not t.is_grammar]
     own = [t for t in said.tokens if t.role == "value" or (t.is_unknown and t.role != "column")]
     possible = [*spelt, *(t for t in (*own, *linked) if t.word and " " not in t.text)]
     found = [t for t in said.all_tokens if t in possible and (t.role == "value" or t in linked)]
