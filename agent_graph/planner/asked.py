@@ -3,10 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from math import log
+from statistics import mean
 from typing import Final
 
 from agent_graph.planner.clauses import Clause, clause_of, clauses_of
 from agent_graph.planner.intents import AGAIN, BACKGROUND, NO_REQUEST, OFF_TOPIC, REFUSAL, Intent
+from agent_graph.planner.meaning import Meaning
 from agent_graph.planner.slots import mark_names
 from agent_graph.planner.tokens import Token
 from agent_graph.planner.vocabulary import QUESTION_WORDS, word_set
@@ -19,6 +22,9 @@ _ALONE, _JOINED = 0.95, 0.5
 _ASIDE: Final = 0.2
 """How often a clause that only looks like a request is one."""
 _DOUBTFUL: Final = 0.6
+WORTH_OFFERING: Final = 0.2
+_PER_COSINE: Final = 20
+"""Puts likeness of meaning on the scale of a chance's logarithm."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,6 +48,21 @@ def asked_in(tokens: list[Token], intents: Sequence[Intent], *, follows: bool) -
     asides = [each for each in others if each.intent is not REFUSAL]
     left = [each for each in asides if _is_left(each, clauses, requests)]
     return Asked(requests, whole, _sureness(requests, others, whole), asides, left)
+
+
+def by_meaning(asked: Asked, meaning: Meaning) -> Asked:
+    """The sentence model has a say in which of the likeliest intents is offered, and no more."""
+    [request], whole, scores = asked.requests, asked.whole, {}
+    sentence = " ".join(token.word or token.shape for token in request.tokens)
+    for intent in whole.likeliest(4):
+        cosines = meaning.similarities(sentence, [each.lower() for each in intent.examples])
+        if cosines is None:
+            return asked
+        scores[intent] = log(whole.chances[intent]) + _PER_COSINE * mean(sorted(cosines)[-3:])
+    best = max(scores, key=scores.__getitem__)
+    if best is request.intent or not request.intent.step:
+        return asked
+    return Asked([Clause(whole.tokens, {best: 1})], whole, WORTH_OFFERING)
 
 
 def _blended(whole: Clause, clauses: Sequence[Clause]) -> Clause:

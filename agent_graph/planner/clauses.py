@@ -92,10 +92,8 @@ def _parts(tokens: Sequence[Token]) -> Iterator[tuple[set[str], list[Token]]]:
 def _goes_on_a_list(first: Clause, second: Clause) -> bool:
     """A joiner between two names makes a list, unless each side is a request of its own kind."""
     is_one_more = second.is_added and len(second.tokens) == 1 and second.intent is BACKGROUND
-    if not (
-        _opens_with_a_name(first.tokens[::-1])
-        and (is_one_more or _opens_with_a_name(second.tokens))
-    ):
+    is_an_item = is_one_more or _opens_with_a_name(second.tokens)
+    if not (is_an_item and _opens_with_a_name(first.tokens[::-1])):
         return False
     are_requests = all(each.intent.step and each.chance > _PLAIN for each in (first, second))
     is_both = any(token.word == "both" for token in first.tokens)

@@ -22,13 +22,9 @@ class Question(BaseModel):
 class UnclearError(Exception):
     """Planning stops here until a person answers."""
 
-    def __init__(
-        self, about: str, message: str, candidates: Sequence[str] = (), offer: Sequence[Json] = ()
-    ) -> None:
+    def __init__(self, about: str, message: str, candidates: Sequence[str] = (), **more: Any):
         super().__init__(message)
-        self.question = Question(
-            about=about, message=message, candidates=tuple(candidates), offer=tuple(offer)
-        )
+        self.question = Question(about=about, message=message, candidates=tuple(candidates), **more)
 
 
 class PlanDraft(BaseModel):

@@ -5,7 +5,7 @@ replay needs no model.
 """
 
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from math import log
 from typing import Final
@@ -37,19 +37,20 @@ class Meaning:
 
 
 def table_text(table: LogicalTable) -> str:
-    about = [*dict.fromkeys(member.description for member in table.members), *table.columns]
-    return f"{' '.join(words_of(table.members[0].name))}: {' '.join(about)}"[:300]
+    return _text(table.members[0].name, [*(m.description for m in table.members), *table.columns])
 
 
 def column_texts(table: LogicalTable) -> dict[str, str]:
-    texts = {name: " ".join(words_of(name)) for name in table.columns}
-    for name in texts:
+    texts = {}
+    for name in table.columns:
         columns = filter(None, (member.column(name) for member in table.members))
-        about = {
-            part: None for c in columns for part in (c.description, *(x.name for x in c.labels))
-        }
-        texts[name] = f"{texts[name]}: {' '.join(about)}"[:300]
+        about = (part for c in columns for part in (c.description, *(x.name for x in c.labels)))
+        texts[name] = _text(name, about)
     return texts
+
+
+def _text(name: str, about: Iterable[str]) -> str:
+    return f"{' '.join(words_of(name))}: {' '.join(dict.fromkeys(about))}"[:300]
 
 
 def _by_keywords(phrase: str, texts: list[str]) -> list[float]:

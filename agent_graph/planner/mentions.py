@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import pairwise
 from typing import Final
 
@@ -111,10 +112,9 @@ def _table(tokens: Sequence[Token], span: Span, index: TableNames, names: Names)
 
 def _column(tokens: Sequence[Token], span: Span, pool: Sequence[LogicalTable]) -> Token | None:
     token, literal = _joined(tokens, span, "column"), tokens[span[0]].shape == "name"
-    having = (
-        t for t in pool if fitting_columns(token.text, t.columns, leaf(t.urn), literal=literal)
-    )
-    token.column, token.tables = token.text, list({table.urn: table for table in having}.values())
+    fits = partial(fitting_columns, token.text, literal=literal)
+    having = {table.urn: table for table in pool if fits(table.columns, leaf(table.urn))}
+    token.column, token.tables = token.text, list(having.values())
     return token if token.tables else None
 
 

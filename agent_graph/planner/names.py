@@ -1,8 +1,8 @@
 """The one lookup of a name that a person gave: the table or column, or the question to ask."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from functools import cached_property
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from typing import Final
 
 from agent_graph.datahub.discovery import ASSETS, DATASETS, Discovery, Hit
@@ -34,24 +34,18 @@ _MOST_SHOWN: Final = 3
 _ANYWHERE: Final = Qualifiers()
 
 
+@dataclass
 class Names:
-    def __init__(
-        self,
-        discovery: Discovery,
-        answers: Mapping[str, str] | None = None,
-        earlier: Sequence[str] = (),
-        meaning: Meaning | None = None,
-    ) -> None:
-        """`earlier` holds the conversation's last datasets, whose platform is taken as chosen."""
-        self.discovery = discovery
-        self.answers = answers or {}
-        self.meaning = meaning or Meaning()
-        self._earlier = earlier
+    discovery: Discovery
+    answers: Mapping[str, str] = field(default_factory=dict)
+    last_datasets: Sequence[str] = ()
+    """The conversation's. Their platform is taken as chosen."""
+    meaning: Meaning = field(default_factory=Meaning)
 
     @cached_property
     def earlier(self) -> list[LogicalTable]:
-        tables = logical_tables(self._earlier, self.discovery)
-        return [table.led_by(self._earlier) for table in tables]
+        tables = logical_tables(self.last_datasets, self.discovery)
+        return [table.led_by(self.last_datasets) for table in tables]
 
     def table(self, name: str, column: str = "", *, any_asset: bool = False) -> LogicalTable:
         """For a name given letter for letter. Those that have the column are offered first."""
@@ -97,17 +91,17 @@ class Names:
     def one_of(self, name: str, tables: Sequence[LogicalTable]) -> LogicalTable:
         if len(tables) == 1:
             return tables[0]
-        if len(self._earlier) == 1:
-            same = [t for t in tables if any(m.urn in self._earlier for m in t.members)]
-            there = Qualifiers(platforms=(platform_of(self._earlier[0]),)).narrow(same or tables)
-            if len(there) == 1:
+        if len(self.last_datasets) == 1:
+            same = [t for t in tables if any(m.urn in self.last_datasets for m in t.members)]
+            chosen = Qualifiers(platforms=(platform_of(self.last_datasets[0]),))
+            if len(there := chosen.narrow(same or tables)) == 1:
                 return there[0]
         message = f"`{name}` fits {len(tables)} tables. Which one do you mean?"
         return self._answered(name, message, tables)
 
     def copies(self, name: str, tables: Sequence[LogicalTable]) -> list[LogicalTable]:
         """For a question: where the name fits copies of a table on several platforms, them all."""
-        is_chosen = len(self._earlier) == 1 and any(t.urn in self._earlier for t in tables)
+        is_chosen = any([table.urn] == list(self.last_datasets) for table in tables)
         platforms = {platform_of(table.urn) for table in tables}
         if len(platforms) > 1 and len(tables) <= _MOST_COPIES and not is_chosen:
             return list(tables)
@@ -200,13 +194,10 @@ class Names:
 
     def hits(self, words: Sequence[str], *, any_asset: bool) -> tuple[Hit, ...]:
         """Search for all the words at once and, if that is cut short, for each by itself."""
-        kinds = ASSETS if any_asset else DATASETS
-        together = self.discovery.search(words, kinds, pages=2) if words else None
-        if together is None or together.complete:
-            return together.hits if together else ()
-        return tuple(
-            hit for word in words[:12] for hit in self.discovery.search([word], kinds).hits
-        )
+        search = partial(self.discovery.search, kinds=ASSETS if any_asset else DATASETS)
+        if words and (together := search(words, pages=2)).complete:
+            return together.hits
+        return tuple(hit for word in words[:12] for hit in search([word]).hits)
 
     def _alike(self, name: str) -> list[LogicalTable]:
         """By meaning: among the tables that search finds for the words, or lists first."""

@@ -5,9 +5,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Final
 
-from agent_graph.planner.asked import Asked, asked_in
+from agent_graph.planner.asked import WORTH_OFFERING, Asked, asked_in, by_meaning
 from agent_graph.planner.draft import Json, UnclearError
-from agent_graph.planner.guess import WORTH_OFFERING, by_meaning
 from agent_graph.planner.intents import AGAIN, NO_REQUEST, OFF_TOPIC, Intent
 from agent_graph.planner.mentions import with_names
 from agent_graph.planner.names import Names
@@ -28,7 +27,7 @@ _ANY: Final = replace(AGAIN, has_column=True, only_reads=True)
 
 @dataclass(slots=True)
 class Reading:
-    steps: list[Json] = field(default_factory=list)
+    planner: str
     sureness: float = 0
     """That the steps are of the kinds asked for."""
     doubts: list[str] = field(default_factory=list)
@@ -37,6 +36,7 @@ class Reading:
     left: list[str] = field(default_factory=list)
     """What may have been a request and was not understood, as it was typed."""
     subject: Json = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
 
 
 class OfflinePlanner:
@@ -55,8 +55,8 @@ class OfflinePlanner:
         fitting = [each for each in self.intents if each.step and each.step.items() <= step.items()]
         return max(fitting, key=lambda intent: len(intent.step), default=None)
 
-    def read(self, goal: str, names: Names, previous: Json, reading: Reading) -> None:
-        """Fill the reading in, or raise UnclearError. What was found until then stays in it."""
+    def read(self, goal: str, names: Names, previous: Json, reading: Reading) -> list[Json]:
+        """Return the steps, or raise UnclearError. What was found stays in the reading."""
         text, last = tidied(goal), self.intent_of(previous) or OFF_TOPIC
         tokens = with_names(tokens_of(text), names)
         asked = self._asked(tokens, names, bool(previous), reading)
@@ -68,16 +68,19 @@ class OfflinePlanner:
                 raise UnclearError("goal", f"{intent.description} What should I do instead?")
             mark_slots(clause.tokens, intent)
         join_slots(tokens)
+        steps: list[Json] = []
         for clause, intent in intents.items():
             own = [token for token in clause.tokens if token in tokens]
             said = Said(text, tokens, own, intent, names, previous, clause.intent is AGAIN)
             try:
-                reading.steps = merged_steps([*reading.steps, *steps_for(said)])
+                steps = merged_steps([*steps, *steps_for(said)])
             finally:
                 reading.subject = said.subject or reading.subject
             reading.doubts += said.doubts
             reading.doubts_matter |= bool(reading.doubts) and not intent.only_reads
-        _note_the_rest(text, tokens, asked, reading)
+        changes = [each for step in steps for each in step.get("changes", ())]
+        _note_the_rest(text, asked, changes, reading)
+        return steps
 
     def _asked(self, tokens: list[Token], names: Names, follows: bool, reading: Reading) -> Asked:
         wording = learnt_wording()
@@ -107,16 +110,15 @@ def _lost(asked: Asked, said: Said, reading: Reading) -> UnclearError:
     return UnclearError(LOST, f"I could not tell what to do. I can {listed(things)}.")
 
 
-def _note_the_rest(text: str, tokens: Sequence[Token], asked: Asked, reading: Reading) -> None:
+def _note_the_rest(text: str, asked: Asked, changes: Sequence[Json], reading: Reading) -> None:
     """What no step has may be half of what was asked, and a verdict on half would mislead."""
     for clause in (each for each in asked.left if not any(t.is_used for t in each.tokens)):
         first, last = clause.tokens[0], clause.tokens[-1]
         reading.left.append(text[first.start : last.start + len(last.text)].rstrip("?"))
-    changes = [each for step in reading.steps for each in step.get("changes", ())]
     if len({(c["dataset"], c["column"], c["operation"]) for c in changes}) < len(changes):
         reading.doubts_matter = True
     planned = {str(each.get(key)).lower() for each in changes for key in ("column", "to")}
-    unused = (t for t in tokens if not t.is_used and t.role != "wording")
+    unused = (t for t in asked.whole.tokens if not t.is_used and t.role != "wording")
     strays = [t for t in unused if t.text.lower() not in planned and _is_stray(t, asked, changes)]
     if strays:
         reading.doubts.append(f"I could not place {listed([f'`{t.text}`' for t in strays])}.")

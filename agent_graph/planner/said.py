@@ -16,6 +16,7 @@ from guards.core.names import leaf
 
 _BEFORE_A_TABLE: Final = {"the", "our", "my", "'s", *TABLE_NOUNS}
 _AFTER_A_TABLE: Final = {"data", "rows", "records", *TABLE_NOUNS}
+_APART: Final = ("number", "place")
 _BEFORE_A_LABEL: Final = ("tagged", "marked", "labelled", "labeled", "by", "define")
 
 
@@ -76,14 +77,11 @@ class Said:
                 return not self.intent.asks_with(token.word, 10) and token.word not in TABLE_NOUNS
             if is_free:
                 return not self.intent.asks_with(token.word, 4)
-            return self.beside(token, -1).word in _BEFORE_A_LABEL or not learnt_wording().knows(
-                token
-            )
+            is_a_label = self.beside(token, -1).word in _BEFORE_A_LABEL
+            return is_a_label or not learnt_wording().knows(token)
 
         phrases = []
-        for run in runs_of(
-            tokens, lambda t: not (t.is_grammar or t.is_used or t.shape in ("number", "place"))
-        ):
+        for run in runs_of(tokens, lambda t: not (t.is_grammar or t.is_used or t.shape in _APART)):
             if own := [place for place, token in enumerate(run) if is_own(token)]:
                 phrases.append(run[own[0] : own[-1] + 1])
         return phrases
@@ -116,15 +114,10 @@ class Said:
     def narrowed(self, table: Token) -> list[LogicalTable]:
         """A platform just before a table is its own. One after it, or before a list, is shared."""
         table.is_used, after = True, self.beside(table, 1)
-        if (
-            not table.is_exact
-            and table.word
-            and after.is_unknown
-            and after.word not in _AFTER_A_TABLE
-        ):
-            self.doubts.append(
-                f"I took `{table.text} {after.text}` for `{leaf(table.tables[0].urn)}`."
-            )
+        goes_on = after.is_unknown and after.word not in _AFTER_A_TABLE
+        if goes_on and table.word and not table.is_exact:
+            meant = leaf(table.tables[0].urn)
+            self.doubts.append(f"I took `{table.text} {after.text}` for `{meant}`.")
         own, before = table.qualifiers, self.beside(table, -1)
         while before.shape == "place" or before.word in (*TABLE_NOUNS, "'s"):
             own, before = own + before.qualifiers, self.beside(before, -1)

@@ -133,9 +133,7 @@ def _is_short_for(short: str, word: str) -> bool:
     """`cust` is the start of `customer`, and `mgr` is some consonants of `manager`."""
     letters = iter(word)
     is_contracted = not set(short) & set("aeiou") and all(each in letters for each in short)
-    is_like = (word[:-1].startswith(short) and len(word) > len(short) + 1) or (
-        is_contracted and short[:1] == word[:1]
-    )
+    is_like = word[:-2].startswith(short) or (is_contracted and short[:1] == word[:1])
     return short == word or (len(short) >= 3 and is_like)
 
 

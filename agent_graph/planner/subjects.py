@@ -13,6 +13,7 @@ from agent_graph.planner.vocabulary import PLACES, PRONOUNS
 from agent_graph.planner.wording import learnt_wording
 from guards.core.names import leaf
 
+_IN_A_LIST: Final = {"and", ",", "?", "the", "same", *PLACES}
 _MOST_RESPELT: Final = 3
 """Each takes searches of its own."""
 
@@ -106,9 +107,8 @@ def _column(said: Said, table: LogicalTable, token: Token, is_needed: bool) -> s
         return likely[0]
     is_there = token.table or token.fits(table) or name in table.columns
     # A hold on the whole table is the safe side, so there a mere word need not be placed.
-    is_missed = token.is_unknown and (
-        said.intent.job != "incident" or bool(said.names.columns_like(name, table))
-    )
+    is_a_hold = said.intent.job == "incident"
+    is_missed = token.is_unknown and (not is_a_hold or said.names.columns_like(name, table))
     is_plainly_named = token in said.tokens and (is_missed or not token.word)
     if not (is_there or is_needed or (is_plainly_named and table.columns)):
         return None
@@ -131,30 +131,17 @@ def _candidates(said: Said, column: Token | None) -> list[Candidates]:
         return not is_plain, not is_own, not has_it, is_before, not said.is_placed(token)
 
     listed = [min(named, key=rank)]
-    pairs = [
-        p for p in pairwise(said.tables_in(said.all_tokens)) if _are_listed(said.all_tokens, *p)
-    ]
+    pairs = [pair for pair in pairwise(said.tables_in(said.all_tokens)) if _is_a_list(said, *pair)]
     if any(listed[0] in pair for pair in pairs):
         listed = list(dict.fromkeys(token for pair in pairs for token in pair))
     return [(token.table, said.narrowed(token)) for token in listed]
 
 
-def _are_listed(tokens: Sequence[Token], first: Token, second: Token) -> bool:
-    between = tokens[tokens.index(first) + 1 : tokens.index(second)]
+def _is_a_list(said: Said, first: Token, second: Token) -> bool:
+    between = said.all_tokens[said.all_tokens.index(first) + 1 : said.all_tokens.index(second)]
     words = {token.word for token in between if token.shape != "place"}
-    is_list = not words.isdisjoint(("and", ",")) and words <= {
-        "and",
-        ",",
-        "?",
-        "the",
-        "same",
-        *PLACES,
-    }
-    return (
-        is_list
-        and not (first.column or second.column)
-        and ("and" in words or second.role == "table")
-    )
+    is_joined = "and" in words or ("," in words and second.role == "table")
+    return is_joined and words <= _IN_A_LIST and not (first.column or second.column)
 
 
 def _unnamed(said: Said, column: Token | None, unknown: list[Token]) -> Candidates:

@@ -1,7 +1,8 @@
 """Logical tables: siblings are one table, which a platform or a namespace can pick a member of."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
+from operator import add
 
 from agent_graph.datahub.discovery import Discovery
 from guards.core.names import segments
@@ -27,9 +28,7 @@ class LogicalTable:
 
     def led_by(self, urns: Iterable[str]) -> "LogicalTable":
         wanted = set(urns)
-        return LogicalTable(
-            tuple(sorted(self.members, key=lambda member: member.urn not in wanted))
-        )
+        return LogicalTable(tuple(sorted(self.members, key=lambda each: each.urn not in wanted)))
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,11 +44,7 @@ class Qualifiers:
         return " ".join((*self.environments, *self.platforms, *self.namespaces))
 
     def __add__(self, other: "Qualifiers") -> "Qualifiers":
-        return Qualifiers(
-            self.platforms + other.platforms,
-            self.environments + other.environments,
-            self.namespaces + other.namespaces,
-        )
+        return Qualifiers(*map(add, astuple(self), astuple(other)))
 
     def allow(self, urn: str) -> bool:
         environment = key_parts(urn)[-1]

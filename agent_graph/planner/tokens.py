@@ -114,8 +114,6 @@ def _token(match: re.Match[str]) -> Token:
     if group in ("mark", "ending"):
         return Token(text, "word" if word[-1].isalpha() else "mark", word, start)
     if group == "word" and not re.search(r"[_./:$]|[a-z][A-Z][a-z]", text):
-        opens_a_sentence = match.string[:start].rstrip()[-1:] in ".?!:"
-        return Token(
-            text, "title" if text.istitle() and not opens_a_sentence else "word", word, start
-        )
+        is_a_title = text.istitle() and match.string[:start].rstrip()[-1:] not in ".?!:"
+        return Token(text, "title" if is_a_title else "word", word, start)
     return Token(re.sub('[`"]', "", text) if group == "dotted" else text, "name", "", start)

@@ -3,7 +3,7 @@ goal's own words establish. So a poor model is no worse than none."""
 
 from collections.abc import Callable, Sequence
 
-from agent_graph.planner.draft import Json, Question, UnclearError
+from agent_graph.planner.draft import Json, UnclearError
 from agent_graph.planner.names import Names
 from agent_graph.planner.offline import LIKELY, LOST, OfflinePlanner, Reading
 from guards.core.errors import InputError
@@ -35,12 +35,13 @@ def agrees(proposed: Sequence[Json], own: Sequence[Json]) -> bool:
 
 
 def may_replace(
-    question: Question | None, reading: Reading, proposed: list[Json], own: list[Json]
+    unclear: UnclearError | None, reading: Reading, proposed: list[Json], own: list[Json]
 ) -> bool:
     """Where several tables fit, or the goal says what not to do, the model knows no better."""
-    if question is None:
+    if unclear is None:
         is_more = all(step in _essence(proposed) for step in _essence(own))
         return is_more or reading.sureness < LIKELY
+    question = unclear.question
     is_unknown_name = "Which one do you mean" not in question.message
     return question.about == LOST or (question.about != "goal" and is_unknown_name)
 

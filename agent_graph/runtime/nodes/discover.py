@@ -7,9 +7,10 @@ from typing import Literal
 from agent_graph.adapters.inputs import validated
 from agent_graph.datahub.discovery import Discovery
 from agent_graph.jobs import job_named, offline_planner
-from agent_graph.planner.choice import Choice, choose
+from agent_graph.planner.choice import choose
 from agent_graph.planner.draft import PlanDraft, UnclearError
 from agent_graph.planner.names import Names
+from agent_graph.planner.offline import Reading
 from agent_graph.runtime.context import Context
 from agent_graph.runtime.request import Request
 from agent_graph.runtime.state import Json, RunState, Update, request_of
@@ -25,29 +26,29 @@ def discover(state: RunState, context: Context) -> Update:
     previous = request.previous.as_json() if request.previous else {}
     discovery = Discovery(context.tools, context.gms)
     names = Names(discovery, draft.answers, previous.get("datasets", ()), context.meaning)
-    ground, choice = partial(_grounded, request, names, context), Choice(planner=state["planner"])
+    ground, reading = partial(_grounded, request, names, context), Reading(state["planner"])
     try:
         if request.plan:
-            choice.steps = ground([request.plan.as_json()])
+            steps = ground([request.plan.as_json()])
         else:
-            goal = request.goal or ""
-            choose(goal, draft, previous, offline_planner(), names, ground, describe_plan, choice)
+            goal, planner = request.goal or "", offline_planner()
+            steps = choose(goal, draft, previous, planner, names, ground, describe_plan, reading)
     except UnclearError as error:
         asked = error.question
         return {
-            "draft": draft.but(asking=asked, subject=choice.subject or draft.subject).as_json(),
+            "draft": draft.but(asking=asked, subject=reading.subject or draft.subject).as_json(),
             "question": {"message": asked.message, "candidates": list(asked.candidates)},
-            "planner": choice.planner,
+            "planner": reading.planner,
         }
-    kinds = {step.get("about") or step["job"] for step in choice.steps}
+    kinds = {step.get("about") or step["job"] for step in steps}
     if "files" in kinds and "change" not in kinds and previous.get("job") == "change":
-        choice.steps.insert(0, *ground([previous]))  # The SQL is in the change's package.
+        steps.insert(0, *ground([previous]))  # The SQL is in the change's package.
     return {
         "draft": None,
         "question": None,
-        "steps": choice.steps,
-        "planner": choice.planner,
-        "notes": [*state.get("notes", []), *choice.notes, *_documents(choice.steps[0], discovery)],
+        "steps": steps,
+        "planner": reading.planner,
+        "notes": [*state.get("notes", []), *reading.notes, *_documents(steps[0], discovery)],
         "discovery_gaps": plain(sorted(set(discovery.gaps))),
     }
 
