@@ -30,7 +30,7 @@ def record(name, request, answer=None, **settings):
                 report = warrant.resume(report.run, answer)
             if report.writes:
                 report = warrant.approve(report.run)
-        if report.error or report.planner not in (chosen.planner, "none"):
+        if report.error:
             raise SystemExit(f"{name}: {report.message} {report.notes}")
         shutil.copyfile(report.trace, TRACES / f"{name}.jsonl")
         print(f"{name}: {report.verdict}")

@@ -106,7 +106,9 @@ def _adds_nothing(intent: Intent, clause: Clause, requests: Sequence[Clause]) ->
         if other.intent.takes_the_rest and other.tokens[0].start < clause.tokens[0].start:
             return not clause.is_added or intent.job == "change"
         if {other.intent.job, other.intent.name} & set(intent.restates):
-            return not (clause.is_added and (intent.is_about_a_result or names_a_table))
+            is_its_own = intent.is_about_a_result or names_a_table
+            # A failure that is told of beside its repair is over.
+            return not (clause.is_added and is_its_own) or other.intent.job == "recovery"
     return False
 
 

@@ -12,7 +12,7 @@ from agent_graph.planner.mentions import with_names
 from agent_graph.planner.names import Names
 from agent_graph.planner.said import Said
 from agent_graph.planner.slots import join_slots, mark_slots
-from agent_graph.planner.steps import merged_steps, steps_for
+from agent_graph.planner.steps import is_contradictory, merged_steps, steps_for
 from agent_graph.planner.subjects import subjects_of
 from agent_graph.planner.tokens import Token, tidied, tokens_of
 from agent_graph.planner.wording import learnt_wording
@@ -73,14 +73,14 @@ class OfflinePlanner:
             own = [token for token in clause.tokens if token in tokens]
             said = Said(text, tokens, own, intent, names, previous, clause.intent is AGAIN)
             try:
-                steps = merged_steps([*steps, *steps_for(said)])
+                steps += steps_for(said)
             finally:
                 reading.subject = said.subject or reading.subject
             reading.doubts += said.doubts
             reading.doubts_matter |= bool(reading.doubts) and not intent.only_reads
         changes = [each for step in steps for each in step.get("changes", ())]
         _note_the_rest(text, asked, changes, reading)
-        return steps
+        return merged_steps(steps)
 
     def _asked(self, tokens: list[Token], names: Names, follows: bool, reading: Reading) -> Asked:
         wording = learnt_wording()
@@ -115,8 +115,7 @@ def _note_the_rest(text: str, asked: Asked, changes: Sequence[Json], reading: Re
     for clause in (each for each in asked.left if not any(t.is_used for t in each.tokens)):
         first, last = clause.tokens[0], clause.tokens[-1]
         reading.left.append(text[first.start : last.start + len(last.text)].rstrip("?"))
-    if len({(c["dataset"], c["column"], c["operation"]) for c in changes}) < len(changes):
-        reading.doubts_matter = True
+    reading.doubts_matter |= is_contradictory(changes)
     planned = {str(each.get(key)).lower() for each in changes for key in ("column", "to")}
     unused = (t for t in asked.whole.tokens if not t.is_used and t.role != "wording")
     strays = [t for t in unused if t.text.lower() not in planned and _is_stray(t, asked, changes)]

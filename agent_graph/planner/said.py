@@ -17,7 +17,7 @@ from guards.core.names import leaf
 _BEFORE_A_TABLE: Final = {"the", "our", "my", "'s", *TABLE_NOUNS}
 _AFTER_A_TABLE: Final = {"data", "rows", "records", *TABLE_NOUNS}
 _APART: Final = ("number", "place")
-_BEFORE_A_LABEL: Final = ("tagged", "marked", "labelled", "labeled", "by", "define")
+_BEFORE_A_LABEL: Final = ("tagged", "marked", "labelled", "labeled", "define")
 
 
 @dataclass
@@ -82,7 +82,11 @@ class Said:
 
         phrases = []
         for run in runs_of(tokens, lambda t: not (t.is_grammar or t.is_used or t.shape in _APART)):
-            if own := [place for place, token in enumerate(run) if is_own(token)]:
+            own = [place for place, token in enumerate(run) if is_own(token)]
+            # A team may have the most ordinary name.
+            if self.has("owned") and self.link_of(run[0]) == "by":
+                phrases.append(run)
+            elif own:
                 phrases.append(run[own[0] : own[-1] + 1])
         return phrases
 

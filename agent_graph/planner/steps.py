@@ -29,11 +29,20 @@ def merged_steps(steps: Sequence[Json]) -> list[Json]:
         if earlier is None:
             merged.append(dict(step))
         elif "changes" in step:
-            new = [each for each in step["changes"] if each not in earlier["changes"]]
-            earlier["changes"] = [*earlier["changes"], *new]
+            both = [*earlier["changes"], *step["changes"]]
+            earlier["changes"] = list({_target(each): each for each in both}.values())
         else:
             earlier |= step | earlier
     return merged
+
+
+def _target(change: Json) -> tuple[object, ...]:
+    return change["dataset"], change.get("column"), change["operation"]
+
+
+def is_contradictory(changes: Sequence[Json]) -> bool:
+    """Whether a column gets two new names or types. Merging keeps the last."""
+    return len({(_target(c), c.get("to")) for c in changes}) > len(set(map(_target, changes)))
 
 
 def _is_the_same(first: Json, second: Json) -> bool:

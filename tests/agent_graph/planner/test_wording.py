@@ -164,11 +164,23 @@ def test_each_thing_asked_for_is_planned_and_no_aside_is(demo, goal, plan):
         ("top 5 tables by usage", ""),
         ("gimme all the assets tagged Gold Standard", "Gold Standard"),
         ("how do we define GMV", "GMV"),
+        ("which tables are owned by the data platform team", "data platform team"),
         ("we disagree about Net Revenue. what does the glossary say?", "Net Revenue"),
     ],
 )
 def test_a_search_takes_the_user_s_own_words_and_none_that_only_ask(demo, goal, text):
     assert demo.plan(Request(goal=goal)).get("text", "") == text
+
+
+def test_a_failure_that_is_told_of_beside_its_repair_starts_no_hold(demo):
+    goal = "backfill finished and the dupes in orders are gone. double check and take the hold off"
+    assert demo.plan(Request(goal=goal))["job"] == "recovery"
+
+
+def test_of_two_types_for_one_column_the_last_is_offered(demo):
+    goal = "change orders.order_total to float. no, make orders.order_total numeric(12,2)"
+    offer = "Do you mean: retype order_total to numeric(12,2) in postgres:shop.orders?"
+    assert demo.plan(Request(goal=goal))["message"] == offer
 
 
 def test_two_columns_may_each_be_named_with_their_table(demo):

@@ -1,0 +1,62 @@
+# Written by a model that had not seen the planner, and model-labelled. docs/planner.md gives their
+# score before any tuning on them. conversations.py explains the labels.
+- {goal: "legal says we have no reason to keep date of birth, so it's coming off the postgres customers table this sprint. anything going to fall over?", label: "drop customers.dob"}
+- {goal: "snowflake order_details_replica costs us a fortune in storage. ok to bin it", label: "drop order_details_replica"}
+- {goal: "we stopped offering gift wrapping in march and I'd like that flag gone from order_items", label: "drop order_items.gift_wrap"}
+- {goal: "cleanup PR for postgres products takes out catalog_url and weight_class, pls sanity check", label: "drop products.catalog_url + drop products.weight_class"}
+- {goal: "who screams if the dbt order_details model stops having phone_number", label: "drop order_details.phone_number | drop order_details.phone_number + owners"}
+- {goal: "Hi, whose table is promotions? Also we're thinking of deleting its cost column, would that be a problem? Thanks", label: "owner promotions + drop promotions.promotion_cost"}
+- {goal: "orders.order_mode -> sales_channel (postgres)", label: "rename orders.order_mode sales_channel"}
+- {goal: "our UK folks keep moaning about zipcode in addresses so i'm going to call it postal_code instead", label: "rename addresses.zipcode postal_code"}
+- {goal: "New naming convention lands monday and under it the snowflake inventories table becomes stock_levels. How bad?", label: "rename inventories stock_levels"}
+- {goal: "would email_address in place of cust_email as the column name on customers mess up anyones reports", label: "rename customers.cust_email email_address | rename customers.cust_email email_address + dashboards"}
+- {goal: "ALTER TABLE order_items ALTER COLUMN unit_price TYPE numeric(14,4); -- going to prod postgres tonight, thoughts?", label: "retype order_items.unit_price numeric"}
+- {goal: "about to run out of order ids lol. need to bump order_id on orders to bigint", label: "retype orders.order_id bigint"}
+- {goal: "the customer since field in snowflake customers should really be a timestamp, can I switch it over without drama", label: "retype customers.customer_since timestamp"}
+- {goal: "Sustainability reporting needs a carbon_kg figure per product, so we plan to put that on products as an extra field.", label: "add products.carbon_kg"}
+- {goal: "tacking a timezone col onto pg warehouses, any gotchas", label: "add warehouses.timezone"}
+- {goal: "every order has to have a warehouse from now on, so no more nulls allowed in orders.warehouse_id. is the constraint safe to put in", label: "require orders.warehouse_id"}
+- {goal: "postgres promotions: make the end date mandatory and widen promotion_description to text", label: "require promotions.promotion_end_date + retype promotions.promotion_description text"}
+- {goal: "I'm new in finance and need someone to walk me through the Executive Summary in Power BI. Who looks after it?", label: "owner ?"}
+- {goal: "point of contact for s3 product_information?", label: "owner product_information"}
+- {goal: "where does the tableau Orders By Month chart pull its numbers from", label: "upstream ?"}
+- {goal: "what gets loaded into order_history, like which sources sit behind it", label: "upstream order_history"}
+- {goal: "does anybody actually consume the credit limit field from snowflake customers", label: "downstream customers.credit_limit"}
+- {goal: "We're giving an outside agency read access to addresses next week. Is there anything personal in there I should know about first?", label: "pii addresses"}
+- {goal: "wtf is wait_till_complete_yn in orders", label: "meaning orders.wait_till_complete_yn"}
+- {goal: "is dbt order_details one row per order or one per item? my totals depend on it", label: "meaning order_details"}
+- {goal: "gimme the fields on snowflake warehouses and tell me when it last had a schema change", label: "columns warehouses + history warehouses"}
+- {goal: "whats the formula behind discount_percent in order_details, is it off list price or what", label: "computed order_details.discount_percent"}
+- {goal: "any dead columns in dbt products that nothing ever selects?", label: "unused products"}
+- {goal: "would help to see the sql other analysts usually run against order_items", label: "queries order_items"}
+- {goal: "board pack goes out at 3. is snowflake order_details up to date and good to use", label: "trust order_details"}
+- {goal: "just took over the pager, anything still open against inventories?", label: "incidents inventories"}
+- {goal: "which keys do i match on to hook products up to product_categories", label: "join products product_categories"}
+- {goal: "Auditor wants every hop between postgres orders and the Order Entry Dashboard in Looker", label: "path orders ? | path orders"}
+- {goal: "orders vs order_history, which one shoud i be using for a status report", label: "compare orders order_history"}
+- {goal: "did somebody touch the regions table in the last few days", label: "history regions"}
+- {goal: "Planning the spring newsletter. Where do we record whether someone agreed to receive marketing mail?", label: "find"}
+- {goal: "everything Priya Sharma owns please, she's on leave from friday", label: "list"}
+- {goal: "governance review prep: which tables have nobody's name on them, and which ones get hit the most", label: "unowned + popular"}
+- {goal: "sales and finance are arguing again. what's our official definition of Revenue by Customer Class", label: "term"}
+- {goal: "do we have steps written down anywhere for when the nightly load double counts rows", label: "runbook"}
+- {goal: "will this even run? select customer_id, sum(order_amount) from orders group by 1", label: "validity"}
+- {goal: "hm, how did you land on that verdict", follows: "snowflake order_details_replica costs us a fortune in storage. ok to bin it", label: "why"}
+- {goal: "write me something short i can slack to the people affected", follows: "orders.order_mode -> sales_channel (postgres)", label: "message"}
+- {goal: "ok show me the migration that does it without breaking stuff", follows: "about to run out of order ids lol. need to bump order_id on orders to bigint", label: "files"}
+- {goal: "just the dashboards, my manager won't read the rest", follows: "New naming convention lands monday and under it the snowflake inventories table becomes stock_levels. How bad?", label: "dashboards"}
+- {goal: "They'll be getting customers too, what about that one?", follows: "We're giving an outside agency read access to addresses next week. Is there anything personal in there I should know about first?", label: "pii customers"}
+- {goal: "and line_total?", follows: "whats the formula behind discount_percent in order_details, is it off list price or what", label: "computed order_details.line_total"}
+- {goal: "first on-call shift here, so what do I do now", follows: "quantity_on_hand has gone negative on about 400 rows of snowflake inventories since this morning's load", label: "next"}
+- {goal: "quantity_on_hand has gone negative on about 400 rows of snowflake inventories since this morning's load", label: "incident inventories.quantity_on_hand"}
+- {goal: "The Geographics page in Power BI shows international sales at about half of last week and nobody in the region believes it. Can you dig in?", label: "investigation ?"}
+- {goal: "QA env is empty, need a few dozen fake rows for postgres order_items", label: "fixtures order_items"}
+- {goal: "backfill finished and the dupes in orders are gone. double check and take the hold off", label: "recovery orders"}
+- {goal: "knock together a dbt model with monthly revenue per warehouse", label: "model"}
+- {goal: "my branch relies on products and promotions and won't merge till thursday, ping me if either shifts under me", label: "lease"}
+- {goal: "stick the PII_Data tag on dob in snowflake customers", label: "tag customers.dob"}
+- {goal: "Marco Santos has taken over countries from me, please put him down as the owner", label: "set_owner countries"}
+- {goal: "anything sitting there needing my sign off?", label: "waiting"}
+- {goal: "nls_territory on countries is such a cryptic name, lets rename it", label: "ask"}
+- {goal: "can we lose the tracking_number column from the shipments table", label: "ask"}
+- {goal: "I'm locked out of Tableau again, could you reset my password", label: "ask"}

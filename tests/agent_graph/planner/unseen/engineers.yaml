@@ -1,0 +1,62 @@
+# Written by a model that had not seen the planner, and model-labelled. docs/planner.md gives their
+# score before any tuning on them. conversations.py explains the labels.
+- {goal: "partner programme got shut down in march so partner_mailshot is coming out of postgres customers this sprint. anything gonna fall over?", label: "drop customers.partner_mailshot"}
+- {goal: "who's the human behind the datahub_order_entries report, the powerbi one", label: "owner ?"}
+- {goal: "paged at 3:10, snowflake inventories has ~900 rows with quantity_on_hand below zero", label: "incident inventories.quantity_on_hand"}
+- {goal: "dbt customers: dob -> date_of_birth", label: "rename customers.dob date_of_birth"}
+- {goal: "is order_history one row per order or one per order per day? my counts fan out", label: "meaning order_history"}
+- {goal: "do we keep how long a product's guarantee lasts anywhere", label: "find"}
+- {goal: "ugh, how come that's the call?", follows: "dbt customers: dob -> date_of_birth", label: "why"}
+- {goal: "We keep losing leading zeros on New England addresses. Fix I have in mind is making zipcode a varchar(12) on the Postgres addresses table.", label: "retype addresses.zipcode varchar"}
+- {goal: "whats the math behind discount_percent in dbt order_details", label: "computed order_details.discount_percent"}
+- {goal: "need like 50 fake rows each for orders and order_items so CI stops reading prod", label: "fixtures orders + fixtures order_items"}
+- {goal: "thinking of nuking order_details_replica to save on snowflake storage, talk me out of it", label: "drop order_details_replica"}
+- {goal: "just picked up the pager, anything on fire or on hold rn?", label: "incidents"}
+- {goal: "the warehouse name column on warehouses needs a better name, can you rename it", label: "ask"}
+- {goal: "finance starts close in 20 min. snowflake order_details good to use this morning or should i stall them", label: "trust order_details"}
+- {goal: "backend's PR tacks a currency_code col onto orders, nullable, do we care", label: "add orders.currency_code"}
+- {goal: "everything Priya Sharma owns pls, i'm covering while she's on leave", label: "list"}
+- {goal: "write me something i can paste in slack to the folks affected, keep it friendly", follows: "thinking of nuking order_details_replica to save on snowflake storage, talk me out of it", label: "message"}
+- {goal: "which keys get me from order_items to products without dupes", label: "join order_items products"}
+- {goal: "guest checkout is gone, so customer_id on postgres orders can finally be NOT NULL. any objections", label: "require orders.customer_id"}
+- {goal: "Orders By Month in tableau shows october at about half of september and sales swear it was a normal month. no idea where to start", label: "investigation ?"}
+- {goal: "trace the credit limit field in snowflake customers back to its source for me", label: "upstream customers.credit_limit"}
+- {goal: "get rid of gift_wrap and condition from order_items, both are dead weight", label: "drop order_items.gift_wrap + drop order_items.condition"}
+- {goal: "auditor's asking whether the s3 copy of addresses has personal data in it", label: "pii addresses"}
+- {goal: "same q for promotions", follows: "auditor's asking whether the s3 copy of addresses has personal data in it", label: "pii promotions"}
+- {goal: "line_item_id is creeping up on the int limit, bumping it to bigint in postgres order_items tonight", label: "retype order_items.line_item_id bigint"}
+- {goal: "is there a playbook for when the nightly load lands late? first week on call and i'd like to read it before it happens", label: "runbook"}
+- {goal: "who actually consumes inventories", label: "downstream inventories"}
+- {goal: "new style guide says snapshots get a snap_ prefix, which turns the dbt order_history model into snap_orders. how painful", label: "rename order_history snap_orders"}
+- {goal: "dedupe ran and the backfill on snowflake orders finished, recheck it and take the hold off if its clean", label: "recovery orders"}
+- {goal: "order_details vs order_details_replica, is there any real diffrence or can i build on either", label: "compare order_details order_details_replica"}
+- {goal: "which dashboards go dark if the phone number field disappears from dbt order_details", label: "drop order_details.phone_number | drop order_details.phone_number + dashboards"}
+- {goal: "ok gimme the migration sql, the no-downtime version", follows: "line_item_id is creeping up on the int limit, bumping it to bigint in postgres order_items tonight", label: "files"}
+- {goal: "remind me what fields product_information has, and who looks after it", label: "columns product_information + owner product_information"}
+- {goal: "can you bump the snowflake warehouse to XL for an hour, my backfill is crawling", label: "ask"}
+- {goal: "people keep reading cost_of_delivery as what WE pay the carrier. gonna call it shipping_fee in orders instead", label: "rename orders.cost_of_delivery shipping_fee"}
+- {goal: "top 5 tables by query volume? deciding where tests go first", label: "popular"}
+- {goal: "did somebody touch the postgres products schema since friday", label: "history products"}
+- {goal: "slap PII_Data on cust_email in snowflake customers", label: "tag customers.cust_email"}
+- {goal: "promotion_cost being a float gives us penny rounding diffs every month, it should be numeric(12,2) in promotions. safe?", label: "retype promotions.promotion_cost numeric"}
+- {goal: "spring cleaning. are there cols in dbt products that nothing ever selects", label: "unused products"}
+- {goal: "alright what do i do first, i'm the only one awake", follows: "paged at 3:10, snowflake inventories has ~900 rows with quantity_on_hand below zero", label: "next"}
+- {goal: "ALTER TABLE countries DROP COLUMN nls_territory; <- about to approve this, sanity check pls", label: "drop countries.nls_territory"}
+- {goal: "walk me through the hops between postgres orders and the Executive Summary page in powerbi", label: "path orders ? | path orders"}
+- {goal: "dbt run died with: Database Error in model order_details, 000904 (42000): SQL compilation error: invalid identifier 'P.PROMOTION_NAME'. was green yesterday", label: "investigation order_details"}
+- {goal: "marketing and i are arguing over what Revenue by Customer Class officially means, what's the glossary say", label: "term"}
+- {goal: "I'd like an is_active boolean on the snowflake warehouses table, since two sites closed and we've been hardcoding their ids everywhere", label: "add warehouses.is_active"}
+- {goal: "got any examples of how ppl usually query order_details? wanna crib their filters", label: "queries order_details"}
+- {goal: "just the BI dashboards out of that lot", follows: "people keep reading cost_of_delivery as what WE pay the carrier. gonna call it shipping_fee in orders instead", label: "dashboards"}
+- {goal: "find out who owns regions, then check if we can lose its nls_language column", label: "owner regions + drop regions.nls_language"}
+- {goal: "keep an eye on dbt order_items til my branch merges thursday, shout if it shifts under me", label: "lease"}
+- {goal: "what do the numbers in order_status stand for on the orders table, i'm seeing 0 thru 10", label: "meaning orders.order_status"}
+- {goal: "blast radius of removing carrier_code from the shipments table?", label: "ask"}
+- {goal: "no more blank list prices in products, want the db to reject nulls there from now on", label: "require products.list_price"}
+- {goal: "last alert bounced around for 2 hrs bc nobody's name was on the table. how many more orphans like that have we got", label: "unowned"}
+- {goal: "if Popular Products on looker goes stale which tables should i be checking, like what's it built on", label: "upstream ?"}
+- {goal: "and min_price?", follows: "no more blank list prices in products, want the db to reject nulls there from now on", label: "require products.min_price"}
+- {goal: "draft a dbt model for monthly return rate per product off order_items", label: "model"}
+- {goal: "two things in one PR on postgres customers: town_city becomes city, and address_line3 goes away", label: "rename customers.town_city city + drop customers.address_line3"}
+- {goal: "is the s3 promotions data fresh, and what sits downstream of it? vendor had an outage overnight", label: "trust promotions + downstream promotions"}
+- {goal: "reorg fallout - product_categories in dbt belongs to Julia Novak now, pls record that", label: "set_owner product_categories"}
