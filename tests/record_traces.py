@@ -1,4 +1,8 @@
-"""Record `traces/` again: `make traces`, or `.ci/ollama make traces` to include the model's run."""
+"""Record `traces/` again: `make traces`.
+
+The model's run is recorded too if WARRANT_TEST_OLLAMA_HOST and WARRANT_TEST_OLLAMA_MODEL name a
+model that can plan. The one of `.ci/ollama` cannot.
+"""
 
 import os
 import shutil
@@ -30,7 +34,7 @@ def record(name, request, answer=None, **settings):
                 report = warrant.resume(report.run, answer)
             if report.writes:
                 report = warrant.approve(report.run)
-        if report.error:
+        if report.error or report.planner not in (chosen.planner, "none"):
             raise SystemExit(f"{name}: {report.message} {report.notes}")
         shutil.copyfile(report.trace, TRACES / f"{name}.jsonl")
         print(f"{name}: {report.verdict}")
