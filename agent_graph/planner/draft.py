@@ -22,9 +22,13 @@ class Question(BaseModel):
 class UnclearError(Exception):
     """Planning stops here until a person answers."""
 
-    def __init__(self, about: str, message: str, candidates: Sequence[str] = (), **more: Any):
+    def __init__(
+        self, about: str, message: str, candidates: Sequence[str] = (), offer: Sequence[Json] = ()
+    ) -> None:
         super().__init__(message)
-        self.question = Question(about=about, message=message, candidates=tuple(candidates), **more)
+        self.question = Question(
+            about=about, message=message, candidates=tuple(candidates), offer=tuple(offer)
+        )
 
 
 class PlanDraft(BaseModel):
