@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
-from itertools import dropwhile
+from itertools import dropwhile, product
 from typing import Any, Final
 
 from agent_graph.planner.draft import Json, UnclearError
@@ -23,7 +23,8 @@ _SPELT, _ELSEWHERE, _UNLIKELY = 100, -130, -100
 
 def _changes(operation: str, targets: Sequence[Token], said: Said) -> Json:
     """`targets` holds the new names or types. Each goes with the subject before it."""
-    if said.has("except", "excluding", "besides", "all", "every") and said.has("columns", "fields"):
+    is_every_column = said.has("all", "every") and said.has("columns", "fields")
+    if is_every_column or said.has("except", "excluding", "besides", "apart"):
         raise UnclearError("goal", "I cannot work out a list of columns. Which ones do you mean?")
     changes = []
     for subject in subjects_of(said, needs_column=True):
@@ -134,12 +135,11 @@ def _add(said: Said) -> Json:
     is_required = said.has("required", "mandatory") or (said.has("not", "non") and said.has("null"))
     new = [token for token in said.tokens if token.table and token.column]
     new, types = new or _new_names(said, several=True), _types(said)
-    table, changes = subjects_of(said)[0].tables[0], []
-    for token in new or [Token(said.asked("to", "What is the new column called?"), "name")]:
-        change: Json = {
-            "dataset": table.urn,
-            "column": (token.table and token.column) or token.text,
-        }
+    tables, changes = [subject.tables[0] for subject in subjects_of(said)], []
+    new = new or [Token(said.asked("to", "What is the new column called?"), "name")]
+    for table, token in product(tables, new):
+        column = token.column if token.table and token.column else token.text
+        change: Json = {"dataset": table.urn, "column": column}
         changes.append(change | {"operation": "add", "to": _after(token.start, types)})
         changes += [change | {"operation": "require"}] if is_required else []
     return {"changes": changes}

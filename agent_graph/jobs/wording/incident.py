@@ -26,7 +26,9 @@ def _values(said: Said) -> dict[str, Any]:
             words.add(test[1])
             _name_the_column(token, test[2], said)
     rules = [rule for rule, symptoms in _SYMPTOMS.items() if words.intersection(symptoms)]
-    subject = subjects_of(said)[0]
+    subject, *others = subjects_of(said)
+    if others:
+        said.doubts.append("I contain one table or column at a time.")
     values: dict[str, Any] = subject.fields | {"description": said.goal}
     if column := subject.column or _column_spoken_of(said, subject.tables[0].columns):
         values["column"] = column

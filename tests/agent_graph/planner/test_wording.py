@@ -53,6 +53,7 @@ def test_a_new_type_keeps_its_spelling(demo, to):
         "I do not think we should drop orders.coupon",
         "we decided not to rename orders.coupon to c",
         "drop all columns but coupon from orders",
+        "drop everything except coupon from orders",
         "who dropped orders.coupon?",
         "revenue dropped in orders",
         "delete the data in orders.coupon",
@@ -181,6 +182,16 @@ def test_of_two_types_for_one_column_the_last_is_offered(demo):
     goal = "change orders.order_total to float. no, make orders.order_total numeric(12,2)"
     offer = "Do you mean: retype order_total to numeric(12,2) in postgres:shop.orders?"
     assert demo.plan(Request(goal=goal))["message"] == offer
+
+
+def test_a_column_is_added_to_each_table_named(demo):
+    planned = demo.plan(Request(goal="add loaded_at to orders and products"))
+    assert describe_plan(planned) == "2 changes to postgres:shop.orders and postgres:shop.products"
+
+
+def test_half_of_a_containment_is_not_taken_for_all(demo):
+    planned = demo.plan(Request(goal="quarantine orders and products"))
+    assert planned["message"].startswith("I contain one table or column at a time.")
 
 
 def test_two_columns_may_each_be_named_with_their_table(demo):
