@@ -18,10 +18,10 @@ if TYPE_CHECKING:
 
 JOBS: Final = {
     "change": "wording.change",
-    "fixtures": "wording.fixtures",
+    "fixtures": "wording.others",
     "incident": "wording.incident",
     "question": "wording.question",
-    "investigation": "wording.investigation",
+    "investigation": "wording.incident",
     "annotation": "wording.annotation",
     "model": "wording.others",
     "lease": "wording.others",

@@ -23,7 +23,7 @@ def grounded_changes(step: ChangeStep, names: Names) -> ChangeStep:
     if step.script is None:
         changes = tuple(_parted(each, names) for each in step.change_set)
         columns = {each.dataset: each.column or "" for each in changes}
-        tables = {name: names.table(name, column) for name, column in columns.items()}
+        tables = {n: names.one_of(n, names.tables(n), column) for n, column in columns.items()}
         return ChangeStep.stating(tuple(_spelt(changes, tables, names)))
     statements = list(statements_of(step.script))
     named = [name for each in statements if each.kind != "create" for name in each.tables]

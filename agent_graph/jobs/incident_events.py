@@ -116,8 +116,9 @@ def _dbt_table(signal: Signal, discovery: Discovery) -> str | None:
 
 
 def named_table(name: str, discovery: Discovery) -> str:
+    names = Names(discovery)
     try:
-        return Names(discovery).table(name).urn
+        return names.one_of(name, names.tables(name)).urn
     except UnclearError as error:
         candidates = ", ".join(error.question.candidates[:5])
         remedy = f"name one of {candidates}" if candidates else "check the name, or ingest it"

@@ -6,10 +6,11 @@ from typing import Final
 
 from agent_graph.planner.draft import PlanDraft, Question
 from agent_graph.planner.offline import LOST
-from agent_graph.planner.spelling import columns_containing, fitting_columns, stems
+from agent_graph.planner.places import place_named
+from agent_graph.planner.spelling import fitting_columns, near_columns, stems
 from agent_graph.planner.tables import label_of
 from agent_graph.planner.tokens import tidied, tokens_of
-from agent_graph.planner.vocabulary import COLUMN_NOUNS, PLATFORM_ALIASES, TABLE_NOUNS
+from agent_graph.planner.vocabulary import COLUMN_NOUNS, TABLE_NOUNS
 from guards.core.errors import InputError
 from guards.core.names import leaf
 from guards.core.urns import entity_type, key_parts
@@ -18,9 +19,7 @@ MAX_QUESTIONS: Final = 10
 CANCELLED: Final = "cancelled"
 _YES: Final = r"(?:y|yes|yeah|yep|yup|sure|ok|okay|correct|right|that one|go ahead)(?:,? please)?"
 _NO: Final = r"n|no|nope|none|neither|none of (?:them|these|those)|no,? thanks"
-_UNSURE: Final = (
-    r"(?:i(?:'m| am)? )?(?:not sure|(?:don't|do not) know|no idea|dunno|idk)|whatever|\?*"
-)
+_UNSURE: Final = r"(i('m| am)? )?(not sure|do(n't| not) know|no idea|dunno)|idk|whatever|\?*"
 _CANCEL: Final = r"cancel|never ?mind|forget it|stop|quit|abort"
 _AROUND_A_NAME: Final = {*TABLE_NOUNS, *COLUMN_NOUNS, "mean", "meant", "schema", "thanks"}
 OF_THE_GOAL: Final = ("goal", LOST, "confirm")
@@ -47,12 +46,10 @@ def apply_answer(draft: PlanDraft, answer: str) -> PlanDraft:
 def is_short_answer(answer: str, question: Question) -> bool:
     """Whether it can only be an answer, so that it need not be read as a new goal."""
     plain = answer.strip().lower().rstrip(".!")
-    if re.fullmatch("|".join((_YES, _NO, _UNSURE, _CANCEL)), plain):
-        return True
-    if question.about == "text":  # Any words may be a description.
-        return True
+    is_a_reply = re.fullmatch("|".join((_YES, _NO, _UNSURE, _CANCEL)), plain)
+    is_a_choice = answer.strip() in question.candidates or _position(plain, 1) is not None
     is_one_word = " " not in plain and question.about not in OF_THE_GOAL
-    return is_one_word or answer.strip() in question.candidates or _position(plain, 1) is not None
+    return bool(is_a_reply) or is_a_choice or is_one_word or question.about == "text"
 
 
 def _value(answer: str, plain: str, question: Question) -> str | None:
@@ -73,7 +70,7 @@ def _value(answer: str, plain: str, question: Question) -> str | None:
         return words[-1]
     name = " ".join(words)
     if question.about.startswith("column"):
-        fits = fitting_columns(name, candidates, "") or columns_containing(name, candidates)
+        fits = fitting_columns(name, candidates, "") or near_columns(name, candidates)
     else:
         fits = _fitting_tables(words, candidates)
     return fits[0] if len(fits) == 1 else name
@@ -90,7 +87,7 @@ def _position(answer: str, count: int) -> int | None:
 
 
 def _fitting_tables(words: Sequence[str], candidates: Sequence[str]) -> list[str]:
-    typed = {each for word in words for each in stems(PLATFORM_ALIASES.get(word.lower(), word))}
+    typed = {each for word in words for each in stems(place_named(word))}
     fits = []
     for candidate in candidates:
         environment = key_parts(candidate)[-1] if entity_type(candidate) else ""

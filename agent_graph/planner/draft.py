@@ -6,6 +6,7 @@ from typing import Any, Self
 from pydantic import BaseModel, ConfigDict
 
 Json = dict[str, Any]
+Steps = list[Json]
 
 
 class Question(BaseModel):
@@ -49,3 +50,25 @@ class PlanDraft(BaseModel):
 
     def as_json(self) -> Json:
         return self.model_dump(mode="json", exclude_defaults=True)
+
+
+def merged_steps(steps: Steps) -> Steps:
+    """Changes make one set, where the last counts. A request in other words is no second step."""
+    merged: Steps = []
+    for step in steps:
+        earlier = next((each for each in merged if _is_the_same(each, step)), None)
+        if earlier is None:
+            merged.append(dict(step))
+        elif "changes" in step:
+            both = (*earlier["changes"], *step["changes"])
+            last = {(each["dataset"], each.get("column"), each["operation"]): each for each in both}
+            earlier["changes"] = list(last.values())
+        else:
+            earlier |= step | earlier
+    return merged
+
+
+def _is_the_same(first: Json, second: Json) -> bool:
+    keys = ("job",) if "changes" in first else ("job", "topic", "about", "action", "datasets")
+    columns = {first.get("column"), second.get("column")} - {None}
+    return len(columns) < 2 and all(first.get(key) == second.get(key) for key in keys)

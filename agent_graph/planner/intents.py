@@ -1,14 +1,10 @@
 """What a job declares so that it can be asked for in plain words."""
 
-import re
-from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Final, Literal
-
-from agent_graph.planner.vocabulary import stem
 
 if TYPE_CHECKING:
     from agent_graph.planner.said import Said
@@ -30,13 +26,15 @@ class Intent:
     has_column: bool = False
     values: Callable[["Said"], Mapping[str, Any]] | None = None
     """Reads the step's other fields. It runs first, and takes the words that it uses."""
-    model_fields: tuple[str, ...] = ()
-    """The text fields that a model may fill in, beside the tables and the column."""
+    model_field: str = ""
+    """The text field that a model may fill in, beside the tables and the column."""
     only_reads: bool = False
     """It gives no verdict and no write, so any asset will do, and so will a likely spelling."""
     restates: tuple[str, ...] = ()
     """Beside a request for one of these jobs or intents it asks nothing more: "what breaks?"."""
     is_about_a_result: bool = False
+    is_stated: bool = False
+    """It is seldom a question: "is it tagged?" orders no write."""
     takes_the_rest: bool = False
     """The clauses after it describe it, and ask for nothing themselves."""
 
@@ -47,14 +45,6 @@ class Intent:
     def is_like(self, other: "Intent") -> bool:
         """Two intents that give the same step are no rivals."""
         return self is other or bool(self.step and self.step == other.step)
-
-    def asks_with(self, word: str, least: int = 2) -> bool:
-        """Whether so many of its examples have the word."""
-        return self._uses[stem(word)] >= least
-
-    @cached_property
-    def _uses(self) -> Counter[str]:
-        return Counter(stem(word) for each in self.examples for word in re.findall("[a-z]+", each))
 
     @cached_property
     def examples(self) -> list[str]:

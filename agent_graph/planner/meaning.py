@@ -7,30 +7,25 @@ replay needs no model.
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from math import log
-from typing import Final
+from math import fsum, log
 
 from agent_graph.planner.tables import LogicalTable
 from agent_graph.planner.vocabulary import GRAMMAR, stem
 from guards.core.words import words_of
 
-Similarities = Callable[[str, list[str]], list[float] | None]
-"""Gives the phrase's cosine with each text, or None if there is no model."""
-
-_ALIKE: Final = 0.35
-_OF_THE_BEST: Final = 0.75
+_ALIKE, _OF_THE_BEST = 0.35, 0.75
 
 
 @dataclass(frozen=True)
 class Meaning:
-    similarities: Similarities = lambda *_: None
+    similarities: Callable[[str, list[str]], list[float] | None] = lambda *_: None
+    """Gives the phrase's cosine with each text, or None if there is no model."""
 
     def nearest(self, phrase: str, texts: Mapping[str, str], most: int = 3) -> list[str]:
         """Return the keys of the nearest texts, best first. None need be near."""
         scores = self.similarities(phrase, list(texts.values())) if texts else None
-        least = _ALIKE
-        if scores is None:
-            scores, least = _by_keywords(phrase, list(texts.values())), 1e-9
+        least = 1e-9 if scores is None else _ALIKE
+        scores = scores or _by_keywords(phrase, list(texts.values()))
         least = max(least, _OF_THE_BEST * max(scores, default=0))
         ranked = sorted(zip(scores, texts, strict=True), key=lambda pair: -pair[0])
         return [key for score, key in ranked[:most] if score >= least]
@@ -54,16 +49,11 @@ def _text(name: str, about: Iterable[str]) -> str:
 
 
 def _by_keywords(phrase: str, texts: list[str]) -> list[float]:
-    """A word counts for more the rarer it is, and for more again in the name before a colon."""
+    """A word counts for more the rarer it is, and twice in the name before a colon."""
     wanted = _stems(phrase)
-    found = [wanted & _stems(text) for text in texts]
-    holders = Counter(word for words in found for word in words)
-    rarity = {word: log(1 + len(texts) / count) for word, count in holders.items()}
-    in_names = (wanted & _stems(text.partition(":")[0]) for text in texts)
-    return [
-        sum(rarity[word] for word in (*sorted(words), *sorted(named)))
-        for words, named in zip(found, in_names, strict=True)
-    ]
+    found = [[w for part in (t, t.partition(":")[0]) for w in wanted & _stems(part)] for t in texts]
+    holders = Counter(word for words in found for word in set(words))
+    return [fsum(log(1 + len(texts) / holders[word]) for word in words) for words in found]
 
 
 def _stems(text: str) -> set[str]:

@@ -1,20 +1,17 @@
 """The offline planner: each clause's nearest examples, with slots filled from the catalog."""
 
 from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Final
 
-from agent_graph.planner.asked import WORTH_OFFERING, Asked, asked_in, by_meaning
-from agent_graph.planner.draft import Json, UnclearError
+from agent_graph.planner.asked import WORTH_OFFERING, Asked, Clause, asked_in, by_meaning
+from agent_graph.planner.draft import Json, Steps, UnclearError, merged_steps
 from agent_graph.planner.intents import AGAIN, NO_REQUEST, OFF_TOPIC, Intent
 from agent_graph.planner.mentions import with_names
-from agent_graph.planner.names import Names
-from agent_graph.planner.said import Said
-from agent_graph.planner.slots import join_slots, mark_slots
-from agent_graph.planner.steps import is_contradictory, merged_steps, steps_for
-from agent_graph.planner.subjects import subjects_of
-from agent_graph.planner.tokens import Token, tidied, tokens_of
+from agent_graph.planner.said import Reading, Said
+from agent_graph.planner.subjects import subject_fields, subjects_of, tables_of
+from agent_graph.planner.tables import urns
+from agent_graph.planner.tokens import Token, join_slots, tidied, tokens_of
 from agent_graph.planner.wording import learnt_wording
 from guards.core.words import listed
 
@@ -22,26 +19,11 @@ LOST: Final = "wording"
 """What the question is about when no example is near."""
 SURE, LIKELY = 0.85, 0.5
 _MOST_REQUESTS: Final = 8
-_ANY: Final = replace(AGAIN, has_column=True, only_reads=True)
 
 
-@dataclass(slots=True)
-class Reading:
-    planner: str
-    sureness: float = 0
-    """That the steps are of the kinds asked for."""
-    doubts: list[str] = field(default_factory=list)
-    doubts_matter: bool = False
-    """A verdict or a write would rest on them, or they may be half of what was asked."""
-    left: list[str] = field(default_factory=list)
-    """What may have been a request and was not understood, as it was typed."""
-    subject: Json = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)
-
-
+@dataclass(frozen=True)
 class OfflinePlanner:
-    def __init__(self, intents: Sequence[Intent]) -> None:
-        self.intents = intents
+    intents: Sequence[Intent]
 
     def intents_in(self, goal: str) -> list[Intent]:
         """By the wording alone."""
@@ -50,86 +32,94 @@ class OfflinePlanner:
         return [each for each in intents if each not in (AGAIN, *NO_REQUEST)]
 
     def intent_of(self, step: Json) -> Intent | None:
-        operations = [change["operation"] for change in step.get("changes", ())]
-        step = {"operation": operations[0]} | step if operations else step
+        step = step["changes"][0] | step if step.get("changes") else step
         fitting = [each for each in self.intents if each.step and each.step.items() <= step.items()]
         return max(fitting, key=lambda intent: len(intent.step), default=None)
 
-    def read(self, goal: str, names: Names, previous: Json, reading: Reading) -> list[Json]:
-        """Return the steps, or raise UnclearError. What was found stays in the reading."""
-        text, last = tidied(goal), self.intent_of(previous) or OFF_TOPIC
-        tokens = with_names(tokens_of(text), names)
-        asked = self._asked(tokens, names, bool(previous), reading)
+    def read(self, reading: Reading) -> Steps:
+        """Return the steps, or raise UnclearError."""
+        text, last = tidied(reading.goal), self.intent_of(reading.previous) or OFF_TOPIC
+        tokens = with_names(tokens_of(text), reading.names)
+        asked = self._asked(tokens, reading)
         intents = {each: last if each.intent is AGAIN else each.intent for each in asked.requests}
         if OFF_TOPIC in intents.values() or asked.sureness < WORTH_OFFERING:
-            raise _lost(asked, Said(text, tokens, tokens, _ANY, names, {}), reading)
+            raise _lost(asked, reading)
+        reading.sureness = asked.sureness
         for clause, intent in intents.items():
             if not intent.step:
                 raise UnclearError("goal", f"{intent.description} What should I do instead?")
-            mark_slots(clause.tokens, intent)
+            context = clause.tokens if len(intents) > 1 else tokens
+            learnt_wording().mark_roles(context, clause.intent.name)
         join_slots(tokens)
-        steps: list[Json] = []
+        steps: Steps = []
         for clause, intent in intents.items():
             own = [token for token in clause.tokens if token in tokens]
-            said = Said(text, tokens, own, intent, names, previous, clause.intent is AGAIN)
-            try:
-                steps += steps_for(said)
-            finally:
-                reading.subject = said.subject or reading.subject
-            reading.doubts += said.doubts
-            reading.doubts_matter |= bool(reading.doubts) and not intent.only_reads
-        changes = [each for step in steps for each in step.get("changes", ())]
-        _note_the_rest(text, asked, changes, reading)
+            steps += _steps(Said(text, tokens, own, intent, reading, clause.intent is AGAIN))
+        _note_the_rest(text, asked, [c for step in steps for c in step.get("changes", ())], reading)
         return merged_steps(steps)
 
-    def _asked(self, tokens: list[Token], names: Names, follows: bool, reading: Reading) -> Asked:
+    def _asked(self, tokens: list[Token], reading: Reading) -> Asked:
         wording = learnt_wording()
         slips = {token: word for token in tokens if (word := wording.nearly(token))}
         for token, word in slips.items():
             token.word = word
-        asked = asked_in(tokens, self.intents, follows=follows)
-        names_asked = [each.intent.name for each in asked.requests]
-        telling = (t for t in slips if any(wording.speaks_for(t, name) for name in names_asked))
+        asked = asked_in(tokens, self.intents, follows=bool(reading.previous))
+        telling = (t for t in slips for c in asked.requests if wording.speaks_for(t, c.intent.name))
         reading.doubts += [f"I took `{token.text}` for `{token.word}`." for token in telling]
-        known = [wording.knows(token) for token in tokens if token.shape in ("word", "title")]
-        if asked.sureness < SURE and known.count(False) > known.count(True) + 1:
-            return replace(asked, sureness=0)  # It is probably not English.
-        if asked.sureness < SURE and len(asked.requests) == 1:
-            asked = by_meaning(asked, names.meaning)
+        known = [wording.is_common(t, 1) for t in tokens if t.shape in ("word", "title")]
         if len(asked.requests) > _MOST_REQUESTS:
             raise UnclearError("goal", "That asks for many things. Which come first?")
-        reading.sureness = asked.sureness
-        return asked
+        if asked.sureness < SURE and known.count(False) > known.count(True) + 1:
+            return replace(asked, sureness=0)  # It is probably not English.
+        is_open = asked.sureness < SURE and len(asked.requests) == 1
+        return by_meaning(asked, reading.names.meaning) if is_open else asked
 
 
-def _lost(asked: Asked, said: Said, reading: Reading) -> UnclearError:
-    with suppress(UnclearError):  # A bare name asks for nothing yet, but "it" will mean it.
-        if any(token.tables for token in said.tokens):
-            reading.subject = subjects_of(said)[0].fields
+def _lost(asked: Asked, reading: Reading) -> UnclearError:
+    # A bare name asks for nothing yet, but "it" will mean it.
+    if named := next((token for token in asked.whole.tokens if token.tables), None):
+        reading.subject = subject_fields(named.tables, named.column)
     things = [f'{each.description} ("{each.examples[0]}")' for each in asked.whole.likeliest(3)]
     return UnclearError(LOST, f"I could not tell what to do. I can {listed(things)}.")
 
 
-def _note_the_rest(text: str, asked: Asked, changes: Sequence[Json], reading: Reading) -> None:
+def _steps(said: Said) -> Steps:
+    intent, step = said.intent, dict(said.intent.step)
+    if said.repeats:
+        names = ("datasets", "column", "changes")
+        step |= {key: value for key, value in said.reading.previous.items() if key not in names}
+    step |= intent.values(said) if intent.values else {}
+    if intent.tables == "none" or "datasets" in step:
+        return [{"datasets": []} | step]
+    if intent.tables == "one":
+        return [step | subject_fields(*subject) for subject in subjects_of(said)]
+    return [step | {"datasets": urns(tables_of(said, required=intent.tables == "several"))}]
+
+
+def _note_the_rest(text: str, asked: Asked, changes: list[Json], reading: Reading) -> None:
     """What no step has may be half of what was asked, and a verdict on half would mislead."""
-    for clause in (each for each in asked.left if not any(t.is_used for t in each.tokens)):
-        first, last = clause.tokens[0], clause.tokens[-1]
-        reading.left.append(text[first.start : last.start + len(last.text)].rstrip("?"))
-    reading.doubts_matter |= is_contradictory(changes)
+    for clause in (c for c in asked.asides if c.is_left and not any(t.is_used for t in c.tokens)):
+        words = text[clause.tokens[0].start : clause.tokens[-1].start + len(clause.tokens[-1].text)]
+        reading.left.append(f'I found no request in "{words.rstrip("?")}", so I left it.')
     planned = {str(each.get(key)).lower() for each in changes for key in ("column", "to")}
-    unused = (t for t in asked.whole.tokens if not t.is_used and t.role != "wording")
-    strays = [t for t in unused if t.text.lower() not in planned and _is_stray(t, asked, changes)]
-    if strays:
-        reading.doubts.append(f"I could not place {listed([f'`{t.text}`' for t in strays])}.")
-        reading.doubts_matter = True
+    for clause in (*asked.requests, *asked.asides):
+        for token in (each for each in clause.tokens if each.text.lower() not in planned):
+            if _is_stray(token, clause, clause in asked.requests, bool(changes)):
+                reading.doubts.append(f"I could not place `{token.text}`.")
+                reading.doubts_matter = True
 
 
-def _is_stray(token: Token, asked: Asked, changes: Sequence[Json]) -> bool:
-    request = next((each for each in asked.requests if token in each.tokens), None)
-    aside = next((each for each in asked.asides if token in each.tokens), None)
-    if changes:
-        is_a_name = token.shape in ("name", "column") and not token.word
-        return bool((request or aside) and is_a_name) or bool(request and token.role == "column")
-    if request:
-        return bool(token.table) and not token.word and request.intent.tables == "one"
-    return bool(token.table and aside and aside.is_added)
+def _is_stray(token: Token, clause: Clause, is_asked: bool, is_a_change: bool) -> bool:
+    wording, name = learnt_wording(), token.after
+    if token.is_used:
+        return False
+    if token.role == "wording":  # A billing email may not be `email`.
+        is_known = wording.is_common(token, 40) or wording.speaks_for(token, clause.intent.name)
+        is_before_a_name = name.is_used and bool(name.tables and name.word)
+        return is_a_change and is_before_a_name and token.is_unknown and not is_known
+    if is_a_change:
+        is_spelt = not token.word and (is_asked or token.shape in ("name", "column"))
+        is_more = token.role == "type" or (token.role == "value" and clause.is_added)
+        return is_spelt or is_more or (is_asked and token.role == "column")
+    is_one_too_many = not token.word and clause.intent.tables == "one"
+    return bool(token.table) and (is_one_too_many if is_asked else clause.is_added)

@@ -2,22 +2,32 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Final
 
 from agent_graph.planner.draft import Json, UnclearError
 from agent_graph.planner.intents import Intent
 from agent_graph.planner.names import MAX_LISTED, Names
-from agent_graph.planner.slots import runs_of
-from agent_graph.planner.tables import LogicalTable, Qualifiers
-from agent_graph.planner.tokens import Token
+from agent_graph.planner.tables import Tables
+from agent_graph.planner.tokens import Role, Token
 from agent_graph.planner.vocabulary import PLACES, PRONOUNS, TABLE_NOUNS
 from agent_graph.planner.wording import learnt_wording
-from guards.core.names import leaf
 
-_BEFORE_A_TABLE: Final = {"the", "our", "my", "'s", *TABLE_NOUNS}
-_AFTER_A_TABLE: Final = {"data", "rows", "records", *TABLE_NOUNS}
-_APART: Final = ("number", "place")
-_BEFORE_A_LABEL: Final = ("tagged", "marked", "labelled", "labeled", "define")
+
+@dataclass
+class Reading:
+    """A goal, and what has been found in it. That stays when a question stops the reading."""
+
+    goal: str
+    previous: Json
+    names: Names
+    planner: str = "rules"
+    sureness: float = 0
+    """That the steps are of the kinds asked for."""
+    doubts: list[str] = field(default_factory=list)
+    doubts_matter: bool = False
+    """A verdict or a write would rest on them, or they may be half of what was asked."""
+    left: list[str] = field(default_factory=list)
+    subject: Json = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
 
 
 @dataclass
@@ -27,35 +37,24 @@ class Said:
     tokens: list[Token]
     """The request's own."""
     intent: Intent
-    names: Names
-    previous: Json
+    reading: Reading
     repeats: bool = False
     """It asks for the last request again, about something else or with another value."""
-    doubts: list[str] = field(default_factory=list)
-    """What was guessed. A verdict is confirmed first, and an answer says so."""
-    subject: Json = field(default_factory=dict)
 
     @property
-    def elsewhere(self) -> list[Token]:
-        """The goal's other tokens: back from this request, and then on from it."""
-        first = self.all_tokens.index(self.tokens[0])
-        return [*reversed(self.all_tokens[:first]), *self.all_tokens[first + len(self.tokens) :]]
+    def names(self) -> Names:
+        return self.reading.names
 
     @property
     def refers_back(self) -> bool:
         return self.repeats or self.has(*PRONOUNS)
 
     @property
-    def qualifiers(self) -> Qualifiers:
-        places = (token for token in self.all_tokens if token.shape == "place")
-        return sum((token.qualifiers for token in places if not token.is_used), Qualifiers())
+    def places(self) -> list[str]:
+        return [t.places[0] for t in self.all_tokens if t.shape == "place" and not t.is_used]
 
     def has(self, *words: str) -> bool:
-        return any(token.word in words for token in self.tokens)
-
-    def beside(self, token: Token, offset: int) -> Token:
-        place = self.all_tokens.index(token) + offset
-        return self.all_tokens[place] if 0 <= place < len(self.all_tokens) else Token("", "mark")
+        return any(token.word in words and token.role != "value" for token in self.tokens)
 
     def take(self, tokens: Sequence[Token]) -> str:
         """Use them as a value, so that they name no table and no column."""
@@ -63,71 +62,44 @@ class Said:
             token.role, token.is_used = "wording", True
         return " ".join(token.text for token in tokens)
 
+    def doubt(self, guess: str) -> None:
+        """A verdict is then confirmed first, and an answer says what was guessed."""
+        self.reading.doubts.append(guess)
+        self.reading.doubts_matter |= not self.intent.only_reads
+
     def asked(self, about: str, message: str, candidates: Sequence[str] = ()) -> str:
         """Return the answer to this question, or raise it if it has none yet."""
         if answer := self.names.answers.get(about):
             return answer
         raise UnclearError(about, message, candidates[:MAX_LISTED])
 
-    def phrases(self, tokens: Sequence[Token], *, is_free: bool = False) -> list[list[Token]]:
-        """Each run of the user's own words. In free text, that is any that does not ask."""
+    def slots(self, *roles: Role) -> list[Token]:
+        """The request's own or, if it has none, those of the rest of the goal."""
+        found = [token for token in self.all_tokens if token.role in roles and not token.is_used]
+        return [token for token in found if token in self.tokens] or found
 
-        def is_own(token: Token) -> bool:
-            if token.role != "wording" or token.shape == "title":
-                return not self.intent.asks_with(token.word, 10) and token.word not in TABLE_NOUNS
-            if is_free:
-                return not self.intent.asks_with(token.word, 4)
-            is_a_label = self.beside(token, -1).word in _BEFORE_A_LABEL
-            return is_a_label or not learnt_wording().knows(token)
+    def values(self) -> list[Token]:
+        """Failing any, the last word that is spelt as a name, or follows "to" or a column."""
+        free = [t for t in self.all_tokens if t.is_unknown and t.role != "column" and not t.is_used]
+        likely = [t for t in free if not t.word or t.before.column or t.link in ("to", "as")]
+        return self.slots("value") or likely[-1:]
 
-        phrases = []
-        for run in runs_of(tokens, lambda t: not (t.is_grammar or t.is_used or t.shape in _APART)):
-            own = [place for place, token in enumerate(run) if is_own(token)]
-            # A team may have the most ordinary name.
-            if self.has("owned") and self.link_of(run[0]) == "by":
-                phrases.append(run)
-            elif own:
-                phrases.append(run[own[0] : own[-1] + 1])
-        return phrases
-
-    def meant(self, tokens: Sequence[Token]) -> list[Token]:
-        """Those that stand as names, but for the one in "not that, but this"."""
-        return [t for t in tokens if t.role != "wording" and self.beside(t, -1).word != "not"]
+    def own_words(self, tokens: Sequence[Token]) -> list[Token]:
+        """Those that fill a slot or, failing that, those that few examples have."""
+        free = [token for token in tokens if not token.is_used]
+        rare = [t for t in free if t.is_unknown and not learnt_wording().is_common(t)]
+        return [token for token in free if token.role != "wording"] or rare
 
     def tables_in(self, tokens: Sequence[Token]) -> list[Token]:
-        named = [token for token in self.meant(tokens) if token.table]
+        named = [t for t in tokens if t.table and (t.role != "wording" or t.link in PLACES)]
         return [token for token in named if token.shape != "asset" or self.intent.only_reads]
 
-    def link_of(self, table: Token) -> str:
-        """The `in` of "in the snowflake X"."""
-        before = self.beside(table, -1)
-        while before.word in _BEFORE_A_TABLE or before.shape == "place":
-            before = self.beside(before, -1)
-        return before.word
-
-    def is_placed(self, token: Token) -> bool:
-        """Whether it stands where a table would."""
-        return self.link_of(token) in PLACES or self.beside(token, 1).word in (*TABLE_NOUNS, "'s")
-
-    def is_plainly_a_table(self, token: Token) -> bool:
-        """In a description, "revenue per customer" is English and "from orders" is a table."""
-        is_qualified = bool(token.word) and not self.beside(token, -1).is_grammar
-        is_described = token.role == "text" or (self.intent.takes_the_rest and is_qualified)
-        return (token.is_exact and not is_described) or self.is_placed(token)
-
-    def narrowed(self, table: Token) -> list[LogicalTable]:
+    def narrowed(self, table: Token) -> Tables:
         """A platform just before a table is its own. One after it, or before a list, is shared."""
-        table.is_used, after = True, self.beside(table, 1)
-        goes_on = after.is_unknown and after.word not in _AFTER_A_TABLE
-        if goes_on and table.word and not table.is_exact:
-            meant = leaf(table.tables[0].urn)
-            self.doubts.append(f"I took `{table.text} {after.text}` for `{meant}`.")
-        own, before = table.qualifiers, self.beside(table, -1)
+        table.is_used, own, before = True, list(table.places), table.before
         while before.shape == "place" or before.word in (*TABLE_NOUNS, "'s"):
-            own, before = own + before.qualifiers, self.beside(before, -1)
-        for token in () if own else self.all_tokens:
-            is_anothers = self.beside(token, 1).table and token.start > table.start
-            is_target = self.beside(token, -1).word in ("to", "into") or token.is_used
-            if token.shape == "place" and not (is_anothers or is_target):
-                own += token.qualifiers
-        return self.names.narrowed(table.table, table.tables, own)
+            own, before = own + before.places, before.before
+        shared = (t for t in self.all_tokens if t.shape == "place" and not t.is_used)
+        shared = (t for t in shared if not (t.after.table and t.start > table.start))
+        places = own or [t.places[0] for t in shared if t.before.word not in ("to", "into")]
+        return self.names.narrowed(table.table, table.tables, places)

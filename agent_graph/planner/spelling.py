@@ -1,21 +1,22 @@
 """Which tables and columns a name fits, and which it nearly fits."""
 
-import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from typing import Final
 
-from rapidfuzz.distance import OSA
+from rapidfuzz.distance import OSA, LCSseq
 
 from agent_graph.datahub.discovery import Hit
-from agent_graph.planner.vocabulary import PLATFORM_ALIASES, singular
+from agent_graph.planner.vocabulary import singular
 from guards.core.field_paths import column_name, matching_names
 from guards.core.names import leaf, segments
-from guards.core.urns import entity_type, name_of, platform_of
+from guards.core.urns import name_of, platform_of
 from guards.core.words import words_of
 
 MAX_NEAR_MATCHES: Final = 8
 _NEAR: Final = 0.7
+_LAYERS: Final = {"stg": "staging", "int": "intermediate", "fct": "fact", "dim": "dimension"}
 
 
 class TableNames:
@@ -23,27 +24,23 @@ class TableNames:
 
     def __init__(self, hits: Iterable[Hit]) -> None:
         self.hits = tuple(dict.fromkeys(hits))
-        self._spelt: dict[str, list[str]] = defaultdict(list)
-        self._worded: dict[tuple[str, ...], list[str]] = defaultdict(list)
-        self._stemmed: dict[tuple[str, ...], list[str]] = defaultdict(list)
+        self._urns: dict[object, set[str]] = defaultdict(set)
         for hit in self.hits:
             parts = segments(name_of(hit.urn))
-            endings = [".".join(parts[start:]) for start in range(len(parts))]
-            for name in dict.fromkeys(filter(None, [*endings, ".".join(segments(hit.name))])):
-                self._spelt[name.lower()].append(hit.urn)
-                self._spelt[f"{platform_of(hit.urn)}.{name}".lower()].append(hit.urn)
-                self._worded[tuple(words_of(name))].append(hit.urn)
-                self._stemmed[stems(name)].append(hit.urn)
+            endings = (".".join(parts[start:]) for start in range(len(parts)))
+            for name in filter(None, (*endings, ".".join(segments(hit.name)))):
+                spelt = (name.lower(), f"{platform_of(hit.urn)}.{name}".lower())
+                for key in (*spelt, ("=", *words_of(name)), stems(name), *_as_spoken(name)):
+                    self._urns[key].add(hit.urn)
 
     def exact(self, name: str) -> list[str]:
         """In any case. `order items` is `order_items`, but `raw.orders` is not `raw_orders`."""
-        spelt = self._spelt.get(".".join(segments(name)).lower(), [])
-        worded = self._worded.get(tuple(words_of(name)), []) if " " in name else []
-        return sorted({*spelt, *worded})
+        worded = self._urns["=", *words_of(name)] if " " in name else set()
+        return sorted(self._urns[".".join(segments(name)).lower()] | worded)
 
     def loose(self, name: str) -> list[str]:
         """Singular or plural, and however the words are joined."""
-        return [] if "." in name else sorted(set(self._stemmed.get(stems(name), [])))
+        return [] if "." in name else sorted(self._urns[stems(name)])
 
     def parted(self, text: str) -> tuple[str, str]:
         """`shop.orders.buyer.email` is a table and a nested column."""
@@ -55,38 +52,31 @@ class TableNames:
         return text, ""
 
     def near(self, name: str) -> list[str]:
-        scored = [
-            (-score, hit.urn)
-            for hit in self.hits
-            if (score := max(likeness(leaf(name), known) for known in (leaf(hit.urn), hit.name)))
-        ]
-        return [urn for _, urn in sorted(scored)]
+        return _by_likeness(leaf(name), {hit.urn: (leaf(hit.urn), hit.name) for hit in self.hits})
 
 
+@lru_cache(maxsize=20_000)
 def stems(name: str) -> tuple[str, ...]:
     return tuple(map(singular, words_of(name)))
 
 
-def split_platform(name: str) -> tuple[str | None, str]:
-    """`snowflake:orders` is `orders` on Snowflake."""
-    found = re.fullmatch(r"([\w-]+):(?://)?(.+)", name)
-    if not found or entity_type(name):
-        return None, name
-    return platform_named(found[1]), found[2]
+def _as_spoken(name: str) -> list[tuple[str, ...]]:
+    """`stg_order_lines` is "staging order lines", "order lines staging" or "order lines"."""
+    layer, rest = _LAYERS.get(name.lower().partition("_")[0]), stems(name)[1:]
+    return [(layer, *rest), (*rest, layer), *([rest] if rest[1:] else [])] if layer else []
 
 
-def platform_named(word: str) -> str:
-    return PLATFORM_ALIASES.get(word.lower(), word.lower())
+def _by_likeness(typed: str, names: Mapping[str, Sequence[str]]) -> list[str]:
+    """Return the keys whose names are a likely slip away, or hold it, or are part of it."""
 
+    def likeness(name: str) -> float:
+        first, second = stems(typed), stems(name)
+        ratio = OSA.normalized_similarity("_".join(first), "_".join(second))
+        is_part = set(first) <= set(second) or set(second) <= set(first)
+        return ratio if first and (ratio >= _NEAR or is_part or _abbreviates(first, second)) else 0
 
-def likeness(typed: str, known: str) -> float:
-    """Above zero for a likely slip of the fingers, or when one name is part of the other."""
-    first, second = stems(typed), stems(known)
-    if not first or not second:
-        return 0.0
-    ratio = OSA.normalized_similarity("_".join(first), "_".join(second))
-    part = set(first) <= set(second) or set(second) <= set(first)
-    return ratio if ratio >= _NEAR or part or _abbreviates(first, second) else 0.0
+    scored = sorted((-max(map(likeness, own)), key) for key, own in names.items())
+    return [key for score, key in scored if score]
 
 
 def fitting_columns(
@@ -115,14 +105,8 @@ def fitting_columns(
     return next(filter(None, (list(filter(test, columns)) for test in tests)), []) if typed else []
 
 
-def columns_containing(name: str, columns: Sequence[str]) -> list[str]:
-    typed = set(stems(name))
-    return [column for column in columns if typed and typed <= set(stems(column))]
-
-
 def near_columns(name: str, columns: Sequence[str]) -> list[str]:
-    scored = sorted((-likeness(column_name(name), column), column) for column in columns)
-    return [column for score, column in scored if score][:MAX_NEAR_MATCHES]
+    return _by_likeness(column_name(name), {each: [each] for each in columns})[:MAX_NEAR_MATCHES]
 
 
 def _abbreviates(short: Sequence[str], full: Sequence[str]) -> bool:
@@ -131,8 +115,7 @@ def _abbreviates(short: Sequence[str], full: Sequence[str]) -> bool:
 
 def _is_short_for(short: str, word: str) -> bool:
     """`cust` is the start of `customer`, and `mgr` is some consonants of `manager`."""
-    letters = iter(word)
-    is_contracted = not set(short) & set("aeiou") and all(each in letters for each in short)
+    is_contracted = not set(short) & set("aeiou") and LCSseq.similarity(short, word) == len(short)
     is_like = word[:-2].startswith(short) or (is_contracted and short[:1] == word[:1])
     return short == word or (len(short) >= 3 and is_like)
 

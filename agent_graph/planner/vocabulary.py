@@ -13,50 +13,22 @@ def word_set(text: str) -> frozenset[str]:
 PRONOUNS: Final = word_set("it its this that them they those these")
 PLACES: Final = word_set("in from within inside of on for off against under using")
 QUESTION_WORDS: Final = word_set("what which who whom whose where when why how")
-TABLE_NOUNS: Final = word_set("""
-    table tables tbl dataset datasets view model topic explore seed mart snapshot export copy
-    bucket
-    """)
+TABLE_NOUNS: Final = word_set(
+    "table tables tbl dataset datasets view model topic explore seed mart snapshot export copy"
+)
 COLUMN_NOUNS: Final = word_set("column columns col cols field fields attribute")
 ASSET_NOUNS: Final = {
-    "dashboard": ("dashboard",),
-    "report": ("dashboard", "chart"),
-    "chart": ("chart",),
-    "job": ("dataJob",),
-    "task": ("dataJob",),
-    "model": ("dataset", "mlModel"),
-}
+    "dashboard": ("dashboard",), "report": ("dashboard", "chart"), "chart": ("chart",),
+    "job": ("dataJob",), "task": ("dataJob",), "model": ("dataset", "mlModel"),
+}  # fmt: skip
 GRAMMAR: Final = word_set("""
     it its this that them they those these in from within inside of on for off against under using
     is are was were do does did has have can could may should would will what which who whom whose
     where when why how the a an our my your their 's 'd 'll 've i we me us you he she him her
     his there here any some all be been being am had get got gets might shall must let to into as at
     by with about and or but so then if since because whether please pls just also really still now
-    too more already one
+    too more already one well instead something neither both each whole entire same
     """)
-PLATFORM_ALIASES: Final = {
-    "pg": "postgres",
-    "postgresql": "postgres",
-    "bq": "bigquery",
-    "sqlserver": "mssql",
-    "mongo": "mongodb",
-}
-# Known by heart, so that a goal about a platform that the catalog lacks is not taken for another.
-PLATFORMS: Final = word_set("""
-    airflow athena bigquery cassandra clickhouse databricks dbt duckdb dynamodb elasticsearch gcs
-    glue hdfs hive iceberg kafka looker mariadb metabase mlflow mongodb mssql mysql oracle postgres
-    powerbi presto redshift s3 sagemaker snowflake spark sqlite superset tableau teradata trino
-    """)
-ENVIRONMENTS: Final = {
-    "prod": "PROD",
-    "production": "PROD",
-    "dev": "DEV",
-    "development": "DEV",
-    "qa": "QA",
-    "uat": "UAT",
-}
-
-
 _PARAMETERS: Final = r"(?: ?\([\w ,']*\)| ?<[\w ,:<>()]*>)?"
 _TYPE_NAME: Final = (
     r"double precision|(?:character|char|bit) varying|(?:tiny|small|medium|big|byte)?int(?:eger)?"

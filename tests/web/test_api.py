@@ -96,7 +96,7 @@ def test_in_chat_only_the_literal_command_approves(site):
 
 
 def test_a_doubtful_reading_is_confirmed_by_a_button(site):
-    reply = chatting(site)("drpo status from orders")
+    reply = chatting(site)("change status to state in orders")
     assert 'data-answer="yes"' in reply
     assert 'data-answer="no"' in reply
 

@@ -78,7 +78,8 @@ def test_a_urn_cannot_choose_the_path_that_datahub_is_asked_at(site):
 def test_a_page_cannot_hand_in_a_plan_or_its_sql_as_the_chat_s_memory(site):
     previous = {"job": "incident", "datasets": ["orders"], "rule": "coupon is not null"}
     answer = site.post("/chat", line="what about status?", dialogue={"previous": previous})
-    assert "could not tell what to do" in answer.text
+    assert "Do you mean" in answer.text or "could not tell what to do" in answer.text
+    assert "incident" not in answer.text
 
 
 def test_only_the_requester_answers_and_only_a_run_from_the_web(site):

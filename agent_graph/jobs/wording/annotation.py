@@ -7,26 +7,16 @@ from typing import Any, Final
 from agent_graph.planner.draft import Json
 from agent_graph.planner.intents import Intent
 from agent_graph.planner.said import Said
-from agent_graph.planner.slots import runs_of
-from agent_graph.planner.tokens import Token
-from agent_graph.planner.vocabulary import TABLE_NOUNS
 
 
 def _value(about: str, question: str, said: Said) -> Json:
-    """Failing a value, take what is no wording. In "from Ann to Bo", it is the last."""
-
-    def is_value(token: Token) -> bool:
-        is_its_number = token.shape == "number" and said.beside(token, -1).role == "value"
-        return token.role == "value" or is_its_number
-
-    def is_free(token: Token) -> bool:
-        is_wording = said.intent.asks_with(token.word, 6) and said.beside(token, -1).word != "as"
-        return token.is_unknown and not is_wording and token.word not in TABLE_NOUNS
-
-    runs = list(runs_of(said.tokens, is_value)) or list(runs_of(said.tokens, is_free))
-    linked = [run for run in runs if said.link_of(run[0]) in ("as", "with", "to")]
-    found = linked or runs or [[token] for token in said.elsewhere if is_value(token)][:1]
-    return {"to": said.take(found[-1]) if found else said.asked(about, question)}
+    """In "from Ann to Bo" it is the last, and in "tier 1" it has a number."""
+    values = said.values() or said.own_words([each for each in said.tokens if not each.tables])
+    found = [token for token in values if token.link in ("as", "with", "to")][-1:] or values[:1]
+    if found and not (found[0] in said.tokens and found[0].role == "value"):
+        said.doubt(f"I took `{found[0].text}` for the one meant.")
+    found += [token.after for token in found if token.after.shape == "number"]
+    return {"to": said.take(found) or said.asked(about, question)}
 
 
 def _text_after(links: str, said: Said) -> str:
@@ -53,7 +43,7 @@ def _note(said: Said) -> Json:
 
 def _intent(action: str, description: str, values: Any, **more: Any) -> Intent:
     step = {"job": "annotation", "action": action}
-    more = {"has_column": True, "values": values, "model_fields": ("to",)} | more
+    more = {"has_column": True, "values": values, "model_field": "to", "is_stated": True} | more
     return Intent(action, description, step, **more)
 
 

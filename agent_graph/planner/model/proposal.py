@@ -7,12 +7,11 @@ from typing import Any, Final, Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from agent_graph.planner.draft import Json
+from agent_graph.planner.draft import Json, merged_steps
 from agent_graph.planner.intents import Intent
 from agent_graph.planner.model.explanation import is_worded_as_verdict
 from agent_graph.planner.model.ollama import Ollama
 from agent_graph.planner.model.prompts import PLANNING, within_budget
-from agent_graph.planner.steps import merged_steps
 
 _MOST_STEPS: Final = 6
 _MOST_CHARACTERS: Final = 1200
@@ -67,8 +66,8 @@ def _step(proposed: ProposedStep, intent: Intent, goal: str) -> Json:
     step = {**intent.step, "datasets": proposed.tables}
     if intent.has_column and proposed.column:
         step["column"] = proposed.column
-    if intent.model_fields and proposed.value:
-        step[intent.model_fields[0]] = proposed.value
+    if intent.model_field and proposed.value:
+        step[intent.model_field] = proposed.value
     if intent.job in ("model", "incident", "investigation"):  # These keep the user's own words.
         step["description"] = goal
     if "operation" not in step:

@@ -10,7 +10,7 @@ from agent_graph.jobs import job_named, offline_planner
 from agent_graph.planner.choice import choose
 from agent_graph.planner.draft import PlanDraft, UnclearError
 from agent_graph.planner.names import Names
-from agent_graph.planner.offline import Reading
+from agent_graph.planner.said import Reading
 from agent_graph.runtime.context import Context
 from agent_graph.runtime.request import Request
 from agent_graph.runtime.state import Json, RunState, Update, request_of
@@ -26,13 +26,13 @@ def discover(state: RunState, context: Context) -> Update:
     previous = request.previous.as_json() if request.previous else {}
     discovery = Discovery(context.tools, context.gms)
     names = Names(discovery, draft.answers, previous.get("datasets", ()), context.meaning)
-    ground, reading = partial(_grounded, request, names, context), Reading(state["planner"])
+    ground = partial(_grounded, request, names, context)
+    reading = Reading(request.goal or "", previous, names, state["planner"])
     try:
         if request.plan:
             steps = ground([request.plan.as_json()])
         else:
-            goal, planner = request.goal or "", offline_planner()
-            steps = choose(goal, draft, previous, planner, names, ground, describe_plan, reading)
+            steps = choose(reading, draft, offline_planner(), ground, describe_plan)
     except UnclearError as error:
         asked = error.question
         return {

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from agent_graph.jobs import job_named
-from agent_graph.planner.exact import script_in
+from agent_graph.planner.choice import script_in
 from agent_graph.planner.model.ollama import Ollama
 from agent_graph.runtime.context import Context
 from agent_graph.runtime.state import RunState, Update, request_of

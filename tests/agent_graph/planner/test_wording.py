@@ -12,6 +12,7 @@ from agent_graph.planner.wording import learnt_wording
 from agent_graph.runtime.request import Request
 from agent_graph.views.phrases import describe_plan
 from guards.core.errors import WarrantError
+from guards.core.urns import dataset_urn
 from tests.learn_wording import examples_digest
 
 
@@ -165,6 +166,9 @@ def test_each_thing_asked_for_is_planned_and_no_aside_is(demo, goal, plan):
         ("top 5 tables by usage", ""),
         ("gimme all the assets tagged Gold Standard", "Gold Standard"),
         ("how do we define GMV", "GMV"),
+        ("what do we mean by active customer", "active customer"),
+        ("show me the datasets in the finance domain", "finance"),
+        ("what tables does the billing team own", "billing team"),
         ("which tables are owned by the data platform team", "data platform team"),
         ("we disagree about Net Revenue. what does the glossary say?", "Net Revenue"),
     ],
@@ -178,10 +182,79 @@ def test_a_failure_that_is_told_of_beside_its_repair_starts_no_hold(demo):
     assert demo.plan(Request(goal=goal))["job"] == "recovery"
 
 
-def test_of_two_types_for_one_column_the_last_is_offered(demo):
+def test_of_two_types_for_one_column_the_last_counts(demo):
     goal = "change orders.order_total to float. no, make orders.order_total numeric(12,2)"
-    offer = "Do you mean: retype order_total to numeric(12,2) in postgres:shop.orders?"
-    assert demo.plan(Request(goal=goal))["message"] == offer
+    plan = "retype order_total to numeric(12,2) in postgres:shop.orders"
+    assert describe_plan(demo.plan(Request(goal=goal))) == plan
+
+
+@pytest.mark.parametrize(
+    ("goal", "table"),
+    [
+        ("can I trust staging orders?", "staging.stg_orders"),
+        ("who owns the customer dimension", "marts.dim_customers"),
+        ("what feeds the coupon usage table", "marts.fct_coupon_usage"),
+        ("list the columns of the revenue fact table", "marts.fct_revenue"),
+    ],
+)
+def test_a_model_may_be_named_by_its_layer_in_words(demo, goal, table):
+    assert demo.plan(Request(goal=goal))["datasets"] == [
+        dataset_urn("snowflake", f"warehouse.{table}")
+    ]
+
+
+@pytest.mark.parametrize(
+    ("goal", "targets"),
+    [
+        ("rename phone and email to cell_no and mail_to in customers", ["cell_no", "mail_to"]),
+        (
+            "rename raw_orders to orders_in and raw_customers to people_in",
+            ["orders_in", "people_in"],
+        ),
+        ("change orders.order_id and orders.customer_id to bigint", ["bigint", "bigint"]),
+    ],
+)
+def test_each_new_name_or_type_goes_with_its_own_subject(demo, goal, targets):
+    assert [each["to"] for each in demo.plan(Request(goal=goal))["changes"]] == targets
+
+
+@pytest.mark.parametrize(
+    "goal",
+    [
+        "orders.order_id is getting close to the int limit, move it to bigint",
+        "orders.order_id being an int hurts us every month, it should be bigint",
+    ],
+)
+def test_a_type_that_is_only_spoken_of_is_not_the_new_one(demo, goal):
+    planned = demo.plan(Request(goal=goal))
+    assert planned.get("to") == "bigint" or "retype order_id to bigint" in planned["message"]
+
+
+def test_a_follow_up_that_names_nothing_new_does_not_repeat_a_rename(demo):
+    previous = demo.plan(Request(goal="rename orders.coupon to promo"))
+    planned = demo.plan(Request(goal="actually make it kind", previous=previous))
+    assert planned.get("to") != "promo"
+
+
+def test_a_misspelt_column_beside_a_known_one_is_asked_about(demo):
+    planned = demo.plan(Request(goal="drop gift_messge and coupon from orders"))
+    assert planned["candidates"] == ["gift_message"]
+
+
+def test_an_owner_s_address_is_one_name(demo):
+    planned = demo.plan(Request(goal="make ann.lee@example.com the owner of orders"))
+    assert "`ann.lee@example.com`" in planned["message"]
+
+
+def test_a_slip_in_the_verb_is_read_through_and_said(demo):
+    report = demo.run(Request(goal="drpo orders.coupon"))
+    assert (report.plan["operation"], report.notes[0]) == ("drop", "I took `drpo` for `drop`.")
+
+
+def test_a_change_that_cannot_be_judged_is_named_beside_one_that_can(demo):
+    report = demo.run(Request(goal="drop orders.gift_message and then vacuum the table"))
+    assert report.plan["column"] == "gift_message"
+    assert 'I found no request in "vacuum the table", so I left it.' in report.notes
 
 
 def test_a_column_is_added_to_each_table_named(demo):
@@ -200,7 +273,7 @@ def test_two_columns_may_each_be_named_with_their_table(demo):
 
 
 def test_an_offer_names_each_change(demo):
-    planned = demo.plan(Request(goal="drpo orders.coupon and renmae orders.status to state"))
+    planned = demo.plan(Request(goal="drop orders.coupon and change orders.status to state"))
     assert "drop coupon" in planned["message"]
     assert "rename status to state" in planned["message"]
 
