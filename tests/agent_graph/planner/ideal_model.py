@@ -6,10 +6,12 @@ from contextlib import contextmanager
 import httpx
 import respx
 
+from agent_graph.jobs import offline_planner
 from agent_graph.planner.model.ollama import DEFAULT_MODEL
 
 HOST = "http://ollama.test:11434"
 INTENTS = {"incident": "contain", "investigation": "investigate"}
+READING = {each.name for each in offline_planner().intents if each.only_reads}
 
 
 @contextmanager
@@ -43,5 +45,6 @@ def _turn(label):
 def _step(request):
     kind, name, value = (*request.split(" ", 2), "", "")[:3]
     table, _, column = name.partition(".")
-    tables = [f"snowflake:{table}"] if table else []
+    # A question is about every copy of a table, and a verdict needs one.
+    tables = [table if kind in READING else f"snowflake:{table}"] if table else []
     return {"intent": INTENTS.get(kind, kind), "tables": tables, "column": column, "value": value}

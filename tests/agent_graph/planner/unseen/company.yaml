@@ -1,62 +1,62 @@
 # Written by a model that had not seen the planner, and model-labelled. docs/planner.md gives their
 # score before any tuning on them. conversations.py explains the labels.
-- {goal: "legal says we have no reason to keep date of birth, so it's coming off the postgres customers table this sprint. anything going to fall over?", label: "drop customers.dob"}
-- {goal: "snowflake order_details_replica costs us a fortune in storage. ok to bin it", label: "drop order_details_replica"}
-- {goal: "we stopped offering gift wrapping in march and I'd like that flag gone from order_items", label: "drop order_items.gift_wrap"}
-- {goal: "cleanup PR for postgres products takes out catalog_url and weight_class, pls sanity check", label: "drop products.catalog_url + drop products.weight_class"}
-- {goal: "who screams if the dbt order_details model stops having phone_number", label: "drop order_details.phone_number | drop order_details.phone_number + owners"}
-- {goal: "Hi, whose table is promotions? Also we're thinking of deleting its cost column, would that be a problem? Thanks", label: "owner promotions + drop promotions.promotion_cost"}
-- {goal: "orders.order_mode -> sales_channel (postgres)", label: "rename orders.order_mode sales_channel"}
-- {goal: "our UK folks keep moaning about zipcode in addresses so i'm going to call it postal_code instead", label: "rename addresses.zipcode postal_code"}
-- {goal: "New naming convention lands monday and under it the snowflake inventories table becomes stock_levels. How bad?", label: "rename inventories stock_levels"}
-- {goal: "would email_address in place of cust_email as the column name on customers mess up anyones reports", label: "rename customers.cust_email email_address | rename customers.cust_email email_address + dashboards"}
-- {goal: "ALTER TABLE order_items ALTER COLUMN unit_price TYPE numeric(14,4); -- going to prod postgres tonight, thoughts?", label: "retype order_items.unit_price numeric"}
-- {goal: "about to run out of order ids lol. need to bump order_id on orders to bigint", label: "retype orders.order_id bigint"}
-- {goal: "the customer since field in snowflake customers should really be a timestamp, can I switch it over without drama", label: "retype customers.customer_since timestamp"}
-- {goal: "Sustainability reporting needs a carbon_kg figure per product, so we plan to put that on products as an extra field.", label: "add products.carbon_kg"}
-- {goal: "tacking a timezone col onto pg warehouses, any gotchas", label: "add warehouses.timezone"}
-- {goal: "every order has to have a warehouse from now on, so no more nulls allowed in orders.warehouse_id. is the constraint safe to put in", label: "require orders.warehouse_id"}
-- {goal: "postgres promotions: make the end date mandatory and widen promotion_description to text", label: "require promotions.promotion_end_date + retype promotions.promotion_description text"}
-- {goal: "I'm new in finance and need someone to walk me through the Executive Summary in Power BI. Who looks after it?", label: "owner ?"}
-- {goal: "point of contact for s3 product_information?", label: "owner product_information"}
-- {goal: "where does the tableau Orders By Month chart pull its numbers from", label: "upstream ?"}
-- {goal: "what gets loaded into order_history, like which sources sit behind it", label: "upstream order_history"}
-- {goal: "does anybody actually consume the credit limit field from snowflake customers", label: "downstream customers.credit_limit"}
-- {goal: "We're giving an outside agency read access to addresses next week. Is there anything personal in there I should know about first?", label: "pii addresses"}
-- {goal: "wtf is wait_till_complete_yn in orders", label: "meaning orders.wait_till_complete_yn"}
-- {goal: "is dbt order_details one row per order or one per item? my totals depend on it", label: "meaning order_details"}
-- {goal: "gimme the fields on snowflake warehouses and tell me when it last had a schema change", label: "columns warehouses + history warehouses"}
-- {goal: "whats the formula behind discount_percent in order_details, is it off list price or what", label: "computed order_details.discount_percent"}
-- {goal: "any dead columns in dbt products that nothing ever selects?", label: "unused products"}
-- {goal: "would help to see the sql other analysts usually run against order_items", label: "queries order_items"}
-- {goal: "board pack goes out at 3. is snowflake order_details up to date and good to use", label: "trust order_details"}
-- {goal: "just took over the pager, anything still open against inventories?", label: "incidents inventories"}
-- {goal: "which keys do i match on to hook products up to product_categories", label: "join products product_categories"}
-- {goal: "Auditor wants every hop between postgres orders and the Order Entry Dashboard in Looker", label: "path orders ? | path orders"}
-- {goal: "orders vs order_history, which one shoud i be using for a status report", label: "compare orders order_history"}
-- {goal: "did somebody touch the regions table in the last few days", label: "history regions"}
-- {goal: "Planning the spring newsletter. Where do we record whether someone agreed to receive marketing mail?", label: "find"}
-- {goal: "everything Priya Sharma owns please, she's on leave from friday", label: "list"}
-- {goal: "governance review prep: which tables have nobody's name on them, and which ones get hit the most", label: "unowned + popular"}
-- {goal: "sales and finance are arguing again. what's our official definition of Revenue by Customer Class", label: "term"}
-- {goal: "do we have steps written down anywhere for when the nightly load double counts rows", label: "runbook"}
-- {goal: "will this even run? select customer_id, sum(order_amount) from orders group by 1", label: "validity"}
-- {goal: "hm, how did you land on that verdict", follows: "snowflake order_details_replica costs us a fortune in storage. ok to bin it", label: "why"}
-- {goal: "write me something short i can slack to the people affected", follows: "orders.order_mode -> sales_channel (postgres)", label: "message"}
-- {goal: "ok show me the migration that does it without breaking stuff", follows: "about to run out of order ids lol. need to bump order_id on orders to bigint", label: "files"}
-- {goal: "just the dashboards, my manager won't read the rest", follows: "New naming convention lands monday and under it the snowflake inventories table becomes stock_levels. How bad?", label: "dashboards"}
-- {goal: "They'll be getting customers too, what about that one?", follows: "We're giving an outside agency read access to addresses next week. Is there anything personal in there I should know about first?", label: "pii customers"}
-- {goal: "and line_total?", follows: "whats the formula behind discount_percent in order_details, is it off list price or what", label: "computed order_details.line_total"}
-- {goal: "first on-call shift here, so what do I do now", follows: "quantity_on_hand has gone negative on about 400 rows of snowflake inventories since this morning's load", label: "next"}
-- {goal: "quantity_on_hand has gone negative on about 400 rows of snowflake inventories since this morning's load", label: "incident inventories.quantity_on_hand"}
-- {goal: "The Geographics page in Power BI shows international sales at about half of last week and nobody in the region believes it. Can you dig in?", label: "investigation ?"}
-- {goal: "QA env is empty, need a few dozen fake rows for postgres order_items", label: "fixtures order_items"}
-- {goal: "backfill finished and the dupes in orders are gone. double check and take the hold off", label: "recovery orders"}
-- {goal: "knock together a dbt model with monthly revenue per warehouse", label: "model"}
-- {goal: "my branch relies on products and promotions and won't merge till thursday, ping me if either shifts under me", label: "lease"}
-- {goal: "stick the PII_Data tag on dob in snowflake customers", label: "tag customers.dob"}
-- {goal: "Marco Santos has taken over countries from me, please put him down as the owner", label: "set_owner countries"}
-- {goal: "anything sitting there needing my sign off?", label: "waiting"}
-- {goal: "nls_territory on countries is such a cryptic name, lets rename it", label: "ask"}
-- {goal: "can we lose the tracking_number column from the shipments table", label: "ask"}
-- {goal: "I'm locked out of Tableau again, could you reset my password", label: "ask"}
+- {goal: "Legal has advised that we should no longer hold customers' dates of birth. What would be affected if that field were removed from the customers table?", label: "drop customers.dob"}
+- {goal: "Please draft a note I can send to the affected teams.", follows: "Legal has advised that we should no longer hold customers' dates of birth. What would be affected if that field were removed from the customers table?", label: "message"}
+- {goal: "I'm closing the month. Can I rely on the orders table today?", label: "trust orders"}
+- {goal: "The Executive Summary shows revenue about 30% below what we booked. Could someone find out what's going on?", label: "investigation ?"}
+- {goal: "For the GDPR audit I need every place we store personal data", label: "pii"}
+- {goal: "Finance would like cost_of_delivery in orders to be called shipping_cost. Is that a big deal?", label: "rename orders.cost_of_delivery shipping_cost"}
+- {goal: "Which reports would people notice it in?", follows: "Finance would like cost_of_delivery in orders to be called shipping_cost. Is that a big deal?", label: "dashboards"}
+- {goal: "Who's the right person to talk to about the promotions data?", label: "owner promotions"}
+- {goal: "and for products?", follows: "Who's the right person to talk to about the promotions data?", label: "owner products"}
+- {goal: "We're launching loyalty tiers in March and want a loyalty_tier field on customers. Any risk?", label: "add customers.loyalty_tier"}
+- {goal: "How do we officially define Average Order Value?", label: "term | meaning essential_kpi_measures.average_order_value"}
+- {goal: "Support here - the phone numbers in customers are wrong, loads of them are just 0000000. Please flag it so nobody uses them.", label: "incident customers.phone_number"}
+- {goal: "we're discontinuing gift wrapping, so can the gift wrap field come off order items", label: "drop order_items.gift_wrap"}
+- {goal: "How is YTD revenue worked out in the essential KPI measures?", label: "computed essential_kpi_measures.ytd_revenue"}
+- {goal: "Credit limits need to hold pence. Could credit_limit on customers become decimal(14,2)?", label: "retype customers.credit_limit decimal"}
+- {goal: "Do we have anything on warranty lengths?", label: "find"}
+- {goal: "Please give our external auditor read access to Snowflake", label: "ask"}
+- {goal: "Every customer must have an email from now on. What happens if we make cust_email compulsory in customers?", label: "require customers.cust_email"}
+- {goal: "Where do customer email addresses end up after the customers table? I need it for a data processing record.", label: "downstream customers.cust_email"}
+- {goal: "The partner mailing programme has ended. We'd like partner_mailshot removed from customers.", label: "drop customers.partner_mailshot"}
+- {goal: "I don't follow, what's the reason for that answer?", follows: "The partner mailing programme has ended. We'd like partner_mailshot removed from customers.", label: "why"}
+- {goal: "What does customer_class actually mean in the customers table?", label: "meaning customers.customer_class"}
+- {goal: "Marco Santos is responsible for warehouses as of Monday, please record him as the owner", label: "set_owner warehouses"}
+- {goal: "Marketing calls them campaigns, so could the promotions table be renamed to campaigns?", label: "rename promotions campaigns"}
+- {goal: "Which datasets get the most use across the business?", label: "popular"}
+- {goal: "Cost review: is anybody still using order_details_replica?", label: "unused order_details_replica"}
+- {goal: "ok and if we got rid of it?", follows: "Cost review: is anybody still using order_details_replica?", label: "drop order_details_replica"}
+- {goal: "Checkout team is changing orders.order_status from a number to text in the next release. Who's impacted?", label: "retype orders.order_status text"}
+- {goal: "A customer has asked to be forgotten. Erase all rows for customer 48213.", label: "ask"}
+- {goal: "Is there a known problem with the inventories data? Customers say items show in stock and then get cancelled", label: "incidents inventories | investigation inventories"}
+- {goal: "Please label payment_method_code in orders as confidential", label: "tag orders.payment_method_code confidential"}
+- {goal: "Sustainability reporting needs a carbon_kg column adding to products", label: "add products.carbon_kg"}
+- {goal: "The auditors are asking where the figures in order_history originate.", label: "upstream order_history"}
+- {goal: "could you write me a query for sales by promotion for last quarter, I don't do SQL", label: "model"}
+- {goal: "Pricing no longer sets a floor. Is it safe to take min_price out of products?", label: "drop products.min_price"}
+- {goal: "What information do we hold in the addresses table?", label: "columns addresses"}
+- {goal: "For the US launch, change the name of town_city to city and zipcode to postal_code in addresses", label: "rename addresses.town_city city + rename addresses.zipcode postal_code"}
+- {goal: "Is anything sitting with me for sign-off?", label: "waiting"}
+- {goal: "What's the difference between orders and order_history? I get different totals from each", label: "compare orders order_history"}
+- {goal: "No promotion should be allowed without an end date. Can we enforce that on the promotions table?", label: "require promotions.promotion_end_date"}
+- {goal: "Show me all the data Julia Novak is responsible for", label: "list"}
+- {goal: "QA needs some made-up customers for the demo, nothing from real people", label: "fixtures customers"}
+- {goal: "Privacy wants phone_number and cust_email stripped out of order_details. What stops working?", label: "drop order_details.phone_number + drop order_details.cust_email"}
+- {goal: "Whose agreement do I need?", follows: "Privacy wants phone_number and cust_email stripped out of order_details. What stops working?", label: "owners"}
+- {goal: "Does order_details contain personal information, and who is accountable for it?", label: "pii order_details + owner order_details"}
+- {goal: "Engineering tell me the products prices are corrected. Can you verify and put the table back in service?", label: "recovery products"}
+- {goal: "We'd like Customer LTV in customer_analytics_measures to read lifetime_value instead", label: "rename customer_analytics_measures.customer_ltv lifetime_value"}
+- {goal: "Who owns the payroll table?", label: "ask"}
+- {goal: "I'd like to match orders to the promotion that drove them. How do those two tables link up?", label: "join orders promotions"}
+- {goal: "We're shutting down the old product_information table at year end. What would the consequences be?", label: "drop product_information"}
+- {goal: "The stock figures in inventories haven't updated since Friday and nobody can tell me why", label: "investigation inventories"}
+- {goal: "logistics want the time of day on dispatches, so dispatch_date in order_items would become a timestamp", label: "retype order_items.dispatch_date timestamp"}
+- {goal: "What has been changed on the customers table lately? It's for our SOX evidence.", label: "history customers"}
+- {goal: "Is there a written procedure for handling a data quality problem?", label: "runbook"}
+- {goal: "Sales reps are no longer tied to orders after the reorg. Can sales_rep_id go?", label: "drop orders.sales_rep_id"}
+- {goal: "Set the description of promotions.promotion_cost to 'Total campaign spend, excluding VAT'", label: "describe promotions.promotion_cost"}
+- {goal: "Which teams and reports rely on the countries table?", label: "downstream countries"}
+- {goal: "We need to record when marketing consent was given: a consent_given_at on the customer table.", label: "add customers.consent_given_at"}
+- {goal: "What's the delivery type field on orders telling me?", label: "meaning orders.delivery_type"}
+- {goal: "Thinking of removing the YoY growth measure from essential_kpi_measures, the board doesn't look at it", label: "drop essential_kpi_measures.yoy_growth"}

@@ -1,62 +1,62 @@
 # Written by a model that had not seen the planner, and model-labelled. docs/planner.md gives their
 # score before any tuning on them. conversations.py explains the labels.
-- {goal: "partner programme got shut down in march so partner_mailshot is coming out of postgres customers this sprint. anything gonna fall over?", label: "drop customers.partner_mailshot"}
-- {goal: "who's the human behind the datahub_order_entries report, the powerbi one", label: "owner ?"}
-- {goal: "paged at 3:10, snowflake inventories has ~900 rows with quantity_on_hand below zero", label: "incident inventories.quantity_on_hand"}
-- {goal: "dbt customers: dob -> date_of_birth", label: "rename customers.dob date_of_birth"}
-- {goal: "is order_history one row per order or one per order per day? my counts fan out", label: "meaning order_history"}
-- {goal: "do we keep how long a product's guarantee lasts anywhere", label: "find"}
-- {goal: "ugh, how come that's the call?", follows: "dbt customers: dob -> date_of_birth", label: "why"}
-- {goal: "We keep losing leading zeros on New England addresses. Fix I have in mind is making zipcode a varchar(12) on the Postgres addresses table.", label: "retype addresses.zipcode varchar"}
-- {goal: "whats the math behind discount_percent in dbt order_details", label: "computed order_details.discount_percent"}
-- {goal: "need like 50 fake rows each for orders and order_items so CI stops reading prod", label: "fixtures orders + fixtures order_items"}
-- {goal: "thinking of nuking order_details_replica to save on snowflake storage, talk me out of it", label: "drop order_details_replica"}
-- {goal: "just picked up the pager, anything on fire or on hold rn?", label: "incidents"}
-- {goal: "the warehouse name column on warehouses needs a better name, can you rename it", label: "ask"}
-- {goal: "finance starts close in 20 min. snowflake order_details good to use this morning or should i stall them", label: "trust order_details"}
-- {goal: "backend's PR tacks a currency_code col onto orders, nullable, do we care", label: "add orders.currency_code"}
-- {goal: "everything Priya Sharma owns pls, i'm covering while she's on leave", label: "list"}
-- {goal: "write me something i can paste in slack to the folks affected, keep it friendly", follows: "thinking of nuking order_details_replica to save on snowflake storage, talk me out of it", label: "message"}
-- {goal: "which keys get me from order_items to products without dupes", label: "join order_items products"}
-- {goal: "guest checkout is gone, so customer_id on postgres orders can finally be NOT NULL. any objections", label: "require orders.customer_id"}
-- {goal: "Orders By Month in tableau shows october at about half of september and sales swear it was a normal month. no idea where to start", label: "investigation ?"}
-- {goal: "trace the credit limit field in snowflake customers back to its source for me", label: "upstream customers.credit_limit"}
-- {goal: "get rid of gift_wrap and condition from order_items, both are dead weight", label: "drop order_items.gift_wrap + drop order_items.condition"}
-- {goal: "auditor's asking whether the s3 copy of addresses has personal data in it", label: "pii addresses"}
-- {goal: "same q for promotions", follows: "auditor's asking whether the s3 copy of addresses has personal data in it", label: "pii promotions"}
-- {goal: "line_item_id is creeping up on the int limit, bumping it to bigint in postgres order_items tonight", label: "retype order_items.line_item_id bigint"}
-- {goal: "is there a playbook for when the nightly load lands late? first week on call and i'd like to read it before it happens", label: "runbook"}
-- {goal: "who actually consumes inventories", label: "downstream inventories"}
-- {goal: "new style guide says snapshots get a snap_ prefix, which turns the dbt order_history model into snap_orders. how painful", label: "rename order_history snap_orders"}
-- {goal: "dedupe ran and the backfill on snowflake orders finished, recheck it and take the hold off if its clean", label: "recovery orders"}
-- {goal: "order_details vs order_details_replica, is there any real diffrence or can i build on either", label: "compare order_details order_details_replica"}
-- {goal: "which dashboards go dark if the phone number field disappears from dbt order_details", label: "drop order_details.phone_number | drop order_details.phone_number + dashboards"}
-- {goal: "ok gimme the migration sql, the no-downtime version", follows: "line_item_id is creeping up on the int limit, bumping it to bigint in postgres order_items tonight", label: "files"}
-- {goal: "remind me what fields product_information has, and who looks after it", label: "columns product_information + owner product_information"}
-- {goal: "can you bump the snowflake warehouse to XL for an hour, my backfill is crawling", label: "ask"}
-- {goal: "people keep reading cost_of_delivery as what WE pay the carrier. gonna call it shipping_fee in orders instead", label: "rename orders.cost_of_delivery shipping_fee"}
-- {goal: "top 5 tables by query volume? deciding where tests go first", label: "popular"}
-- {goal: "did somebody touch the postgres products schema since friday", label: "history products"}
-- {goal: "slap PII_Data on cust_email in snowflake customers", label: "tag customers.cust_email"}
-- {goal: "promotion_cost being a float gives us penny rounding diffs every month, it should be numeric(12,2) in promotions. safe?", label: "retype promotions.promotion_cost numeric"}
-- {goal: "spring cleaning. are there cols in dbt products that nothing ever selects", label: "unused products"}
-- {goal: "alright what do i do first, i'm the only one awake", follows: "paged at 3:10, snowflake inventories has ~900 rows with quantity_on_hand below zero", label: "next"}
-- {goal: "ALTER TABLE countries DROP COLUMN nls_territory; <- about to approve this, sanity check pls", label: "drop countries.nls_territory"}
-- {goal: "walk me through the hops between postgres orders and the Executive Summary page in powerbi", label: "path orders ? | path orders"}
-- {goal: "dbt run died with: Database Error in model order_details, 000904 (42000): SQL compilation error: invalid identifier 'P.PROMOTION_NAME'. was green yesterday", label: "investigation order_details"}
-- {goal: "marketing and i are arguing over what Revenue by Customer Class officially means, what's the glossary say", label: "term"}
-- {goal: "I'd like an is_active boolean on the snowflake warehouses table, since two sites closed and we've been hardcoding their ids everywhere", label: "add warehouses.is_active"}
-- {goal: "got any examples of how ppl usually query order_details? wanna crib their filters", label: "queries order_details"}
-- {goal: "just the BI dashboards out of that lot", follows: "people keep reading cost_of_delivery as what WE pay the carrier. gonna call it shipping_fee in orders instead", label: "dashboards"}
-- {goal: "find out who owns regions, then check if we can lose its nls_language column", label: "owner regions + drop regions.nls_language"}
-- {goal: "keep an eye on dbt order_items til my branch merges thursday, shout if it shifts under me", label: "lease"}
-- {goal: "what do the numbers in order_status stand for on the orders table, i'm seeing 0 thru 10", label: "meaning orders.order_status"}
-- {goal: "blast radius of removing carrier_code from the shipments table?", label: "ask"}
-- {goal: "no more blank list prices in products, want the db to reject nulls there from now on", label: "require products.list_price"}
-- {goal: "last alert bounced around for 2 hrs bc nobody's name was on the table. how many more orphans like that have we got", label: "unowned"}
-- {goal: "if Popular Products on looker goes stale which tables should i be checking, like what's it built on", label: "upstream ?"}
-- {goal: "and min_price?", follows: "no more blank list prices in products, want the db to reject nulls there from now on", label: "require products.min_price"}
-- {goal: "draft a dbt model for monthly return rate per product off order_items", label: "model"}
-- {goal: "two things in one PR on postgres customers: town_city becomes city, and address_line3 goes away", label: "rename customers.town_city city + drop customers.address_line3"}
-- {goal: "is the s3 promotions data fresh, and what sits downstream of it? vendor had an outage overnight", label: "trust promotions + downstream promotions"}
-- {goal: "reorg fallout - product_categories in dbt belongs to Julia Novak now, pls record that", label: "set_owner product_categories"}
+- {goal: "about to open a PR that removes orders.wait_till_complete_yn, anything gonna blow up?", label: "drop orders.wait_till_complete_yn"}
+- {goal: "who do I need to ping", follows: "about to open a PR that removes orders.wait_till_complete_yn, anything gonna blow up?", label: "owners"}
+- {goal: "customers.dob -> date_of_birth, blast radius pls", label: "rename customers.dob date_of_birth"}
+- {goal: "gimme the migration sql that doesn't break anyone", follows: "customers.dob -> date_of_birth, blast radius pls", label: "files"}
+- {goal: "ALTER TABLE order_items ALTER COLUMN unit_price TYPE numeric(12,4);", label: "retype order_items.unit_price numeric"}
+- {goal: "paged: import_table_orders_to_snowflake exited 1 at 03:12, no idea why yet", label: "investigation ?"}
+- {goal: "what feeds order_history", label: "upstream order_history"}
+- {goal: "and the replica?", follows: "what feeds order_history", label: "upstream order_details_replica"}
+- {goal: "can we kill order_details_replica, it's burning snowflake credits", label: "drop order_details_replica"}
+- {goal: "zipcode on addresses keeps losing leading zeros so I'm switching it to varchar(10). ok?", label: "retype addresses.zipcode varchar"}
+- {goal: "how's line_total derived in the dbt order_details model", label: "computed order_details.line_total"}
+- {goal: "orders.order_total has negatives since last night's load, quarantine it", label: "incident orders.order_total"}
+- {goal: "backfill on orders finished, rerun the checks and lift the hold if green", label: "recovery orders"}
+- {goal: "slap a not null on order_items.product_id", label: "require order_items.product_id"}
+- {goal: "inventories owner?", label: "owner inventories"}
+- {goal: "adding a nullable cancelled_at to orders in postgres, any select * consumers that'd choke?", label: "add orders.cancelled_at"}
+- {goal: "drop address_line3 and suggestions from customers", label: "drop customers.address_line3 + drop customers.suggestions"}
+- {goal: "whats the join key between order_items and products", label: "join order_items products"}
+- {goal: "anything on fire rn? open incidents", label: "incidents"}
+- {goal: "need seed rows for orders + order_items for CI, FKs have to line up", label: "fixtures orders + fixtures order_items"}
+- {goal: "renmae promotions.promotion_cost to promo_spend", label: "rename promotions.promotion_cost promo_spend"}
+- {goal: "what if i just drop it", follows: "renmae promotions.promotion_cost to promo_spend", label: "drop promotions.promotion_cost"}
+- {goal: "is snowflake order_details fresh as of this morning", label: "trust order_details"}
+- {goal: "column-level lineage out of customers.cust_email please", label: "downstream customers.cust_email"}
+- {goal: "will this compile: select order_id, sum(qty * unit_price) from order_items group by 1", label: "validity"}
+- {goal: "we'll overflow int4 on orders.order_id by Q3, need to go bigint", label: "retype orders.order_id bigint"}
+- {goal: "why's that flagged?", follows: "we'll overflow int4 on orders.order_id by Q3, need to go bigint", label: "why"}
+- {goal: "diff order_details vs order_details_replica", label: "compare order_details order_details_replica"}
+- {goal: "put an index on orders(customer_id, order_date), the lookup is crawling", label: "ask"}
+- {goal: "finally fixing the typo: product_perfromance_measures becomes product_performance_measures", label: "rename product_perfromance_measures product_performance_measures"}
+- {goal: "has anybody even read product_information in the last 90d", label: "unused product_information"}
+- {goal: "scaffold a dbt model for daily units sold per warehouse", label: "model"}
+- {goal: "backend says they stop sending gift_wrap on order_items next sprint and the col goes away. what do we have to fix", label: "drop order_items.gift_wrap"}
+- {goal: "tables w/o an owner", label: "unowned"}
+- {goal: "did the schema of products change this week? my build started failing tuesday", label: "history products"}
+- {goal: "warehouses.wh_geo_location should really be called geo_point, check that for me", label: "rename warehouses.wh_geo_location geo_point"}
+- {goal: "keep an eye on order_items till my branch merges, shout if someone builds on it", label: "lease"}
+- {goal: "cols in promotions", label: "columns promotions"}
+- {goal: "make customer_id mandatory on orders and tell me who owns that table", label: "require orders.customer_id + owner orders"}
+- {goal: "is there a runbook for when the s3 export falls over", label: "runbook"}
+- {goal: "Orders by Day in looker flatlined after the 14th. help", label: "investigation ?"}
+- {goal: "getting rid of nls_territory on countries (oracle leftover, not touching the one on customers)", label: "drop countries.nls_territory"}
+- {goal: "just the dashboards", follows: "getting rid of nls_territory on countries (oracle leftover, not touching the one on customers)", label: "dashboards"}
+- {goal: "trace how customers gets into order_details, hop by hop", label: "path customers order_details"}
+- {goal: "assign order_history to Priya Sharma, she's taking it off me", label: "set_owner order_history"}
+- {goal: "cast order_history.as_of_date to timestamp_ntz in the model - breaking or nah", label: "retype order_history.as_of_date timestamp_ntz"}
+- {goal: "show me the sql people usually run against inventories", label: "queries inventories"}
+- {goal: "has customers drifted between postgres and snowflake", label: "drift customers"}
+- {goal: "dedupe order_items for me, delete the extra rows from the retry", label: "ask"}
+- {goal: "new col on products: is_hazmat boolean default false", label: "add products.is_hazmat"}
+- {goal: "which cols in addresses count as pii, setting up masking", label: "pii addresses"}
+- {goal: "everything we have on s3", label: "list"}
+- {goal: "pulling discount_percent out of the order_details select list, who screams", label: "drop order_details.discount_percent"}
+- {goal: "same check for discount_amount", follows: "pulling discount_percent out of the order_details select list, who screams", label: "drop order_details.discount_amount"}
+- {goal: "wtf is order_mode on orders", label: "meaning orders.order_mode"}
+- {goal: "mark products.catalog_url deprecated, leave it in place for now", label: "deprecate products.catalog_url"}
+- {goal: "need a better name for inventories.restock_level, rename it", label: "ask"}
+- {goal: "where do we keep return dates", label: "find"}
+- {goal: "DROP TABLE IF EXISTS product_information; -- ok to ship on a friday?", label: "drop product_information"}
+- {goal: "what depends on regions", label: "downstream regions"}

@@ -1,62 +1,62 @@
 # Written by a model that had not seen the planner, and model-labelled. docs/planner.md gives their
 # score before any tuning on them. conversations.py explains the labels.
-- {goal: "Hi, second week here. Finance tells me we stopped offering credit accounts last year, so I'd like to take the credit limit field off customers in postgres. Would that hurt anything?", label: "drop customers.credit_limit"}
-- {goal: "gift wrapping ends after xmas, who gets burned if the gift wrap flag disappears from snowflake order items", label: "drop order_items.gift_wrap"}
-- {goal: "my onboarding ticket says retire order_details_replica. ok to bin the whole thing?", label: "drop order_details_replica | deprecate order_details_replica"}
-- {goal: "legal doesnt want us holding customers' date of birth or the partner mailshot opt-in any more, both have to go from the postgres table", label: "drop customers.dob + drop customers.partner_mailshot"}
-- {goal: "we're scrapping the minimum price on products, sales never honoured it anyway lol", label: "drop products.min_price"}
-- {goal: "Planning to remove cost of delivery from dbt orders now shipping's free. Also who owns that table? I haven't met everyone yet", label: "drop orders.cost_of_delivery + owner orders"}
-- {goal: "everyone in commercial says channel, nobody says mode. can order_mode in snowflake orders become sales_channel", label: "rename orders.order_mode sales_channel"}
-- {goal: "would it be a big deal to call the warehouses table fulfilment_centres instead? thats what ops calls them", label: "rename warehouses fulfilment_centres"}
-- {goal: "mailshot took me three days to decode. I propose marketing_opt_in as its name on customers", label: "rename customers.mailshot marketing_opt_in"}
-- {goal: "dbt inventories: restock level -> reorder_point, to match the supply chain handbook", label: "rename inventories.restock_level reorder_point"}
-- {goal: "We launch in Canada soon and their postcodes have letters in, so the zip code on postgres addresses needs to be varchar(10)", label: "retype addresses.zipcode varchar"}
-- {goal: "coming from accounting i get twitchy about pennies. whats the fallout of storing order total as decimal(14,2) in the orders table", label: "retype orders.order_total decimal"}
-- {goal: "wholesale buyers order in huge volumes, thinking bigint for quantity on order_items (snowflake one)", label: "retype order_items.quantity bigint"}
-- {goal: "the returns desk wants to record why stuff gets sent back. could order items get a return_reason field?", label: "add order_items.return_reason"}
-- {goal: "I've been asked to put loyalty_tier on the Postgres customers table for the rewards scheme. First change here so please be gentle", label: "add customers.loyalty_tier"}
-- {goal: "no campaign should run forever!! make the end date mandatory on promotions", label: "require promotions.promotion_end_date"}
-- {goal: "cant send a reciept without an email address, so from now on postgres shouldn't allow it to be blank on customers. any problem with that", label: "require customers.cust_email"}
-- {goal: "I'm inheriting the monday trading meeting, who's the go-to person for the Order Entry Dashboard in Looker?", label: "owner ?"}
-- {goal: "who looks after the inventories data, and is it fresh enough to quote stock to a buyer today", label: "owner inventories + trust inventories"}
-- {goal: "where do the numbers on the Executive Summary page in power bi actually come from", label: "upstream ?"}
-- {goal: "still drawing my map of this place. what reports sit on top of snowflake promotions?", label: "downstream promotions"}
-- {goal: "does anybody actually use the warranty period we keep on products", label: "downstream products.warranty_period"}
-- {goal: "An agency asked for an export of order_details from Snowflake. I haven't done the privacy training yet, is there anything in there that identifies a shopper?", label: "pii order_details"}
-- {goal: "sorry if dumb q but wait_till_complete_yn on orders... wait till WHAT is complete", label: "meaning orders.wait_till_complete_yn"}
-- {goal: "is a row in dbt order_details a whole basket or just one item from it?", label: "meaning order_details"}
-- {goal: "never opened the s3 product information table, what fields has it got", label: "columns product_information"}
-- {goal: "At my last retailer we worked discount % out against RRP. What's the formula behind discount percent in order details here?", label: "computed order_details.discount_percent"}
-- {goal: "i learn best by copying, show me the sql colleagues usually run against snowflake orders", label: "queries orders"}
-- {goal: "the handover notes i got for products are a month old, has anything about that table been altered since?", label: "history products"}
-- {goal: "presenting to the CFO at 3 for the first time, can i rely on order_history", label: "trust order_history"}
-- {goal: "overheard something about a hold at standup and was too shy to ask. anything open on customers?", label: "incidents customers"}
-- {goal: "I want to see which campaign each sale came from. what do I match orders and promotions up on? in excel I'd just vlookup", label: "join orders promotions"}
-- {goal: "one teammate sent me to order_details and another to order_details_replica, both in snowflake. which is right for sales reporting", label: "compare order_details order_details_replica"}
-- {goal: "walk me through how a purchase gets from postgres orders all the way to the tableau Orders By Month chart", label: "path orders ? | path orders"}
-- {goal: "customers seems to have loads of legacy stuff, which of its fields does nothing ever read?", label: "unused customers"}
-- {goal: "where do we keep how much each marketing campaign cost us", label: "find"}
-- {goal: "just joined Business Intelligence, what belongs to my team?", label: "list"}
-- {goal: "if I only learn five tables this week it should be the ones people query most. which are they", label: "popular"}
-- {goal: "Is there an official company definition of Revenue by Customer Class? Want to be sure it means what it did in the sales org", label: "term"}
-- {goal: "shadowing on-call tomorrow. do we have written steps for when the overnight sales load is late", label: "runbook"}
-- {goal: "my manager suggested I adopt a table nobody's responsible for, got any orphans?", label: "unowned"}
-- {goal: "i don't follow, how did you reach that conclusion", follows: "we're scrapping the minimum price on products, sales never honoured it anyway lol", label: "why"}
-- {goal: "I don't know many names yet. who needs a heads up? and write them a polite note from me", follows: "everyone in commercial says channel, nobody says mode. can order_mode in snowflake orders become sales_channel", label: "owners + message"}
-- {goal: "skip the plumbing, just the dashboards the business would notice", follows: "gift wrapping ends after xmas, who gets burned if the gift wrap flag disappears from snowflake order items", label: "dashboards"}
-- {goal: "never written a migration, could you give me the sql to do it safely?", follows: "We launch in Canada soon and their postcodes have letters in, so the zip code on postgres addresses needs to be varchar(10)", label: "files"}
-- {goal: "eek ok. so what am I supposed to do now", follows: "snowflake inventories has negative quantity on hand for about 40 products. I ran a depot for six years, you can't have minus 12 kettles", label: "next"}
-- {goal: "what about addresses?", follows: "never opened the s3 product information table, what fields has it got", label: "columns addresses"}
-- {goal: "and who would I speak to about it", follows: "is a row in dbt order_details a whole basket or just one item from it?", label: "owner order_details"}
-- {goal: "snowflake inventories has negative quantity on hand for about 40 products. I ran a depot for six years, you can't have minus 12 kettles", label: "incident inventories.quantity_on_hand"}
-- {goal: "Orders by Day in looker shows saturday at half a normal weekend, in the middle of our biggest sale. No way that's real and I've no idea where to start looking", label: "investigation ?"}
-- {goal: "Marco says the duplicate order ids in postgres orders are sorted now. can you double check and take the hold off", label: "recovery orders"}
-- {goal: "need some pretend customers and orders to practise on so i dont touch real shoppers", label: "fixtures customers + fixtures orders"}
-- {goal: "my SQL is rusty, please write me a query for return rate per product category by month", label: "model"}
-- {goal: "noticed the phone number on snowflake customers is personal info, stick the PII_Data label on it pls", label: "tag customers.phone_number"}
-- {goal: "Priya Sharma told me at my intro chat that she's taken over the dbt promotions table, can the catalog say so?", label: "set_owner promotions"}
-- {goal: "to save the next newbie asking, document customer class on customers as 'Segment assigned by sales, based on annual spend'", label: "describe customers.customer_class"}
-- {goal: "day one! my buddy said to come to you first. what sort of things are you good for?", label: "help"}
-- {goal: "nls_territory on countries means nothing to a normal person, lets rename it", label: "ask"}
-- {goal: "get rid of the payment terms column in the supplier_contracts table", label: "ask"}
-- {goal: "IT still hasn't set up my tableau login, can you create one for me", label: "ask"}
+- {goal: "hi! first day here, what sort of things can I ask you?", label: "help"}
+- {goal: "Sorry if this is a silly question, but what is the order_details table for?", label: "meaning order_details"}
+- {goal: "and where does its data come from?", follows: "Sorry if this is a silly question, but what is the order_details table for?", label: "upstream order_details"}
+- {goal: "My starter ticket says to remove the suggestions column from customers. Will I break anything?", label: "drop customers.suggestions"}
+- {goal: "ok so what should I do now?", follows: "My starter ticket says to remove the suggestions column from customers. Will I break anything?", label: "next"}
+- {goal: "which tables should I learn first, like the ones everybody uses", label: "popular"}
+- {goal: "I find cust_first_name in customers a bit clunky, am I allowed to call it first_name?", label: "rename customers.cust_first_name first_name"}
+- {goal: "who do i go to with questions about order_items", label: "owner order_items"}
+- {goal: "How do I connect customers with their addresses? Not sure which id to use", label: "join customers addresses"}
+- {goal: "my mentor asked me to change quantity in order_items to a bigint, is that dangerous", label: "retype order_items.quantity bigint"}
+- {goal: "Can you explain how you got to that? I'm still learning", follows: "my mentor asked me to change quantity in order_items to a bigint, is that dangerous", label: "why"}
+- {goal: "where would I look for how much stock we have", label: "find"}
+- {goal: "I want to put a new field called opened_on in the warehouses table. never done this before", label: "add warehouses.opened_on"}
+- {goal: "what fields does products have", label: "columns products"}
+- {goal: "how about regions", follows: "what fields does products have", label: "columns regions"}
+- {goal: "how do I get on the VPN", label: "ask"}
+- {goal: "There's a table called order_details_replica that looks like just a copy. Would it be bad if I deleted it?", label: "drop order_details_replica"}
+- {goal: "I don't know anyone yet, who would I have to tell?", follows: "There's a table called order_details_replica that looks like just a copy. Would it be bad if I deleted it?", label: "owners"}
+- {goal: "is there anything sensitive in customers that I should be careful with?", label: "pii customers"}
+- {goal: "I wrote my first query, does it look right? SELECT product_name, price FROM products WHERE product_status = 'orderable'", label: "validity"}
+- {goal: "what would happen if order_date in orders wasn't allowed to be empty anymore", label: "require orders.order_date"}
+- {goal: "I might be wrong but the Popular Products chart looks really off today, everything is zero?", label: "investigation ?"}
+- {goal: "what does wait_till_complete_yn mean in orders lol", label: "meaning orders.wait_till_complete_yn"}
+- {goal: "could I have some pretend data for the orders table to practise on", label: "fixtures orders"}
+- {goal: "At my last job we'd call inventories stock_levels. What would renaming the table to that involve here?", label: "rename inventories stock_levels"}
+- {goal: "is order_history ok to use for my onboarding project or is it out of date", label: "trust order_history"}
+- {goal: "I was told to tidy up regions by taking out nls_language", label: "drop regions.nls_language"}
+- {goal: "People keep saying GMV in standup. What does it mean here?", label: "term"}
+- {goal: "can I see some examples of how other people query order_details", label: "queries order_details"}
+- {goal: "how do i make warranty_period in products an integer without upsetting anything", label: "retype products.warranty_period integer"}
+- {goal: "I noticed lots of list prices in products are negative. That's definitely bad data, how do I report it?", label: "incident products.list_price"}
+- {goal: "trying to get the big picture: what gets built from the orders table?", label: "downstream orders"}
+- {goal: "Ticket DATA-212: rename mailshot to marketing_opt_in (customers table). Where do I begin?", label: "rename customers.mailshot marketing_opt_in"}
+- {goal: "could you write out the SQL for doing it the careful way", follows: "Ticket DATA-212: rename mailshot to marketing_opt_in (customers table). Where do I begin?", label: "files"}
+- {goal: "products and product_information, are they the same thing??", label: "compare products product_information"}
+- {goal: "I was told Julia Novak should be listed as the owner of countries, can you set that", label: "set_owner countries"}
+- {goal: "whats in the suppliers table", label: "ask"}
+- {goal: "is it ok to delete the weight class column from the products table", label: "drop products.weight_class"}
+- {goal: "I'd like to understand the formula behind discount_percent in order_details", label: "computed order_details.discount_percent"}
+- {goal: "Could you help me make my first dbt model? It should count orders for each customer.", label: "model"}
+- {goal: "need to add currency_code to countries, is adding a column always safe?", label: "add countries.currency_code"}
+- {goal: "can you list what we have in Power BI", label: "list"}
+- {goal: "my buddy says external_url and other_details in product_information can both go. can you double check for me", label: "drop product_information.external_url + drop product_information.other_details"}
+- {goal: "I can't see how data gets from products to order_details. What are the steps?", label: "path products order_details"}
+- {goal: "My first docs task! Please describe the regions table as 'One row per sales region'", label: "describe regions"}
+- {goal: "I think warehouse_name should be NOT NULL in warehouses. Is that something I can just do?", label: "require warehouses.warehouse_name"}
+- {goal: "has anything gone wrong with order_details recently, like any incidents i should know of", label: "incidents order_details"}
+- {goal: "Please don't change anything in customers, I'm only looking around", label: "ask"}
+- {goal: "hello, date_created in addresses -> created_at, is it fine? thank you", label: "rename addresses.date_created created_at"}
+- {goal: "I'm shadowing on-call next week, is there a guide for what to do when a load fails?", label: "runbook"}
+- {goal: "who looks after promotions, and what columns are in it?", label: "owner promotions + columns promotions"}
+- {goal: "the phone number on the customers table, can it be turned into a varchar", label: "retype customers.phone_number varchar"}
+- {goal: "I got an email that export_table_products_to_s3 failed and I have no clue what to do", label: "investigation ?"}
+- {goal: "Just hypothetically!! what if someone dropped the countries table", label: "drop countries"}
+- {goal: "does anyone actually use geographic_measures", label: "unused geographic_measures"}
+- {goal: "I'm supposed to put the pii tag on address_line1 in addresses", label: "tag addresses.address_line1 pii"}
+- {goal: "I removed reorder_quantity from inventories on my branch and now I'm nervous. What would merging it break?", label: "drop inventories.reorder_quantity"}
+- {goal: "and max_stock_level too?", follows: "I removed reorder_quantity from inventories on my branch and now I'm nervous. What would merging it break?", label: "drop inventories.max_stock_level"}
+- {goal: "where does billing_country in order_details get pulled from", label: "upstream order_details.billing_country"}
+- {goal: "can product_categories get an extra column, display_order?", label: "add product_categories.display_order"}
