@@ -118,6 +118,8 @@ def _clause_of(tokens: list[Token], possible: Sequence[Intent], opening: list[To
     """A goal whose `opening` names a table is about that table, and not about the last result."""
     if any(token.tables and token.role in ("table", "column") for token in opening):
         possible = [each for each in possible if not each.is_about_a_result]
+    if any(token.role == "table" and token.table and not token.is_loose for token in tokens):
+        possible = [each for each in possible if each.name != "term"]  # A table is no term.
     odds = learnt_wording().odds(tokens)
     total = sum(odds[each.name] for each in possible)
     return Clause(tokens, {each: odds[each.name] / total for each in possible})

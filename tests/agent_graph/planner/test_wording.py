@@ -257,6 +257,11 @@ def test_a_change_that_cannot_be_judged_is_named_beside_one_that_can(demo):
     assert 'I found no request in "vacuum the table", so I left it.' in report.notes
 
 
+@pytest.mark.parametrize("table", ["stg_orders", "fct_revenue", "orders"])
+def test_what_a_table_means_is_not_looked_up_as_a_term(demo, table):
+    assert demo.plan(Request(goal=f"what does {table} mean?"))["topic"] == "meaning"
+
+
 def test_a_column_is_added_to_each_table_named(demo):
     planned = demo.plan(Request(goal="add loaded_at to orders and products"))
     assert describe_plan(planned) == "2 changes to postgres:shop.orders and postgres:shop.products"
