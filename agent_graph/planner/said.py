@@ -59,7 +59,7 @@ class Said:
     def take(self, tokens: Sequence[Token]) -> str:
         """Use them as a value, so that they name no table and no column."""
         for token in tokens:
-            token.role, token.is_used = "wording", True
+            token.role, token.table, token.is_used = "wording", "", True
         return " ".join(token.text for token in tokens)
 
     def doubt(self, guess: str) -> None:

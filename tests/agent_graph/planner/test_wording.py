@@ -332,3 +332,9 @@ def test_any_text_gives_a_plan_or_a_question(demo, pieces):
         assert demo.plan(Request(goal=" ".join(pieces)))["job"]
     except WarrantError as error:
         assert error.code != "internal"  # noqa: PT017
+
+
+def test_a_table_inside_a_description_is_not_the_one_described(demo):
+    previous = demo.plan(Request(goal="who owns orders"))
+    planned = demo.plan(Request(goal="describe it as: built from customers", previous=previous))
+    assert planned["datasets"] == [dataset_urn("postgres", "shop.orders")]
